@@ -1,0 +1,11 @@
+cmake_minimum_required(VERSION 3.25)
+
+# Chooses the compiler, so it comes before project().
+include(cmake/Toolchain.cmake)
+project(keel LANGUAGES CXX)
+
+include(cmake/CompileOptions.cmake)
+include(cmake/StaticMLIR.cmake)
+include(cmake/Package.cmake)
+
+add_subdirectory(src)

@@ -1,0 +1,1 @@
+"""The native library, and where to find what ships with it."""

@@ -1,0 +1,28 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+
+if(KEEL_SANITIZE)
+  # vptr needs type information that the archives hide.
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all)
+  add_compile_options(${sanitizers} -O1 -gline-tables-only -fno-omit-frame-pointer)
+  add_link_options(${sanitizers} -shared-libsan)
+endif()
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+nanobind_add_module(_mlir NB_STATIC NB_DOMAIN keel NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS ${sources})
+target_include_directories(_mlir PRIVATE .)
+target_precompile_headers(_mlir PRIVATE Precompiled.h)
+target_link_libraries(_mlir PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,${KEEL_CAPI_ARCHIVES}>" keel_mlir)
+set_target_properties(_mlir PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY "${KEEL_PACKAGE_DIR}/_mlir_libs"
+  LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+
+target_link_options(_mlir PRIVATE
+  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
+  "LINKER:-soname,$<TARGET_FILE_NAME:_mlir>"
+  LINKER:-Bsymbolic
+  $<$<BOOL:${SKBUILD}>:LINKER:--strip-all>
+  # free and both forms of operator delete; lifetime/Watch.cpp learns of deaths through them.
+  LINKER:--wrap=free,--wrap=_ZdlPv,--wrap=_ZdlPvm)
