@@ -18,6 +18,6 @@ set(CMAKE_CXX_COMPILER "${KEEL_LLVM_ROOT}/bin/clang++")
 find_program(KEEL_CCACHE ccache)
 if(KEEL_CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER
-    env "CCACHE_BASEDIR=${CMAKE_SOURCE_DIR}" CCACHE_NOHASHDIR=1
+    env "CCACHE_BASEDIR=${CMAKE_SOURCE_DIR}" CCACHE_NOHASHDIR=1 CCACHE_PCH_EXTSUM=1
     CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime "${KEEL_CCACHE}")
 endif()

@@ -14,6 +14,12 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 nanobind_add_module(_mlir NB_STATIC NB_DOMAIN keel NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS ${sources})
 target_include_directories(_mlir PRIVATE .)
 target_precompile_headers(_mlir PRIVATE Precompiled.h)
+# A precompiled header holds its checkout's path. ccache reads this sum in its place, so that
+# checkouts share their objects.
+file(SHA256 "${CMAKE_CURRENT_SOURCE_DIR}/Precompiled.h" precompiled_sum)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS Precompiled.h)
+file(CONFIGURE OUTPUT CMakeFiles/_mlir.dir/cmake_pch.hxx.pch.sum
+  CONTENT "${precompiled_sum} ${nanobind_VERSION} ${Python_VERSION}")
 target_link_libraries(_mlir PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,${KEEL_CAPI_ARCHIVES}>" keel_mlir)
 set_target_properties(_mlir PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY "${KEEL_PACKAGE_DIR}/_mlir_libs"
