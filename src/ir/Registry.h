@@ -1,0 +1,24 @@
+// The Python classes and casters that dialect modules and users register.
+
+#pragma once
+
+#include "ir/Uniqued.h"
+
+namespace keel {
+
+/// Imports the Python module of a dialect, once, and returns whether it has one.
+bool loadDialectModule(llvm::StringRef dialect);
+
+/// Throws RuntimeError if the name has a class already and `replace` is false.
+void registerOpClass(llvm::StringRef name, nb::handle cls, bool replace);
+void registerDialectClass(llvm::StringRef dialect, nb::handle cls);
+
+/// The registered class of an op, or ir.OpView. May import a module.
+PyTypeObject *opClassFor(Context &context, mlir::OperationName name);
+/// The registered class of a dialect, or null. May import a module.
+nb::handle dialectClassFor(llvm::StringRef dialect);
+
+/// The user's caster for values of `type`, or null. May import a module.
+nb::handle valueCasterFor(mlir::Type type);
+
+} // namespace keel

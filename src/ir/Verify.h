@@ -1,0 +1,31 @@
+// Verification of IR that may be malformed in ways that MLIR's verifier does not expect.
+
+#pragma once
+
+#include "lifetime/Refs.h"
+
+namespace keel {
+
+/// Runs `body` and returns whether it got through without a fatal signal.
+///
+/// Some of MLIR's hand-written verifiers, printers, parsers and type inferences read through a null
+/// pointer when given odd input. This is the net under our own checks for such code, which changes
+/// no IR. What `body` had allocated leaks. It must keep to one thread and run no Python code, and
+/// the call costs a few microseconds.
+[[nodiscard]] bool runGuarded(llvm::function_ref<void()> body);
+
+/// Whether `op` is valid. The reasons are emitted as diagnostics, so have a DiagnosticCapture.
+/// A top-level op that has not changed since it last verified is not checked again.
+[[nodiscard]] bool isValid(const OpRef &op);
+
+/// Throws MLIRError(`failure`) unless `op` is valid. Runs no Python code unless it throws.
+void verifyOrThrow(const OpRef &op, llvm::StringRef failure = "Verification failed");
+
+/// Throws unless MLIR can safely transform the inside of `op`: it must be valid, and nothing in it
+/// may be used from outside. Take the Lease next.
+void checkTransformable(const OpRef &op);
+
+/// Records that MLIR has just verified `op`. Call it after the Lease has ended.
+void noteVerified(const OpRef &op);
+
+} // namespace keel

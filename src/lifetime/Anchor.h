@@ -1,0 +1,67 @@
+// What lifetimes need to know about a context. See Watch.h.
+
+#pragma once
+
+#include "python/Errors.h"
+
+#include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/SmallVector.h"
+
+#include <mutex>
+#include <thread>
+
+namespace keel {
+
+class Cursor;
+class Lease;
+struct Tree;
+
+class Anchor {
+public:
+  Anchor() = default;
+  Anchor(const Anchor &) = delete;
+
+  /// The Python context.
+  nb::handle object() const { return self; }
+
+  /// Returns once no other thread is running MLIR in this context without the GIL. None can start
+  /// before this thread next runs Python code.
+  void await() const {
+    if (LLVM_UNLIKELY(held))
+      awaitHolder();
+  }
+
+  /// Changes whenever any IR in the context may have.
+  uint64_t version() { return sharedWithC ? ++edits : edits; }
+  /// Changes whenever an op or block may have been added, moved or removed.
+  uint64_t layoutVersion() { return sharedWithC ? ++layoutEdits : layoutEdits; }
+  void noteEdit() { ++edits; }
+  void noteLayoutEdit() { ++edits, ++layoutEdits; }
+  /// From now on another extension may edit the IR at any time.
+  void noteSharedWithC() { sharedWithC = true; }
+
+  /// What to blame for the deaths that happen now.
+  const char *destroyer = "native code";
+  /// Trees with no handle that could not be freed yet.
+  llvm::SetVector<Tree *> orphans;
+  size_t orphansAfterSweep = 0;
+  llvm::SmallVector<Cursor *> cursors;
+  llvm::SmallVector<Lease *, 2> leases;
+
+  /// Whether `holder` is running MLIR without the GIL; it owns `holding` meanwhile. See Hold.
+  bool held = false;
+  std::thread::id holder;
+  mutable std::mutex holding;
+
+protected:
+  nb::handle self;
+
+private:
+  void awaitHolder() const;
+
+  uint64_t edits = 1;
+  uint64_t layoutEdits = 1;
+  bool sharedWithC = false;
+};
+
+} // namespace keel

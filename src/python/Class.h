@@ -1,0 +1,154 @@
+// Plain CPython classes with nanobind methods.
+//
+// nanobind keeps every instance in a hash map, which costs more than all else that a short-lived
+// handle does. An instance of a Class is only a PyObject header and a payload.
+
+#pragma once
+
+#include "python/Conversions.h"
+
+#include "llvm/ADT/ArrayRef.h"
+
+namespace keel {
+
+/// A payload is valid when all its bytes are zero, which is how `cls.__new__(cls)` leaves it, and
+/// reports its Python references with `int traverse(visitproc, void *) const`.
+template <typename Payload>
+struct Instance {
+  PyObject header;
+  Payload payload;
+};
+
+template <typename Payload>
+Payload &payloadOf(nb::handle object) {
+  return reinterpret_cast<Instance<Payload> *>(object.ptr())->payload;
+}
+
+/// Makes an instance of `cls`, or of a subclass, without running `__init__`. Like any allocation it
+/// may run the garbage collector, and so any Python code.
+template <typename Payload>
+nb::object instantiate(PyTypeObject *cls, Payload payload) {
+  nb::object object = stealOrThrow(cls->tp_alloc(cls, 0));
+  new (&payloadOf<Payload>(object)) Payload(std::move(payload));
+  return object;
+}
+
+template <typename Function>
+PyType_Slot slot(int id, Function *function) {
+  return {id, reinterpret_cast<void *>(function)};
+}
+
+struct ClassOptions {
+  const char *doc = nullptr;
+  PyTypeObject *base = nullptr;
+  /// Whether Python code can instantiate and subclass it.
+  bool open = false;
+  /// Hand-written slots; each needs a slotBarrier. They take precedence over the default ones.
+  llvm::ArrayRef<PyType_Slot> slots = {};
+};
+
+/// Creates a class and adds members to it. Functions and their annotations are nanobind's; `self`
+/// is converted by the caster of the first parameter's type.
+class Class {
+public:
+  explicit Class(PyTypeObject *type) : type(type) {}
+
+  /// The class lives as long as the process.
+  template <typename Payload>
+  static Class create(nb::handle scope, const char *name, const ClassOptions &options = {}) {
+    return create(scope, name, options, sizeof(Instance<Payload>), deallocate<Payload>,
+                  traverse<Payload>);
+  }
+
+  PyTypeObject *pointer() const { return type; }
+  nb::handle object() const { return reinterpret_cast<PyObject *>(type); }
+
+  template <typename Function, typename... Extra>
+  Class &method(const char *name, Function &&function, const Extra &...extra) {
+    nb::cpp_function_def(std::forward<Function>(function), nb::scope(object()), nb::name(name),
+                         nb::is_method(), extra...);
+    return *this;
+  }
+
+  template <typename Function, typename... Extra>
+  Class &staticMethod(const char *name, Function &&function, const Extra &...extra) {
+    nb::cpp_function_def(std::forward<Function>(function), nb::scope(object()), nb::name(name),
+                         extra...);
+    return *this;
+  }
+
+  /// The first parameter, which needs an nb::arg like the others, receives the class.
+  template <typename Function, typename... Extra>
+  Class &classMethod(const char *name, Function &&function, const Extra &...extra) {
+    nb::object bound = nb::cpp_function(std::forward<Function>(function), nb::name(name), extra...);
+    return set(name, stealOrThrow(PyClassMethod_New(bound.ptr())));
+  }
+
+  template <typename Getter, typename... Extra>
+  Class &property(const char *name, Getter &&getter, const Extra &...extra) {
+    return setProperty(name, accessor(std::forward<Getter>(getter), extra...), nb::none());
+  }
+
+  template <typename Getter, typename Setter, typename... Extra>
+  Class &mutableProperty(const char *name, Getter &&getter, Setter &&setter,
+                         const Extra &...extra) {
+    return setProperty(name, accessor(std::forward<Getter>(getter), extra...),
+                       nb::cpp_function(std::forward<Setter>(setter), nb::is_method()));
+  }
+
+  /// A class attribute that `getter`, which has no parameters, computes on every read.
+  template <typename Getter, typename... Extra>
+  Class &staticProperty(const char *name, Getter &&getter, const Extra &...extra) {
+    return setStaticProperty(name, nb::cpp_function(std::forward<Getter>(getter), extra...));
+  }
+
+  Class &set(const char *name, nb::handle value);
+
+  /// Makes isinstance() true for the class `name` of collections.abc.
+  Class &registerAs(const char *name);
+
+  template <typename Payload>
+  static void deallocate(PyObject *self) {
+    PyTypeObject *cls = Py_TYPE(self);
+    PyObject_GC_UnTrack(self);
+    if (cls->tp_weaklistoffset)
+      PyObject_ClearWeakRefs(self);
+    payloadOf<Payload>(self).~Payload();
+    cls->tp_free(self);
+    Py_DECREF(cls);
+  }
+
+  template <typename Payload>
+  static int traverse(PyObject *self, visitproc visit, void *arg) {
+    Py_VISIT(Py_TYPE(self));
+    return payloadOf<Payload>(self).traverse(visit, arg);
+  }
+
+private:
+  static Class create(nb::handle scope, const char *name, const ClassOptions &options, size_t size,
+                      destructor deallocate, traverseproc traverse);
+
+  template <typename Getter, typename... Extra>
+  static nb::object accessor(Getter &&getter, const Extra &...extra) {
+    return nb::cpp_function(std::forward<Getter>(getter), nb::is_method(), nb::is_getter(),
+                            extra...);
+  }
+
+  Class &setProperty(const char *name, nb::handle getter, nb::handle setter);
+  Class &setStaticProperty(const char *name, nb::handle getter);
+
+  PyTypeObject *type;
+};
+
+/// The tp_richcompare result for two objects that have no order.
+inline PyObject *equalityResult(bool equal, int operation) {
+  if (operation != Py_EQ && operation != Py_NE)
+    Py_RETURN_NOTIMPLEMENTED;
+  return Py_NewRef(equal == (operation == Py_EQ) ? Py_True : Py_False);
+}
+
+inline Py_hash_t hashAddress(const void *address) {
+  return static_cast<Py_hash_t>(reinterpret_cast<uintptr_t>(address) >> 3);
+}
+
+} // namespace keel
