@@ -1,0 +1,95 @@
+"""What the hand-written builders share.
+
+A module that overrides generated names imports them twice: first at run time, so that its own
+definitions replace them, and last for type checkers, which keep the first definition that they see.
+`TYPE_CHECKING` is spelt out because importing `typing` costs more than a whole dialect.
+"""
+
+from __future__ import annotations
+
+from ..ir import ArrayAttr, IntegerAttr, Operation, OpResultList, OpView, ShapedType, Value
+from ._ods_common import get_op_result_or_value
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import SupportsIndex, TypeAlias, TypeVar
+
+    from ..ir import Block, Region
+
+    ValueLike: TypeAlias = Value | Operation | OpView | OpResultList
+    ValuesLike: TypeAlias = ValueLike | Iterable[ValueLike]
+    IndexLike: TypeAlias = SupportsIndex | IntegerAttr | ValueLike
+    IndicesLike: TypeAlias = ArrayAttr | ValueLike | Iterable[IndexLike]
+    OpT = TypeVar("OpT", bound=OpView)
+
+VALUE_LIKE = (Value, Operation, OpView, OpResultList)
+
+
+def as_values(source: ValuesLike | None) -> list[Value]:
+    """The values that `source` stands for: an op gives all its results, and one inside a list."""
+    if source is None:
+        return []
+    if isinstance(source, (OpView, Operation)):
+        return list(source.results)
+    if isinstance(source, Value):
+        return [source]
+    return [item if isinstance(item, Value) else get_op_result_or_value(item) for item in source]
+
+
+def as_index(item: object, what: str) -> int | Value:
+    """An integer or a value; `what` names the call and the argument for the error."""
+    if isinstance(item, VALUE_LIKE):
+        return get_op_result_or_value(item)
+    if isinstance(item, IntegerAttr):
+        return item.value
+    if hasattr(item, "__index__"):
+        return int(item.__index__())
+    raise ValueError(f"{what} must be an int or a value, not {item!r}")
+
+
+def as_indices(source: IndicesLike, what: str) -> list[int | Value]:
+    if isinstance(source, VALUE_LIKE):
+        return [*as_values(source)]
+    return [as_index(item, f"each of {what}") for item in source]
+
+
+def split_indices(source: IndicesLike, what: str) -> tuple[list[Value], list[int]]:
+    """The operands among `source`, and its integers with MLIR's dynamic marker in their places."""
+    marker = ShapedType.get_dynamic_size()
+    indices = as_indices(source, what)
+    if any(isinstance(index, int) and index == marker for index in indices):
+        raise ValueError(f"{what} needs a value, not the dynamic marker, for each dynamic entry")
+    return (
+        [index for index in indices if isinstance(index, Value)],
+        [marker if isinstance(index, Value) else index for index in indices],
+    )
+
+
+def carried_values(values: Iterable[Value]) -> Value | tuple[Value, ...]:
+    """What a `for_` loop shows of its carried values: one on its own, several as a tuple."""
+    carried = tuple(values)
+    return carried[0] if len(carried) == 1 else carried
+
+
+def optional_block(region: Region) -> Block | None:
+    return region.blocks[0] if len(region.blocks) else None
+
+
+class Transaction:
+    """Erases the ops given to `add`, newest first, if the `with` block raises."""
+
+    def __init__(self) -> None:
+        self._ops: list[OpView] = []
+
+    def add(self, op: OpT) -> OpT:
+        self._ops.append(op)
+        return op
+
+    def __enter__(self) -> Transaction:
+        return self
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        if error_type is not None:
+            for op in reversed(self._ops):
+                op.operation.erase()

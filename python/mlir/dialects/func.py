@@ -1,0 +1,149 @@
+"""The `func` dialect, with functions traced from Python and calls that know their callee."""
+
+from __future__ import annotations
+
+from ..ir import *
+from ..ir import (
+    FlatSymbolRefAttr,
+    FunctionType,
+    InsertionPoint,
+    Operation,
+    OpView,
+    Type,
+    TypeAttr,
+)
+from . import _func_ops_gen as _gen
+from ._building import Transaction, as_values
+from ._func_ops_gen import _Dialect
+from ._function import ARGUMENT_ATTRIBUTE_NAME as ARGUMENT_ATTRIBUTE_NAME
+from ._function import RESULT_ATTRIBUTE_NAME as RESULT_ATTRIBUTE_NAME
+from ._function import FunctionLike
+from ._ods_common import _cext
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+    from typing import Any, Protocol
+
+    from ..ir import Location
+    from ._building import ValueLike, ValuesLike
+
+    class _TracedFunction(Protocol):
+        __name__: str
+        func_op: FuncOp
+
+        def __call__(self, *arguments: ValueLike) -> Any: ...
+else:
+    from ._func_ops_gen import *
+
+
+@_cext.register_operation(_Dialect, replace=True)
+class ConstantOp(_gen.ConstantOp):
+    """A function as a value."""
+
+    @property
+    def type(self) -> Type:
+        return self.results[0].type
+
+
+def _takes_func_op(function: Callable[..., object]) -> bool:
+    from inspect import Parameter, signature  # Too slow for every import of this module.
+
+    by_keyword = (Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY)
+    return any(
+        parameter.kind is Parameter.VAR_KEYWORD
+        or (parameter.name == "func_op" and parameter.kind in by_keyword)
+        for parameter in signature(function).parameters.values()
+    )
+
+
+def _trace(op: FuncOp, function: Callable[..., ValuesLike | None], infer_results: bool) -> None:
+    keywords = {"func_op": op} if _takes_func_op(function) else {}
+    with InsertionPoint(op.add_entry_block()):
+        returned = function(*op.arguments, **keywords)
+        if infer_results:
+            values = as_values(returned)
+            _gen.ReturnOp(values)
+            type = FunctionType.get(op.type.inputs, [value.type for value in values], op.context)
+            op.attributes["function_type"] = TypeAttr.get(type)
+        elif returned is not None:
+            raise ValueError(
+                f"from_py_func: with results=, {op.name} must build its own func.return "
+                "and return None"
+            )
+
+
+@_cext.register_operation(_Dialect, replace=True)
+class FuncOp(FunctionLike, _gen.FuncOp):  # type: ignore[misc]
+    """A function, built from its name and type or traced from Python."""
+
+    @classmethod
+    def from_py_func(
+        cls, *inputs: Type, results: Sequence[Type] | None = None, name: str | None = None
+    ) -> Callable[[Callable[..., ValuesLike | None]], _TracedFunction]:
+        """Decorator: runs a Python function once, on block arguments, to build a function's body.
+
+        What it returns is what the function returns, unless `results` is given: then it builds the
+        `func.return` itself. It gets the op as `func_op` if it takes that keyword. In its place
+        comes a function that builds a call, and holds the op as its attribute `func_op`.
+        """
+
+        def decorate(function: Callable[..., ValuesLike | None]) -> _TracedFunction:
+            symbol = name or function.__name__
+            with Transaction() as transaction:
+                op = transaction.add(cls(symbol, (inputs, [] if results is None else results)))
+                _trace(op, function, infer_results=results is None)
+            result_types = op.type.results
+
+            def call(*arguments: ValueLike) -> Any:
+                returned = CallOp(result_types, symbol, arguments).results
+                return returned[0] if len(returned) == 1 else returned
+
+            traced: Any = call
+            traced.__name__ = getattr(function, "__name__", symbol)
+            traced.__doc__ = function.__doc__
+            traced.func_op = op
+            return traced  # type: ignore[no-any-return]
+
+        return decorate
+
+
+func = FuncOp.from_py_func
+
+
+@_cext.register_operation(_Dialect, replace=True)
+class CallOp(_gen.CallOp):
+    """A call: `CallOp(function, arguments)` or `CallOp(result_types, name, arguments)`."""
+
+    def __init__(
+        self,
+        calleeOrResults: FuncOp | Operation | Sequence[Type],
+        argumentsOrCallee: ValuesLike | FlatSymbolRefAttr | str,
+        arguments: ValuesLike | None = None,
+        *,
+        loc: Location | None = None,
+        ip: InsertionPoint | None = None,
+    ) -> None:
+        by_name = isinstance(argumentsOrCallee, (str, FlatSymbolRefAttr))
+        if isinstance(calleeOrResults, (OpView, Operation)):
+            callee = calleeOrResults.opview
+            if not isinstance(callee, _gen.FuncOp):
+                raise ValueError(f"func.CallOp: cannot call a {callee.operation.name}")
+            if by_name or arguments is not None:
+                raise ValueError("func.CallOp: a function is followed only by a list of arguments")
+            results: Any = FunctionType(callee.function_type.value).results
+            symbol: Any = callee.sym_name.value
+            operands: Any = argumentsOrCallee
+        elif by_name:
+            results, symbol = calleeOrResults, argumentsOrCallee
+            operands = () if arguments is None else arguments
+        else:
+            raise ValueError(
+                "func.CallOp: result types are followed by the callee's name, a str or a "
+                f"FlatSymbolRefAttr, not {argumentsOrCallee!r}"
+            )
+        super().__init__(results, symbol, operands, loc=loc, ip=ip)
+
+
+if TYPE_CHECKING:
+    from ._func_ops_gen import *  # type: ignore[assignment]

@@ -1,0 +1,161 @@
+"""The `memref` dialect, with subviews that work out their own type."""
+
+from __future__ import annotations
+
+from ..ir import (
+    IntegerAttr,
+    MemRefType,
+    Operation,
+    OpResult,
+    OpView,
+    ShapedType,
+    StridedLayoutAttr,
+    Value,
+)
+from . import _memref_ops_gen as _gen
+from ._building import VALUE_LIKE, as_indices, as_values, split_indices
+from ._memref_ops_gen import _Dialect as _Dialect
+from ._ods_common import get_op_result_or_value
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from ..ir import InsertionPoint, Location
+    from ._building import IndicesLike, ValueLike
+else:
+    from ._memref_ops_gen import *
+
+_generated_subview = _gen.subview
+
+
+def _fold(index: int | Value) -> int | Value:
+    """The number behind the result of an `arith.constant`; anything else as it is."""
+    if isinstance(index, OpResult) and index.owner.operation.name == "arith.constant":
+        value = index.owner.attributes["value"]
+        if isinstance(value, IntegerAttr):
+            return value.value
+    return index
+
+
+def _is_constant_int_like(index: object) -> bool:
+    return isinstance(index, Value) and isinstance(_fold(index), int)
+
+
+def _is_static_int_like(index: object) -> bool:
+    if isinstance(index, int):
+        return not ShapedType.is_dynamic_size(index)
+    return _is_constant_int_like(index)
+
+
+def _needs_result_type(cause: str) -> ValueError:
+    return ValueError(
+        f"memref.subview: {cause}, which requires explicit result type (result_type=)"
+    )
+
+
+def _static(indices: IndicesLike, name: str) -> list[int]:
+    folded = [_fold(index) for index in as_indices(indices, f"memref.subview: {name}")]
+    static = [index for index in folded if isinstance(index, int) and _is_static_int_like(index)]
+    if len(static) != len(folded):
+        raise _needs_result_type(f"one of the {name} is dynamic")
+    return static
+
+
+def _fold_offsets(offsets: IndicesLike) -> list[int | Value]:
+    # Programs count on an op in the list, unlike its result, leaving the offset dynamic.
+    given = as_values(offsets) if isinstance(offsets, VALUE_LIKE) else list(offsets)
+    return [
+        index if isinstance(item, (Operation, OpView)) else _fold(index)
+        for item, index in zip(given, as_indices(given, "memref.subview: offsets"), strict=True)
+    ]
+
+
+def _check_rank(source: MemRefType, **lists: Sequence[object]) -> None:
+    for name, entries in lists.items():
+        if len(entries) != source.rank:
+            raise ValueError(
+                f"memref.subview: {source} needs {source.rank} {name}, not {len(entries)}"
+            )
+
+
+def _is_row_major(sizes: Sequence[int], strides: Sequence[int]) -> bool:
+    expected = 1
+    for size, stride in zip(reversed(sizes), reversed(strides), strict=True):
+        if stride != expected:
+            return False
+        expected *= size
+    return True
+
+
+def _infer_memref_subview_result_type(
+    source_memref_type: MemRefType,
+    offsets: IndicesLike,
+    static_sizes: IndicesLike,
+    static_strides: IndicesLike,
+) -> tuple[list[int | Value], list[int], list[int], MemRefType]:
+    """The offsets, sizes and strides with their constants folded, and the subview's type."""
+    source = source_memref_type
+    starts = _fold_offsets(offsets)
+    sizes = _static(static_sizes, "sizes")
+    steps = _static(static_strides, "strides")
+    _check_rank(source, offsets=starts, sizes=sizes, strides=steps)
+
+    dynamic = ShapedType.get_dynamic_stride_or_offset()
+    source_strides, offset = source.get_strides_and_offset()
+    if dynamic in source_strides:
+        raise _needs_result_type(f"{source} has a dynamic stride")
+    for start, stride in zip(starts, source_strides, strict=True):
+        if offset != dynamic and stride != 0:
+            offset = dynamic if isinstance(start, Value) else offset + start * stride
+    strides = [stride * step for stride, step in zip(source_strides, steps, strict=True)]
+
+    layout = None
+    if offset != 0 or not _is_row_major(sizes, strides):
+        layout = StridedLayoutAttr.get(offset, strides, source.context)
+    type = MemRefType.get(sizes, source.element_type, layout, source.memory_space)
+    return starts, sizes, steps, type
+
+
+def subview(
+    source: ValueLike,
+    offsets: IndicesLike | None,
+    sizes: IndicesLike | None,
+    strides: IndicesLike | None,
+    *,
+    result_type: MemRefType | None = None,
+    loc: Location | None = None,
+    ip: InsertionPoint | None = None,
+) -> OpResult:
+    """A view into `source`. Offsets, sizes and strides mix ints and values.
+
+    `result_type` may be left out when the sizes and all strides are known constants.
+    """
+    viewed = get_op_result_or_value(source)
+    source_type = MemRefType(viewed.type)
+    offsets, sizes, strides = (() if part is None else part for part in (offsets, sizes, strides))
+    if result_type is None:
+        with viewed.location if loc is None else loc:
+            offsets, sizes, strides, result_type = _infer_memref_subview_result_type(
+                source_type, offsets, sizes, strides
+            )
+    dynamic_offsets, static_offsets = split_indices(offsets, "memref.subview: offsets")
+    dynamic_sizes, static_sizes = split_indices(sizes, "memref.subview: sizes")
+    dynamic_strides, static_strides = split_indices(strides, "memref.subview: strides")
+    _check_rank(source_type, offsets=static_offsets, sizes=static_sizes, strides=static_strides)
+    return _generated_subview(
+        result_type,
+        viewed,
+        dynamic_offsets,
+        dynamic_sizes,
+        dynamic_strides,
+        static_offsets,
+        static_sizes,
+        static_strides,
+        loc=loc,
+        ip=ip,
+    )
+
+
+if TYPE_CHECKING:
+    from ._memref_ops_gen import *  # type: ignore[assignment]
