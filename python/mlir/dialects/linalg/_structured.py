@@ -1,0 +1,154 @@
+"""Builds structured ops from operands. Maps, loops and bodies of named ops come from MLIR."""
+
+from __future__ import annotations
+
+import operator
+
+from ... import ir
+from ..._mlir_libs import _mlirDialectsLinalg as _native
+from .. import _linalg_ops_gen as _gen
+from .._building import Transaction, as_values
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Sequence
+    from typing import Any, TypeAlias
+
+    from .._building import ValuesLike
+    from .._linalg_enum_gen import TypeFn
+    from .opdsl.lang.expressions import TypeFnType
+
+    Cast: TypeAlias = TypeFnType | TypeFn | ir.Attribute
+
+
+def inputs_of(ins: Iterable[ValuesLike]) -> list[ir.Value]:
+    """Flattens positional inputs, among which an op stands for one value."""
+    groups = ([each] if isinstance(each, ir.Operation | ir.OpView) else each for each in ins)
+    return [value for group in groups for value in as_values(group)]
+
+
+def element_type(value: ir.Value) -> ir.Type:
+    """Returns the type that the body of a structured op sees for an operand."""
+    type_ = value.type
+    return type_.element_type if isinstance(type_, ir.RankedTensorType | ir.MemRefType) else type_
+
+
+def rank(value: ir.Value) -> int:
+    type_ = value.type
+    return type_.rank if isinstance(type_, ir.RankedTensorType | ir.MemRefType) else 0
+
+
+def elementwise_maps(operands: Sequence[ir.Value], loops: int) -> list[ir.AffineMap]:
+    """Returns identity maps, but for operands of rank 0, which are broadcast."""
+    context = operands[0].context
+    identity = ir.AffineMap.get_identity(loops, context)
+    broadcast = ir.AffineMap.get(loops, 0, [], context)
+    return [identity if rank(operand) else broadcast for operand in operands]
+
+
+def result_types(outputs: Iterable[ir.Value]) -> list[ir.Type]:
+    return [output.type for output in outputs if isinstance(output.type, ir.RankedTensorType)]
+
+
+def one_or_all_results(op: ir.OpView) -> Any:
+    """Returns an `OpResult` if there is exactly one, and an `OpResultList` otherwise."""
+    results = op.results
+    return results[0] if len(results) == 1 else results
+
+
+def complete(op: ir.OpView, call: str, operand_names: list[str]) -> None:
+    """Gives a new op its body, unless it is a generic, and checks it."""
+    if problem := _native._complete(op, operand_names):
+        raise ValueError(f"{call}: {problem}")
+
+
+def complete_named(op: ir.OpView) -> None:
+    """Completes a new op with one output. On failure the op is erased."""
+    names = [f"ins[{i}]" for i in range(len(op.operands) - 1)]
+    with Transaction() as transaction:
+        complete(transaction.add(op), op.operation.name, [*names, "outs[0]"])
+
+
+def sole_output(op_class: type[ir.OpView], outs: ValuesLike) -> ir.Value:
+    outputs = as_values(outs)
+    if len(outputs) != 1:
+        raise ValueError(f"{op_class.OPERATION_NAME}: expected 1 value in outs, got {len(outputs)}")
+    return outputs[0]
+
+
+def place_of(op: ir.OpView) -> Any:
+    """Returns the `ip` argument that puts a new op beside `op`."""
+    return op.operation.parent is not None and ir.InsertionPoint(op)
+
+
+def generalize(op: ir.OpView) -> ir.OpView:
+    """Replaces a new named op, which has no users yet, with the equal `linalg.generic`."""
+    operands = list(op.operands)
+    maps, iterators = _native._get_loops(op)
+    generic = _gen.GenericOp(
+        [result.type for result in op.results],
+        operands[:-1],
+        operands[-1:],
+        maps,
+        iterators,
+        loc=op.location,
+        ip=place_of(op),
+    )
+    op.regions[0].blocks[0].append_to(generic.regions[0])
+    op.erase()
+    return generic
+
+
+def build_named(
+    op_class: type[ir.OpView],
+    ins: Iterable[ValuesLike],
+    outs: ValuesLike,
+    emit_generic: bool,
+    **options: Any,
+) -> ir.OpView:
+    """Builds a named op whose operands are `inputs` and `outputs`. `options` go to its class."""
+    inputs, outputs = inputs_of(ins), [sole_output(op_class, outs)]
+    options = {
+        name: _as_attribute(name, value, outputs[0].context)
+        for name, value in options.items()
+        if value is not None
+    }
+    builder: Any = op_class
+    op: ir.OpView = builder(result_types(outputs), inputs, outputs, **options)
+    complete_named(op)
+    return generalize(op) if emit_generic else op
+
+
+def _as_attribute(name: str, value: Any, context: ir.Context) -> Any:
+    """Converts the forms that OpDSL allows for an attribute and the generated classes do not."""
+    if name == "cast" and hasattr(value, "fn_name"):
+        return ir.Attribute.parse(f"#linalg.type_fn<{value.fn_name}>", context)
+    if name in ("strides", "dilations") and not isinstance(value, ir.Attribute):
+        numbers = [operator.index(number) for number in value]
+        return ir.Attribute.parse(f"dense<{numbers}> : tensor<{len(numbers)}xi64>", context)
+    return value
+
+
+class NamedOp:
+    """A named op, called like one defined in OpDSL: `linalg.add(a, b, outs=[c])`."""
+
+    def __init__(self, op_class: type[ir.OpView]) -> None:
+        self.op_class = op_class
+        self.op_name = op_class.OPERATION_NAME.removeprefix("linalg.")
+        self.__doc__ = op_class.__doc__
+
+    def __call__(
+        self,
+        *ins: ValuesLike,
+        outs: ValuesLike,
+        emit_generic: bool = False,
+        loc: ir.Location | None = None,
+        ip: ir.InsertionPoint | None = None,
+        **attributes: Iterable[int] | Cast | None,
+    ) -> Any:
+        """Returns the result on tensors, and an empty result list on memrefs."""
+        op = build_named(self.op_class, ins, outs, emit_generic, loc=loc, ip=ip, **attributes)
+        return one_or_all_results(op)
+
+    def __repr__(self) -> str:
+        return f"<named op linalg.{self.op_name}>"

@@ -1,0 +1,1 @@
+"""OpDSL: structured ops written as index expressions."""

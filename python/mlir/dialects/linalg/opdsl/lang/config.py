@@ -1,0 +1,280 @@
+"""Checks a definition and derives its loops, indexing maps and YAML."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..... import ir
+from .affine import AffineBuildState, AffineExprDef, DimDef, dims_in, symbols_in
+from .comprehension import Comprehension, LinalgOpDef, OperandDef, OperandKind, OpMetadataDef
+from .expressions import (
+    Number,
+    OperandUse,
+    TensorExpression,
+    TensorFn,
+    TensorReduceFn,
+    dims_read_by,
+    in_evaluation_order,
+    index,
+)
+from .scalar_expr import (
+    FunctionKind,
+    ScalarArg,
+    ScalarAssign,
+    ScalarConst,
+    ScalarExpression,
+    ScalarFn,
+    ScalarIndex,
+)
+from .types import FIXED_TYPES, INDEX
+from .yaml_helper import YAMLObject
+
+__all__ = ["LinalgOpConfig", "LinalgStructuredOpConfig", "OperandDefConfig"]
+
+
+@dataclass
+class OperandDefConfig(YAMLObject):
+    """An operand or attribute, with its shape or indices as a map from the op's symbols."""
+
+    yaml_tag = "!LinalgOperandDefConfig"
+
+    operand_def: OperandDef
+    shape_map: ir.AffineMap | None = None
+    index_attr_map: ir.AffineMap | None = None
+
+    def to_yaml_custom_dict(self) -> dict[str, Any]:
+        operand = self.operand_def
+        fields = {
+            "name": operand.name,
+            "kind": operand.kind.name.lower(),
+            "type_var": operand.type_var and operand.type_var.name,
+            "shape_map": _map_text(self.shape_map),
+            "index_attr_map": _map_text(self.index_attr_map),
+            "default_indices": list(operand.default_indices or ()),
+            "default_fn": operand.default_fn,
+        }
+        return {key: value for key, value in fields.items() if value}
+
+
+@dataclass
+class LinalgIndexingMapsConfig(YAMLObject):
+    yaml_tag = "!LinalgIndexingMapsConfig"
+
+    static_indexing_maps: Sequence[ir.AffineMap]
+
+    def to_yaml_custom_dict(self) -> dict[str, Any]:
+        return {"static_indexing_maps": [_map_text(map_) for map_ in self.static_indexing_maps]}
+
+
+def _map_text(map_: ir.AffineMap | None) -> str | None:
+    return None if map_ is None else f"affine_map<{map_}>"
+
+
+class LinalgStructuredOpConfig(YAMLObject):
+    """A checked definition. It holds no IR, so one serves every context.
+
+    The properties that return maps build them in `context`, or else in a new one.
+    """
+
+    yaml_tag = "!LinalgStructuredOpConfig"
+
+    def __init__(
+        self,
+        comprehension: Comprehension,
+        domain: Sequence[DimDef],
+        registered_operands: Sequence[OperandDef],
+        context: ir.Context | None = None,
+    ) -> None:
+        self.context = context
+        self.inputs = [operand for operand in registered_operands if operand.is_input()]
+        self.outputs = [operand for operand in registered_operands if operand.is_output()]
+        self.attributes = [operand for operand in registered_operands if operand.is_attribute()]
+        self.results = self._find_results(comprehension)
+        self.body = in_evaluation_order(self.results)
+        self.accesses = self._find_accesses([*comprehension.definitions, *self.body])
+        self.dims = self._order_dims(domain)
+        # A loop that does not index every output revisits elements, so it cannot be parallel.
+        self.reduction_dims = {dim for dims in comprehension.all_reduction_dims for dim in dims}
+        for output in self.outputs:
+            self.reduction_dims |= set(self.dims) - dims_in(*self.accesses[output])
+        self._check_names()
+
+    def _find_results(self, comprehension: Comprehension) -> list[TensorExpression]:
+        if not self.outputs:
+            raise ValueError("no operand has output=True")
+        targets = [target.operand_def for target in comprehension.definitions]
+        for output in self.outputs:
+            if (count := targets.count(output)) != 1:
+                raise ValueError(f"output '{output.name}' is assigned {count} times, not once")
+        return [comprehension.values[targets.index(output)] for output in self.outputs]
+
+    def _find_accesses(
+        self, exprs: Sequence[TensorExpression]
+    ) -> dict[OperandDef, Sequence[AffineExprDef]]:
+        """Returns the indices of each input and output, in that order."""
+        operands = self.inputs + self.outputs
+        found: dict[OperandDef, Sequence[AffineExprDef]] = {
+            operand: tuple(operand.index_dims) for operand in operands if operand.index_dims
+        }
+        for expr in exprs:
+            if isinstance(expr, TensorReduceFn):
+                raise ValueError("a reduction must be the whole right side of an assignment")
+            if isinstance(expr, OperandUse | TensorFn) and expr.operand_def not in (
+                None,
+                *operands,
+                *self.attributes,
+            ):
+                raise ValueError(f"{expr} uses an operand that is not a parameter of this op")
+            if isinstance(expr, OperandUse):
+                known = found.setdefault(expr.operand_def, expr.indices)
+                if repr(known) != repr(expr.indices):
+                    raise ValueError(
+                        f"'{expr.operand_def.name}' is indexed by both {list(known)} and "
+                        f"{list(expr.indices)}; pass it as two operands"
+                    )
+        for operand in operands:
+            if operand.size_exprs and operand not in found:
+                raise ValueError(f"'{operand.name}' is never indexed and has no index_dims")
+        return {operand: found.get(operand, ()) for operand in operands}
+
+    def _order_dims(self, domain: Sequence[DimDef]) -> list[DimDef]:
+        used = dims_in(*(expr for indices in self.accesses.values() for expr in indices))
+        by_name = sorted(used, key=lambda dim: dim.name)
+        if domain and sorted(domain, key=lambda dim: dim.name) != by_name:
+            raise ValueError(f"domain is {list(domain)}, but the operands are indexed by {by_name}")
+        return list(domain) or by_name
+
+    def _check_names(self) -> None:
+        if loose := (dims_read_by(self.body) | self.reduction_dims) - set(self.dims):
+            raise ValueError(f"{min(loose, key=repr)} indexes no operand, so it has no size")
+        given = symbols_in(*(size for each in self.attributes for size in each.size_exprs or ()))
+        for operand, indices in self.accesses.items():
+            if loose_symbols := [symbol for symbol in symbols_in(*indices) if symbol not in given]:
+                raise ValueError(
+                    f"{loose_symbols[0]} indexes '{operand.name}', but is in no IndexAttrDef"
+                )
+        bound = {*FIXED_TYPES, *(operand.type_var for operand in self.accesses)}
+        for expr in self.body:
+            if expr.element_type not in bound:
+                raise ValueError(f"no operand has the type {expr.element_type}")
+
+    @property
+    def ordered_dims(self) -> list[tuple[str, int]]:
+        return [(dim.name, position) for position, dim in enumerate(self.dims)]
+
+    @property
+    def iterator_types(self) -> list[str]:
+        return ["reduction" if dim in self.reduction_dims else "parallel" for dim in self.dims]
+
+    def _new_state(self) -> AffineBuildState:
+        state = AffineBuildState()
+        for dim in self.dims:
+            state.get_dim(dim.name)
+        for operand in self.inputs + self.outputs + self.attributes:
+            for symbol in symbols_in(*operand.size_exprs or ()):
+                state.get_symbol(symbol.name)
+        return state
+
+    def build_indexing_maps(self, symbol_values: Mapping[str, int] | None) -> list[ir.AffineMap]:
+        """Builds the maps in the current context. With `symbol_values` they have no symbols."""
+        state = self._new_state()
+        state.symbol_values.update(symbol_values or {})
+        symbols = state.symbol_count if symbol_values is None else 0
+        return [
+            ir.AffineMap.get(len(self.dims), symbols, [expr.build(state) for expr in indices])
+            for indices in self.accesses.values()
+        ]
+
+    @property
+    def indexing_maps(self) -> list[ir.AffineMap]:
+        with self.context or ir.Context():
+            return self.build_indexing_maps(None)
+
+    @property
+    def ordered_operands(self) -> list[OperandDefConfig]:
+        state = self._new_state()
+
+        def describe(operand: OperandDef) -> OperandDefConfig:
+            if operand.size_exprs is None:
+                return OperandDefConfig(operand)
+            sizes = ir.AffineMap.get(
+                0, state.symbol_count, [size.build(state) for size in operand.size_exprs]
+            )
+            if operand.kind is OperandKind.INDEX_ATTR:
+                return OperandDefConfig(operand, index_attr_map=sizes)
+            return OperandDefConfig(operand, shape_map=sizes)
+
+        with self.context or ir.Context():
+            return [describe(operand) for operand in self.inputs + self.outputs + self.attributes]
+
+    @property
+    def assignments(self) -> list[ScalarAssign]:
+        done: dict[TensorExpression, ScalarExpression] = {}
+        for expr in self.body:
+            done[expr] = self._to_scalar(expr, [done[arg] for arg in expr.args])
+        return [
+            ScalarAssign(output.name, done[result])
+            for output, result in zip(self.outputs, self.results, strict=True)
+        ]
+
+    def _to_scalar(self, expr: TensorExpression, args: list[ScalarExpression]) -> ScalarExpression:
+        match expr:
+            case OperandUse():
+                return ScalarArg(expr.operand_def.name).expr()
+            case index():
+                return ScalarIndex(self.dims.index(expr.dim_def)).expr()
+            case Number() if expr.element_type is INDEX:
+                return ScalarConst(f"{expr.number} : index").expr()
+            case Number() if expr.element_type is expr.widest_type:
+                return ScalarConst(expr.value).expr()
+            case Number():
+                widest = [ScalarConst(expr.value).expr()]
+                return ScalarFn(
+                    FunctionKind.TYPE, "cast_signed", None, expr.element_type, widest
+                ).expr()
+            case TensorFn():
+                attribute = expr.operand_def.name if expr.operand_def else None
+                return ScalarFn(expr.kind, expr.name, attribute, expr.type_var, args).expr()
+        raise TypeError(f"{expr!r} has no form in YAML")
+
+    def to_yaml_custom_dict(self) -> dict[str, Any]:
+        return {
+            "args": self.ordered_operands,
+            "indexing_maps": LinalgIndexingMapsConfig(self.indexing_maps),
+            "iterator_types": self.iterator_types,
+            "assignments": self.assignments,
+        }
+
+    def __repr__(self) -> str:
+        return f"LinalgStructuredOpConfig({self.to_yaml_custom_dict()})"
+
+
+@dataclass
+class LinalgOpConfig(YAMLObject):
+    """A checked definition with its name and documentation: one YAML document."""
+
+    yaml_tag = "!LinalgOpConfig"
+
+    metadata: OpMetadataDef
+    structured_op: LinalgStructuredOpConfig
+
+    @staticmethod
+    def from_linalg_op_def(
+        op_def: LinalgOpDef, context: ir.Context | None = None
+    ) -> list[LinalgOpConfig]:
+        merged = Comprehension()
+        for each in op_def.comprehensions:
+            merged.definitions += each.definitions
+            merged.values += each.values
+            merged.all_reduction_dims |= each.all_reduction_dims
+        operands = list(op_def.registered_operands.values())
+        try:
+            config = LinalgStructuredOpConfig(merged, op_def.domain, operands, context)
+        except ValueError as error:
+            raise ValueError(f"{op_def.metadata.name}: {error}") from None
+        return [LinalgOpConfig(op_def.metadata, config)]
+
+    def to_yaml_custom_dict(self) -> dict[str, Any]:
+        return {"metadata": self.metadata, "structured_op": self.structured_op}
