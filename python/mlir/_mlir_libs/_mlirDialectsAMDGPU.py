@@ -1,0 +1,3 @@
+"""The native part of the `amdgpu` dialect."""
+
+from ._mlir.amdgpu import *

@@ -1,0 +1,3 @@
+"""The native part of the `gpu` dialect."""
+
+from ._mlir.gpu import *

@@ -1,0 +1,3 @@
+"""The native part of the `irdl` dialect."""
+
+from ._mlir.irdl import *

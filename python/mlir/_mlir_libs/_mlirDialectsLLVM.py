@@ -1,0 +1,3 @@
+"""The native part of the `llvm` dialect."""
+
+from ._mlir.llvm import *

@@ -1,0 +1,3 @@
+"""The native part of the `nvgpu` dialect."""
+
+from ._mlir.nvgpu import *

@@ -1,0 +1,3 @@
+"""The native part of the `pdl` dialect."""
+
+from ._mlir.pdl import *

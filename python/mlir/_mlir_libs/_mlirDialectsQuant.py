@@ -1,0 +1,3 @@
+"""The native part of the `quant` dialect."""
+
+from ._mlir.quant import *

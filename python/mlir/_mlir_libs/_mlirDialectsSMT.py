@@ -1,0 +1,3 @@
+"""The native part of the `smt` dialect."""
+
+from ._mlir.smt import *

@@ -1,0 +1,71 @@
+import pytest
+
+from mlir import ir
+from mlir.dialects import llvm
+
+Struct = llvm.StructType
+
+
+def described(struct):
+    return struct.name, struct.body, struct.packed, struct.opaque
+
+
+def test_kinds_of_struct(context):
+    i32, f32 = ir.Type.parse("i32"), ir.Type.parse("f32")
+    assert described(Struct.get_literal([i32])) == (None, [i32], False, False)
+    assert described(Struct.get_literal([])) == (None, [], False, False)
+    assert described(Struct.get_opaque("o")) == ("o", None, False, True)
+
+    named = Struct.get_identified("s")
+    assert named.opaque
+    named.set_body([i32], packed=True)
+    named.set_body([i32], packed=True)
+    assert described(named) == ("s", [i32], True, False)
+    assert described(Struct.new_identified("s", [f32])) == ("s.1", [f32], False, False)
+
+
+def test_bad_bodies_are_refused(context):
+    i32, void = ir.Type.parse("i32"), ir.Type.parse("!llvm.void")
+    for message, call in [
+        ("already set", lambda: Struct.new_identified("s", [i32]).set_body([])),
+        ("already set", lambda: Struct.get_opaque("o").set_body([i32])),
+        ("literal", lambda: Struct.get_literal([i32]).set_body([i32])),
+        ("llvm.void", lambda: Struct.get_literal([void])),
+        ("llvm.void", lambda: Struct.get_literal_unchecked([void])),
+        ("llvm.void", lambda: Struct.new_identified("t", [void])),
+        ("llvm.void", lambda: Struct.get_identified("u").set_body([void])),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            call()
+
+
+def test_constant_takes_its_attributes_type(body):
+    llvm.mlir_constant(ir.Attribute.parse("3 : i16"))
+    assert body.text() == "%0 = llvm.mlir.constant(3 : i16) : i16"
+    with pytest.raises(TypeError, match="Attribute"):
+        llvm.mlir_constant(3)
+
+
+def test_translation_leaves_the_module_as_it_was(context):
+    # LLVM IR cannot say this branch, so translation adds a block.
+    module = ir.Module.parse("""
+        llvm.func @pick(%c: i1, %a: i32, %b: i32) -> i32 {
+          llvm.cond_br %c, ^end(%a : i32), ^end(%b : i32)
+        ^end(%r: i32):
+          llvm.return %r : i32
+        }""")
+    before = str(module)
+    text = llvm.translate_module_to_llvmir(module.operation)
+    assert "define i32 @pick(i1 %0, i32 %1, i32 %2)" in text
+    assert "phi i32" in text
+    assert str(module) == before
+
+
+def test_failed_translation_raises(body):
+    with pytest.raises(ValueError, match=r"func\.func"):
+        llvm.translate_module_to_llvmir(body.module)
+    with pytest.raises(ValueError, match="must be a module"):
+        llvm.translate_module_to_llvmir(body.pair)
+    llvm.ReturnOp()
+    with pytest.raises(ir.MLIRError):
+        llvm.translate_module_to_llvmir(body.module)
