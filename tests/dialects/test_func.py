@@ -125,7 +125,8 @@ def test_op_gives_a_call_all_its_results(body):
 
 
 def test_mixed_forms_of_call_are_refused(body):
-    for arguments in (
+    module = body.module.operation
+    for arguments in (body.pair, "pair"), (body.pair, [], []), ([], [], []), (module, []):
         (body.pair, "pair"),
         (body.pair, [], []),
         ([], [], []),

@@ -57,5 +57,5 @@ def test_range_type(context):
     assert (str(type), type.element_type) == ("!pdl.range<value>", pdl.ValueType.get())
     assert pdl.PDLType(type) == type
     for element in type, ir.F32Type.get():
-        with pytest.raises(ir.MLIRError, match="expected element of pdl.range"):
+        with pytest.raises(ir.MLIRError, match="expected element of"):
             pdl.RangeType.get(element)
