@@ -125,8 +125,7 @@ def test_op_gives_a_call_all_its_results(body):
 
 
 def test_mixed_forms_of_call_are_refused(body):
-    module = body.module.operation
-    for arguments in (body.pair, "pair"), (body.pair, [], []), ([], [], []), (module, []):
+    for arguments in (
         (body.pair, "pair"),
         (body.pair, [], []),
         ([], [], []),
@@ -148,7 +147,9 @@ def test_modules(top):
     def inner():
         func.FuncOp("g", ([], []), visibility="private")
 
-    assert str(inner).split() == ["module", "@inner", "attributes", "{a.b}", "{", "func.func", "private", "@g()", "}"]
+    assert (
+        " ".join(str(inner).split()) == "module @inner attributes {a.b} { func.func private @g() }"
+    )
 
 
 def test_bad_module_attribute_leaves_no_module(top):
