@@ -8,4 +8,5 @@ include(cmake/CompileOptions.cmake)
 include(cmake/StaticMLIR.cmake)
 include(cmake/Package.cmake)
 
+add_subdirectory(tools/pygen)
 add_subdirectory(src)

@@ -34,6 +34,7 @@ packages:
 	$(VENV)/pip install -q 'pip>=25.1'
 	$(VENV)/pip install -q --group build --group test --group lint
 	echo $(CURDIR)/build/python > "$$($(VENV)/python -c 'import site; print(site.getsitepackages()[0])')/keel.pth"
+	ln -sf ../../build/python/mlir/_mlir_libs/mlir-pygen $(VENV)/
 	touch $@
 
 build/build.ninja: | .venv/ready

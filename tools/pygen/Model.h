@@ -1,0 +1,93 @@
+// What the generator knows about a dialect: read from TableGen records, written out as Python.
+
+#pragma once
+
+#include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/StringMap.h"
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace keel::pygen {
+
+/// The version of the tables in generated modules, which docs/generated-modules.md describes. Users
+/// keep such modules, so any change to the tables needs a new version and a reader for the old one.
+constexpr int formatVersion = 1;
+
+enum class Kind { Result, Operand, Attribute, Property, Successor, Region };
+enum class Arity { One, Optional, Defaulted, Unit, Many, Nested };
+
+/// One named part of an op, and one parameter of its constructor unless it is a fixed region or an
+/// inferred result.
+struct Member {
+  Kind kind;
+  Arity arity = Arity::One;
+  std::string name = {};
+  std::string classParameter = {};
+  std::string functionParameter = {};
+  /// The class in mlir.ir of the attribute, or of the value's type.
+  std::string hint = {};
+  /// Attribute, property: its builder. Result: the source of its type. Nested operand: the
+  /// attribute that holds the sizes.
+  std::string detail = {};
+  /// Operand: the kinds of type that MLIR's inference may be given. Empty allows any.
+  std::vector<std::string> typeKinds = {};
+
+  bool isVariableLength() const { return arity != Arity::One; }
+};
+
+enum class Inference { None, Sources, Interface };
+
+struct Op {
+  std::string name;
+  std::string className;
+  std::string functionName;
+  std::string doc;
+  Inference inference = Inference::None;
+  bool operandSegments = false;
+  bool resultSegments = false;
+  /// Results, then arguments as ODS lists them, then successors, then regions.
+  std::vector<Member> members;
+};
+
+struct EnumCase {
+  std::string name;
+  int64_t value;
+  std::string spelling;
+};
+
+struct Enum {
+  std::string name;
+  std::string doc;
+  /// What stands between the flags of a bit enum. Empty for any other enum.
+  std::string separator;
+  std::vector<EnumCase> cases;
+};
+
+/// Turns an enum into an integer attribute of `width` bits or, when that is 0, into the attribute
+/// that is spelt `prefix`, case, `suffix`.
+struct EnumBuilder {
+  std::string name;
+  std::string enumName;
+  int64_t width = 0;
+  std::string prefix = {};
+  std::string suffix = {};
+};
+
+/// Keeps the first of each name, because several input files may include the same definitions.
+template <typename T>
+using ByName = llvm::MapVector<std::string, T, llvm::StringMap<unsigned>>;
+
+struct Dialect {
+  std::string name;
+  /// The <stem> of _<stem>_ops_gen.
+  std::string stem;
+  /// For an extension, the module that has the dialect's class.
+  std::string extendedModule;
+  ByName<Op> ops;
+  ByName<Enum> enums;
+  ByName<EnumBuilder> enumBuilders;
+};
+
+} // namespace keel::pygen

@@ -1,0 +1,92 @@
+#include "Read.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSwitch.h"
+#include "llvm/Support/Regex.h"
+#include "llvm/TableGen/Record.h"
+
+using namespace llvm;
+
+namespace keel::pygen {
+
+using Kinds = std::vector<std::string>;
+
+static StringRef withoutRootNamespace(StringRef name) {
+  name = name.trim();
+  name.consume_front("::");
+  name.consume_front("mlir::");
+  return name;
+}
+
+TypeKindReader::TypeKindReader(const RecordKeeper &records)
+    : kindOfClass{{"BaseMemRefType", "memref"},
+                  {"ComplexType", "builtin.complex"},
+                  {"FixedVectorType", "builtin.vector"},
+                  {"FloatType", "float"},
+                  {"FunctionType", "builtin.function"},
+                  {"IndexType", "builtin.index"},
+                  {"IntegerType", "builtin.integer"},
+                  {"MemRefType", "builtin.memref"},
+                  {"RankedTensorType", "builtin.tensor"},
+                  {"ScalableVectorType", "builtin.vector"},
+                  {"ShapedType", "shaped"},
+                  {"TensorType", "tensor"},
+                  {"TupleType", "builtin.tuple"},
+                  {"UnrankedMemRefType", "builtin.unranked_memref"},
+                  {"UnrankedTensorType", "builtin.unranked_tensor"},
+                  {"VectorType", "builtin.vector"}} {
+  for (const Record *def : records.getAllDerivedDefinitionsIfDefined("TypeDef"))
+    if (std::optional<StringRef> name = def->getValueAsOptionalString("typeName"))
+      kindOfClass.try_emplace(withoutRootNamespace(def->getValueAsString("cppType")), *name);
+}
+
+Kinds TypeKindReader::readCondition(StringRef condition) const {
+  static const Regex classTest(R"(^\((::)?(llvm::|mlir::)?isa<([^<>]*)>\(\$_self\)\)$)");
+  static const Regex methodTest(R"(^\(\$_self\.([A-Za-z0-9:<>]*)\([0-9]*\)\)$)");
+  std::string text = condition.str();
+  llvm::erase_if(text, isSpace);
+
+  SmallVector<StringRef> match;
+  if (classTest.match(text, &match)) {
+    Kinds kinds;
+    for (StringRef name : split(match[3], ',')) {
+      kinds.push_back(kindOfClass.lookup(withoutRootNamespace(name)));
+      if (kinds.back().empty())
+        return {};
+    }
+    return kinds;
+  }
+  if (!methodTest.match(text, &match))
+    return {};
+  return StringSwitch<Kinds>(match[1])
+      .Cases({"isInteger", "isSignlessInteger", "isSignedInteger", "isUnsignedInteger"},
+             {"builtin.integer"})
+      .Case("isIndex", {"builtin.index"})
+      .Cases({"isIntOrIndex", "isSignlessIntOrIndex"}, {"builtin.integer", "builtin.index"})
+      .Cases({"isBF16", "isF16", "isTF32", "isF32", "isF64", "isF80", "isF128"}, {"float"})
+      .Case("hasTrait<::mlir::ValueSemantics>", {"value_semantics"})
+      .Default({});
+}
+
+Kinds TypeKindReader::read(const Record &predicate) const {
+  if (predicate.isSubClassOf("CPred"))
+    return readCondition(predicate.getValueAsString("predExpr"));
+  bool needsAll = predicate.isSubClassOf("And");
+  if (!needsAll && !predicate.isSubClassOf("Or"))
+    return {};
+
+  Kinds kinds;
+  for (const Record *child : predicate.getValueAsListOfDefs("children")) {
+    Kinds ofChild = read(*child);
+    if (needsAll && !ofChild.empty())
+      return ofChild;
+    if (!needsAll && ofChild.empty())
+      return {};
+    for (std::string &kind : ofChild)
+      if (!is_contained(kinds, kind))
+        kinds.push_back(std::move(kind));
+  }
+  return kinds;
+}
+
+} // namespace keel::pygen

@@ -1,0 +1,203 @@
+#include "Write.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSwitch.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace llvm;
+
+namespace keel::pygen {
+
+// Ops and their parts may be called `int`, `property` or `ir`, so every import gets an underscore.
+// Accessors may also be called `name` or `result`, and then hide OpView's with another type.
+static constexpr StringRef preamble = R"(# mypy: disable-error-code="override, misc, assignment"
+import builtins as _builtins
+import enum as _enum
+import typing as _typing
+
+from mlir import ir as _ir
+from mlir.dialects import _ods_common as _ods
+)";
+
+namespace {
+
+class OpStubWriter {
+public:
+  OpStubWriter(raw_ostream &out, const Dialect &dialect, const Op &op)
+      : out(out), dialect(dialect), op(op) {}
+
+  void write();
+
+private:
+  std::string parameters(std::string Member::*name) const;
+  std::string parameterType(const Member &member) const;
+  std::string attributeInputs(const Member &member) const;
+  std::string accessorType(const Member &member) const;
+  std::string functionResult() const;
+  void writeAccessor(const Member &member);
+
+  raw_ostream &out;
+  const Dialect &dialect;
+  const Op &op;
+};
+
+} // namespace
+
+static std::string attributeClass(const Member &member) {
+  return "_ir." + (member.hint.empty() ? "Attribute" : member.hint);
+}
+
+static std::string valueClass(const Member &member) {
+  std::string name = member.kind == Kind::Operand ? "_ir.Value" : "_ir.OpResult";
+  return member.hint.empty() ? name : name + "[_ir." + member.hint + "]";
+}
+
+/// Users may register a builder for any other kind of attribute, so those take anything.
+std::string OpStubWriter::attributeInputs(const Member &member) const {
+  if (dialect.enumBuilders.contains(member.detail))
+    return "_ir.Attribute | _builtins.int | _builtins.str";
+  return StringSwitch<std::string>(member.hint)
+      .Cases({"IntegerAttr", "BoolAttr"}, "_ir.Attribute | _typing.SupportsIndex")
+      .Case("FloatAttr", "_ir.Attribute | _typing.SupportsFloat")
+      .Cases({"StringAttr", "FlatSymbolRefAttr"}, "_ir.Attribute | _builtins.str")
+      .Case("TypeAttr", "_ir.Attribute | _ir.Type")
+      .Case("AffineMapAttr", "_ir.Attribute | _ir.AffineMap")
+      .Cases({"DenseI8ArrayAttr", "DenseI16ArrayAttr", "DenseI32ArrayAttr", "DenseI64ArrayAttr"},
+             "_ir.Attribute | _typing.Iterable[_typing.SupportsIndex]")
+      .Default("_builtins.object");
+}
+
+std::string OpStubWriter::parameterType(const Member &member) const {
+  bool many = member.arity == Arity::Many;
+  switch (member.kind) {
+  case Kind::Result:
+    if (member.arity == Arity::Optional)
+      return "_ir.Type | None";
+    return many ? "_typing.Iterable[_ir.Type]" : "_ir.Type";
+  case Kind::Operand:
+    if (member.arity == Arity::Nested)
+      return "_ods.Operands | _typing.Iterable[_ods.Operands]";
+    if (many)
+      return op.operandSegments ? "_ods.Operands | None" : "_ods.Operands";
+    return "_ods.Operand";
+  case Kind::Attribute:
+    if (member.arity == Arity::Unit)
+      return "_builtins.bool | _ir.Attribute";
+    if (any_of(op.members, [&](const Member &other) {
+          return other.arity == Arity::Nested && other.detail == member.name;
+        }))
+      return attributeInputs(member) + " | None";
+    return attributeInputs(member);
+  case Kind::Property:
+    return "_builtins.object";
+  case Kind::Successor:
+    return many ? "_typing.Iterable[_ir.Block]" : "_ir.Block";
+  case Kind::Region:
+    return "_builtins.int";
+  }
+}
+
+std::string OpStubWriter::parameters(std::string Member::*name) const {
+  std::string positional, keyword;
+  for (const Member &member : op.members) {
+    if ((member.kind == Kind::Result && op.inference != Inference::None) ||
+        (member.kind == Kind::Region && !member.isVariableLength()))
+      continue;
+    std::string declaration = member.*name + ": " + parameterType(member);
+    if ((member.kind == Kind::Operand && member.arity == Arity::Optional) ||
+        (member.kind == Kind::Attribute && member.arity != Arity::One))
+      keyword += declaration + " | None = None, ";
+    else
+      positional += declaration + ", ";
+  }
+  if (op.inference != Inference::None)
+    keyword += "results: _typing.Iterable[_ir.Type] | None = None, ";
+  return positional + "*, " + keyword +
+         "loc: _ir.Location | None = None, "
+         "ip: _ir.InsertionPoint | _typing.Literal[False] | None = None";
+}
+
+std::string OpStubWriter::accessorType(const Member &member) const {
+  std::string orNone = member.arity == Arity::Optional ? " | None" : "";
+  if (member.kind == Kind::Region)
+    return member.isVariableLength() ? "_ir.RegionSequence" : "_ir.Region";
+  if (member.kind == Kind::Property)
+    return "_ir.Attribute" + orNone;
+  if (member.kind == Kind::Attribute)
+    return member.arity == Arity::Unit ? "_builtins.bool" : attributeClass(member) + orNone;
+
+  bool isOperand = member.kind == Kind::Operand;
+  // Among equally sized groups an optional one reads as a list, as in mlir-tblgen's classes.
+  bool equallySized = !(isOperand ? op.operandSegments : op.resultSegments) &&
+                      count_if(op.members, [&](const Member &other) {
+                        return other.kind == member.kind && other.isVariableLength();
+                      }) > 1;
+  if (member.arity == Arity::One || (member.arity == Arity::Optional && !equallySized))
+    return valueClass(member) + orNone;
+  return isOperand ? "_ir.OpOperandList" : "_ir.OpResultList";
+}
+
+void OpStubWriter::writeAccessor(const Member &member) {
+  if (member.name.empty() || member.kind == Kind::Successor)
+    return;
+  bool manyRegions = member.kind == Kind::Region && member.isVariableLength();
+  StringRef name = manyRegions ? member.detail : member.classParameter;
+  out << formatv("    @_builtins.property\n    def {0}(self) -> {1}: ...\n", name,
+                 accessorType(member));
+  if (member.kind != Kind::Attribute && member.kind != Kind::Property)
+    return;
+  bool removable = member.arity == Arity::Optional || member.arity == Arity::Unit;
+  out << formatv("    @{0}.setter\n    def {0}(self, value: {1}{2}) -> None: ...\n", name,
+                 parameterType(member), removable ? " | None" : "");
+  if (removable)
+    out << formatv("    @{0}.deleter\n    def {0}(self) -> None: ...\n", name);
+}
+
+std::string OpStubWriter::functionResult() const {
+  ArrayRef<Member> results =
+      ArrayRef(op.members).take_while([](const Member &each) { return each.kind == Kind::Result; });
+  if (any_of(results, [](const Member &each) { return each.isVariableLength(); }))
+    return "_ir.OpResult | _ir.OpResultList | " + op.className;
+  if (results.empty())
+    return op.className;
+  return results.size() == 1 ? valueClass(results.front()) : "_ir.OpResultList";
+}
+
+void OpStubWriter::write() {
+  out << "\nclass " << op.className << "(_ir.OpView):\n";
+  if (!op.doc.empty())
+    out << "    " << quoted(op.doc) << "\n";
+  out << "    OPERATION_NAME: _typing.ClassVar[_builtins.str]\n"
+      << "    def __init__(self, " << parameters(&Member::classParameter) << ") -> None: ...\n";
+  for (const Member &member : op.members)
+    writeAccessor(member);
+  out << formatv("\ndef {0}({1}) -> {2}: ...\n", op.functionName,
+                 parameters(&Member::functionParameter), functionResult());
+}
+
+static void writeEnumStub(raw_ostream &out, const Enum &each) {
+  out << formatv("\nclass {0}(_enum.{1}):\n    {2}\n", each.name,
+                 each.separator.empty() ? "IntEnum" : "IntFlag", quoted(each.doc));
+  for (const EnumCase &item : each.cases)
+    out << "    " << item.name << " = " << item.value << "\n";
+}
+
+std::string stub(const Dialect &dialect, bool withOps, bool withEnums) {
+  std::string text = (banner + preamble).str();
+  raw_string_ostream out(text);
+  if (withEnums)
+    for (const auto &[name, each] : dialect.enums)
+      writeEnumStub(out, each);
+  if (!withOps)
+    return text;
+  if (dialect.extendedModule.empty())
+    out << "\nclass _Dialect(_ir.Dialect):\n"
+           "    DIALECT_NAMESPACE: _typing.ClassVar[_builtins.str]\n";
+  else
+    out << "from " << dialect.extendedModule << " import _Dialect as _Dialect\n";
+  for (const auto &[name, op] : dialect.ops)
+    OpStubWriter(out, dialect, op).write();
+  return text;
+}
+
+} // namespace keel::pygen
