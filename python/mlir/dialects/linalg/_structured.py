@@ -8,6 +8,7 @@ from ... import ir
 from ..._mlir_libs import _mlirDialectsLinalg as _native
 from .. import _linalg_ops_gen as _gen
 from .._building import Transaction, as_values
+from .._linalg_enum_gen import TypeFn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
     from typing import Any, TypeAlias
 
     from .._building import ValuesLike
-    from .._linalg_enum_gen import TypeFn
     from .opdsl.lang.expressions import TypeFnType
 
     Cast: TypeAlias = TypeFnType | TypeFn | ir.Attribute
@@ -58,7 +58,11 @@ def one_or_all_results(op: ir.OpView) -> Any:
 
 def complete(op: ir.OpView, call: str, operand_names: list[str]) -> None:
     """Gives a new op its body, unless it is a generic, and checks it."""
-    if problem := _native._complete(op, operand_names):
+    try:
+        problem = _native._complete(op, operand_names)
+    except ir.MLIRError as error:
+        problem = "; ".join(each.message for each in error.error_diagnostics) or error.message
+    if problem:
         raise ValueError(f"{call}: {problem}")
 
 
@@ -147,6 +151,8 @@ class NamedOp:
         **attributes: Iterable[int] | Cast | None,
     ) -> Any:
         """Returns the result on tensors, and an empty result list on memrefs."""
+        if hasattr(self.op_class, "cast"):
+            attributes.setdefault("cast", TypeFn.cast_signed)
         op = build_named(self.op_class, ins, outs, emit_generic, loc=loc, ip=ip, **attributes)
         return one_or_all_results(op)
 

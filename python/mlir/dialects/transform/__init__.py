@@ -9,7 +9,7 @@ from ... import ir
 from ..._mlir_libs._mlirDialectsTransform import *
 from ..._mlir_libs._mlirDialectsTransform import AnyOpType as AnyOpType
 from .. import _transform_ops_gen as _gen
-from .._ods_common import get_op_results_or_values
+from .._ods_common import get_default_loc_context, get_op_results_or_values
 from .._transform_enum_gen import *
 from .._transform_enum_gen import FailurePropagationMode as FailurePropagationMode
 from .._transform_ops_gen import _Dialect as _Dialect
@@ -247,7 +247,7 @@ class NamedSequenceOp(BodyWithTarget, _gen.NamedSequenceOp):  # type: ignore[mis
         loc: ir.Location | None = None,
         ip: ir.InsertionPoint | None = None,
     ) -> None:
-        signature = ir.FunctionType.get(input_types, result_types, loc.context if loc else None)
+        signature = ir.FunctionType.get(input_types, result_types, get_default_loc_context(loc))
         super().__init__(
             sym_name,
             ir.TypeAttr.get(signature, signature.context),

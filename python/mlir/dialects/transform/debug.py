@@ -29,6 +29,7 @@ class EmitRemarkAtOp(_gen.EmitRemarkAtOp):
         super().__init__(at, "" if message is None else message, loc=loc, ip=ip)
 
 
+emit_param_as_remark = function_for(_gen.EmitParamAsRemarkOp, the_op)
 emit_remark_at = function_for(EmitRemarkAtOp, the_op)
 
 

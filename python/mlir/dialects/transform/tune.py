@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from ... import ir
 from .. import _transform_tune_extension_ops_gen as _gen
+from .._ods_common import get_default_loc_context
 from .._transform_tune_extension_ops_gen import _Dialect as _Dialect
 from ._arguments import (
     TARGET_CLASSES,
@@ -44,7 +45,9 @@ class KnobOp(_gen.KnobOp):
         if not isinstance(options, ir.Attribute):
             options = ir.ArrayAttr.get([plain_attribute(x, context) for x in options], context)
         choice = None if selected is None else plain_attribute(selected, context)
-        super().__init__(result, name, options, selected=choice, loc=loc, ip=ip)
+        super().__init__(
+            result, plain_attribute(name, context), options, selected=choice, loc=loc, ip=ip
+        )
 
 
 @replace_generated
@@ -61,17 +64,19 @@ class AlternativesOp(_gen.AlternativesOp):
         loc: ir.Location | None = None,
         ip: ir.InsertionPoint | None = None,
     ) -> None:
+        context = get_default_loc_context(loc)
         parameter = attribute = None
         if isinstance(selected_region, TARGET_CLASSES):
             parameter = selected_region
         elif isinstance(selected_region, int):
-            i32 = ir.IntegerType.get_signless(32, loc.context if loc else None)
-            attribute = ir.IntegerAttr.get(i32, selected_region)
+            attribute = ir.IntegerAttr.get(
+                ir.IntegerType.get_signless(32, context), selected_region
+            )
         else:
             attribute = selected_region
         super().__init__(
             results,
-            name,
+            plain_attribute(name, context),
             num_alternatives,
             selected_region_attr=attribute,
             selected_region_param=parameter,

@@ -120,9 +120,9 @@ class InsertPrefetchOp(_gen.InsertPrefetchOp):
         ip: ir.InsertionPoint | None = None,
     ) -> None:
         if isinstance(nb_prefetch, TARGET_CLASSES):
-            dynamic, static = nb_prefetch, None
+            dynamic, static = nb_prefetch, 1
         else:
-            dynamic, static = None, nb_prefetch
+            dynamic, static = None, 1 if nb_prefetch is None else nb_prefetch
         super().__init__(
             any_op(target),
             target,

@@ -14,7 +14,7 @@ from ... import _structured
 from ..._builders import GenericOp_
 from . import _arithmetic
 from .affine import symbols_in
-from .comprehension import OperandDef
+from .comprehension import OperandDef, OperandKind
 from .config import LinalgStructuredOpConfig
 from .expressions import FixedFunction, Number, OperandUse, TensorExpression, TensorFn, index
 from .types import FIXED_TYPES, TypeVar
@@ -92,6 +92,8 @@ class Call:
         for operand, value in self.operands.items():
             if isinstance(value.type, ir.UnrankedTensorType | ir.UnrankedMemRefType):
                 raise ValueError(f"{self.name}: {operand.name} must have a rank, got {value.type}")
+            if operand.kind is OperandKind.SCALAR and _structured.rank(value):
+                raise ValueError(f"{self.name}: {operand.name} must be a scalar, got {value.type}")
             found = _structured.element_type(value)
             if found != (wanted := types.setdefault(operand.type_var, found)):
                 like = f" like {binders[operand.type_var]}" if operand.type_var in binders else ""
@@ -170,7 +172,7 @@ class Call:
                 ip=ip,
                 **self.attributes,
             )
-        except (TypeError, ValueError, ir.MLIRError):
+        except (TypeError, ValueError):
             return generic
         numbering: dict[Hashable, int] = {}
         same = _meaning(named, numbering) == _meaning(generic, numbering)
