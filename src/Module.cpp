@@ -1,3 +1,11 @@
-#include <nanobind/nanobind.h>
+#include "ir/Bindings.h"
 
-NB_MODULE(_mlir, module) { module.doc() = "Keel's native core."; }
+NB_MODULE(_mlir, root) {
+  using namespace keel;
+  root.doc() = "Keel's native core.";
+  nb::module_ ir = root.def_submodule("ir", "Contexts, ops, values, types and attributes.");
+
+  bindCore(root, ir);
+
+  nameCallsInErrors(root);
+}

@@ -15,6 +15,8 @@ class ThreadPoolInterface;
 
 namespace keel {
 
+class ThreadPool;
+
 /// Dialects load on first use: call load() or operationName() before making a dialect's objects.
 ///
 /// MLIR's locks are off but for the span of a Context::Threads, since the GIL already does their
@@ -96,7 +98,7 @@ public:
   void setMultithreaded(bool enable) { multithreaded = enable; }
   /// The pool that Threads uses; the context's own unless one was set.
   llvm::ThreadPoolInterface &threadPool();
-  void setThreadPool(std::shared_ptr<llvm::ThreadPoolInterface> shared);
+  void setThreadPool(std::shared_ptr<ThreadPool> shared) { pool = std::move(shared); }
 
 private:
   static Context &find(mlir::MLIRContext *context);
@@ -108,9 +110,13 @@ private:
   mlir::MLIRContext *context;
   bool owned;
   bool multithreaded = true;
-  std::shared_ptr<llvm::ThreadPoolInterface> pool;
+  std::shared_ptr<ThreadPool> pool;
   llvm::SmallVector<std::unique_ptr<State>, 8> states;
 };
+
+/// As a result, an ir.Context.
+using ContextObject = Annotated<"mlir.ir.Context">;
+inline ContextObject contextObject(const Anchor &context) { return {nb::borrow(context.object())}; }
 
 /// The innermost `with` context of this thread, or null.
 Context *currentContext();

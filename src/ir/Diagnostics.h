@@ -40,6 +40,7 @@ public:
   [[noreturn]] void fail(const llvm::Twine &message);
 
   bool hasErrors() const;
+  Context &getContext() const { return context; }
 
 private:
   friend class DiagnosticRouter;

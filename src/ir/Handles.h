@@ -39,6 +39,11 @@ struct ModuleRef {
   int traverse(visitproc visit, void *arg) const { return op.traverse(visit, arg); }
 };
 
+/// Whether `op` is the top-level op of an ir.Module, which counts as attached and has no parent.
+inline bool isModuleRoot(const OpRef &op) {
+  return op.tree().isModule && op.tree().root == &op.getWatch();
+}
+
 /// As an argument, an ir.Operation, ir.OpView or ir.Module.
 struct OpOrModule {
   OpRef op;
@@ -73,6 +78,8 @@ inline nb::object wrap(Position position) {
 }
 /// An OpResult or a BlockArgument, passed through the user's value caster if its type has one.
 nb::object wrap(ValueRef value);
+/// The same without the caster.
+nb::object wrapUncast(ValueRef value);
 
 /// An OpView of class `cls`, which must be ir.OpView or a subclass. `__init__` does not run.
 nb::object wrapAs(PyTypeObject *cls, OpRef op);

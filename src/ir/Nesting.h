@@ -9,7 +9,7 @@
 
 namespace keel {
 
-constexpr unsigned maxNestingDepth = 1024;
+constexpr unsigned maxNestingDepth = 512;
 
 // Each throws ValueError if its argument nests too deeply. Call it on whatever is built from parts
 // that can themselves have parts. Depths are remembered, so it costs one lookup for each part.

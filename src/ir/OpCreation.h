@@ -26,6 +26,10 @@ struct OpParts {
   OpRef create(llvm::StringRef name, nb::handle loc, nb::handle ip, bool inferTypes) const;
 };
 
+/// Adds the inferred result types to `state`, whose op has InferTypeOpInterface, or throws. MLIR's
+/// inference trusts its input, so src/ods, which knows what each op expects, supplies this.
+inline void (*inferResultTypes)(Context &context, mlir::OperationState &state) = nullptr;
+
 /// Sets an inherent or discardable attribute. Throws, leaving the op as it was, if the attribute is
 /// from another context or is of a kind that the op cannot store under that name.
 void setAttribute(const OpRef &op, llvm::StringRef name, mlir::Attribute attribute);

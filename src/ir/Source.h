@@ -1,4 +1,4 @@
-// Parsing and printing whole ops.
+// Parsing and printing.
 
 #pragma once
 
@@ -6,12 +6,35 @@
 
 #include "mlir/IR/OperationSupport.h"
 
+#include <nanobind/stl/variant.h>
+
 namespace keel {
 
-/// Parses and verifies MLIR text or bytecode. With `asModule`, anything but a single builtin.module
-/// is wrapped in one. Throws MLIRError.
+class DiagnosticCapture;
+
+/// MLIR text, or text or bytecode as bytes.
+using SourceText = std::variant<llvm::StringRef, nb::bytes>;
+inline llvm::StringRef textOf(const SourceText &source) {
+  const auto *bytes = std::get_if<nb::bytes>(&source);
+  return bytes ? llvm::StringRef(bytes->c_str(), bytes->size()) : std::get<llvm::StringRef>(source);
+}
+
+/// Calls `parse` on `text` without its byte-order mark, unless it nests too deeply. Returns whether
+/// that happened and came to an end; if not, `capture` has the reason.
+bool runParser(DiagnosticCapture &capture, llvm::StringRef text, llvm::StringRef sourceName,
+               llvm::function_ref<void(llvm::StringRef)> parse);
+
+/// Parses and verifies MLIR text, which a null character follows, or bytecode. With `asModule`,
+/// anything but a single builtin.module is wrapped in one. Throws MLIRError.
 OpRef parseSource(Context &context, llvm::StringRef source, llvm::StringRef sourceName,
                   bool asModule);
+
+/// The op from which MLIR numbers values when it prints `op`.
+OpRef printingScope(const OpRef &op, const mlir::OpPrintingFlags &flags);
+/// `flags`, changed to the generic form if `scope` is invalid.
+mlir::OpPrintingFlags safeFlags(const OpRef &scope, mlir::OpPrintingFlags flags);
+/// What `print` writes. Throws RuntimeError if MLIR's printer cannot finish.
+std::string runPrinter(llvm::function_ref<void(llvm::raw_ostream &)> print);
 
 /// The text of `op`; in generic form if it is invalid. Runs no Python code.
 std::string printOp(const OpRef &op, mlir::OpPrintingFlags flags = {});

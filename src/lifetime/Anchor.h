@@ -4,11 +4,11 @@
 
 #include "python/Errors.h"
 
-#include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/SmallVector.h"
 
 #include <mutex>
 #include <thread>
+#include <vector>
 
 namespace keel {
 
@@ -39,11 +39,13 @@ public:
   void noteLayoutEdit() { ++edits, ++layoutEdits; }
   /// From now on another extension may edit the IR at any time.
   void noteSharedWithC() { sharedWithC = true; }
+  bool isSharedWithC() const { return sharedWithC; }
 
   /// What to blame for the deaths that happen now.
-  const char *destroyer = "native code";
+  const char *destroyer = unknownDestroyer;
+  static constexpr const char *unknownDestroyer = "native code";
   /// Trees with no handle that could not be freed yet.
-  llvm::SetVector<Tree *> orphans;
+  std::vector<Tree *> orphans;
   size_t orphansAfterSweep = 0;
   llvm::SmallVector<Cursor *> cursors;
   llvm::SmallVector<Lease *, 2> leases;

@@ -12,19 +12,20 @@ class Cursor {
 public:
   Cursor(const Cursor &) = delete;
 
-  /// Tells the cursors that an op or block is about to leave its place.
-  static void noteRemoval(Anchor &anchor, const void *node) {
-    if (!anchor.cursors.empty())
-      stepPast(anchor, node);
+  /// Tells the cursors that an op or block is about to leave its place, and whether it `survives`.
+  static void noteRemoval(Anchor &anchor, const void *node, bool survives) {
+    for (Cursor *cursor : anchor.cursors)
+      cursor->onRemoval(node, survives);
   }
 
 protected:
   explicit Cursor(Anchor &anchor);
   virtual ~Cursor();
+  /// Stops hearing of edits.
+  void leave();
 
 private:
-  static void stepPast(Anchor &anchor, const void *node);
-  virtual void onRemoval(const void *node) = 0;
+  virtual void onRemoval(const void *node, bool survives) = 0;
 
   Anchor &anchor;
 };
@@ -38,7 +39,7 @@ struct CursorParent {
 template <typename ParentRef, typename NodeRef>
 class ListCursor final : CursorParent<ParentRef>, Cursor {
 public:
-  explicit ListCursor(ParentRef parent);
+  explicit ListCursor(ParentRef list);
   ~ListCursor() override = default;
 
   /// The next node, or an empty Ref at the end. Throws if the parent was erased.
@@ -47,7 +48,7 @@ public:
   int traverse(visitproc visit, void *arg) const;
 
 private:
-  void onRemoval(const void *node) override;
+  void onRemoval(const void *node, bool survives) override;
   NodeRef following(const NodeRef &node) const;
   bool isInParent(const NodeRef &node) const;
 

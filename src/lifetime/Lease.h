@@ -54,7 +54,6 @@ private:
 
   OpRef op;
   const char *worker;
-  const char *previousDestroyer;
   std::thread::id thread = std::this_thread::get_id();
   Opening *opening = nullptr;
 };

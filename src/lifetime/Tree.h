@@ -15,12 +15,18 @@ struct Tree {
   size_t pins = 0;
   /// False when the root belongs to another extension.
   bool owned = true;
+  /// Whether the root has been handed out as an ir.Module.
+  bool isModule = false;
   /// Whether uses may lead into or out of the tree.
   bool entangled = false;
   /// The Anchor::version() at which the root last verified.
   uint64_t verifiedVersion = 0;
+  /// Its place in Anchor::orphans.
+  std::optional<size_t> orphanIndex = std::nullopt;
 
-  /// A tree for `root`, which must get a Ref at once. Takes over the Watches in it.
+  bool mayHaveCrossings() const { return entangled || anchor.isSharedWithC(); }
+
+  /// A tree for `root`, which must get a Ref at once.
   static Tree &create(Anchor &anchor, mlir::Operation *root, bool owned);
   /// The tree that `op` really is in. If it is a new one, something in it must get a Ref at once.
   static Tree &containing(Anchor &anchor, mlir::Operation *op);
@@ -31,20 +37,25 @@ struct Tree {
 
   /// Called when a Watch loses its last Ref.
   static void release(Watch *watch) noexcept;
-};
 
-mlir::Operation *rootOf(mlir::Operation *op);
+  /// Keeps a tree from being freed in the middle of an edit.
+  class Pin {
+  public:
+    explicit Pin(Tree &tree) : tree(tree) { ++tree.pins; }
+    Pin(const Pin &) = delete;
+    ~Pin() { tree.unpin(); }
+
+  private:
+    Tree &tree;
+  };
+
+private:
+  void unpin() noexcept;
+};
 
 /// Frees the orphans that nothing uses any more.
 void sweepOrphans(Anchor &anchor) noexcept;
-
-/// An op outside `op` that uses a value or block defined inside it, if there is one. The results of
-/// `op` itself do not count.
-mlir::Operation *findOutsideUser(mlir::Operation *op);
-/// The same for `block`, its arguments and all inside it.
-mlir::Operation *findOutsideUser(mlir::Block *block);
-
-/// An op in `op`, or `op` itself, that uses a value or block of another tree, if there is one.
-mlir::Operation *findUserOfOtherTree(mlir::Operation *op);
+/// The same after an edit that removed uses, as often as a constant cost for each edit allows.
+void sweepOrphansIfDue(Anchor &anchor) noexcept;
 
 } // namespace keel

@@ -33,6 +33,19 @@ nb::object instantiate(PyTypeObject *cls, Payload payload) {
   return object;
 }
 
+/// The first class that was created with this payload.
+template <typename Payload>
+inline PyTypeObject *classOf = nullptr;
+
+/// As a parameter, an instance of classOf<Payload>. Signatures show it as `Payload::pythonName`.
+template <typename Payload>
+struct Self {
+  nb::handle object;
+
+  Payload &operator*() const { return payloadOf<Payload>(object); }
+  Payload *operator->() const { return &**this; }
+};
+
 template <typename Function>
 PyType_Slot slot(int id, Function *function) {
   return {id, reinterpret_cast<void *>(function)};
@@ -53,11 +66,14 @@ class Class {
 public:
   explicit Class(PyTypeObject *type) : type(type) {}
 
-  /// The class lives as long as the process.
+  /// The class lives as long as the process. With a null `scope` no module lists it.
   template <typename Payload>
   static Class create(nb::handle scope, const char *name, const ClassOptions &options = {}) {
-    return create(scope, name, options, sizeof(Instance<Payload>), deallocate<Payload>,
-                  traverse<Payload>);
+    Class created = create(scope, name, options, sizeof(Instance<Payload>), deallocate<Payload>,
+                           traverse<Payload>);
+    if (!classOf<Payload>)
+      classOf<Payload> = created.pointer();
+    return created;
   }
 
   PyTypeObject *pointer() const { return type; }
@@ -106,6 +122,8 @@ public:
 
   /// Makes isinstance() true for the class `name` of collections.abc.
   Class &registerAs(const char *name);
+  /// Adds mixin methods of the class `name` of collections.abc.
+  Class &borrowFrom(const char *name, llvm::ArrayRef<const char *> methods);
 
   template <typename Payload>
   static void deallocate(PyObject *self) {
@@ -140,6 +158,10 @@ private:
   PyTypeObject *type;
 };
 
+/// Has `cleanUp` run as the interpreter starts to exit. A registry drops the user's functions and
+/// classes then, since their globals may hold contexts.
+void atInterpreterExit(void (*cleanUp)());
+
 /// The tp_richcompare result for two objects that have no order.
 inline PyObject *equalityResult(bool equal, int operation) {
   if (operation != Py_EQ && operation != Py_NE)
@@ -152,3 +174,23 @@ inline Py_hash_t hashAddress(const void *address) {
 }
 
 } // namespace keel
+
+namespace nanobind::detail {
+
+template <typename Payload>
+struct type_caster<keel::Self<Payload>> {
+  static constexpr auto name() {
+    if constexpr (requires { Payload::pythonName; })
+      return Payload::pythonName;
+    else
+      return const_name("object");
+  }
+  NB_TYPE_CASTER(keel::Self<Payload>, name())
+
+  bool from_python(handle source, uint32_t, cleanup_list *) noexcept {
+    value.object = source;
+    return PyObject_TypeCheck(source.ptr(), keel::classOf<Payload>);
+  }
+};
+
+} // namespace nanobind::detail

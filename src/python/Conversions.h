@@ -10,7 +10,43 @@
 #include "llvm/ADT/StringRef.h"
 #include "llvm/Support/raw_ostream.h"
 
+namespace keel {
+
+template <size_t size>
+struct Literal {
+  constexpr Literal(const char (&source)[size]) { std::copy_n(source, size, text); }
+  char text[size];
+};
+
+/// Any Python object, shown in signatures and stubs as `annotation`.
+template <Literal annotation>
+struct Annotated {
+  nb::object object;
+};
+using SelfObject = Annotated<"typing.Self">;
+
+/// As a result, a str. Bytes that are not UTF-8 are escaped, where a std::string would fail.
+struct Text {
+  std::string text;
+};
+
+} // namespace keel
+
 namespace nanobind::detail {
+
+template <keel::Literal annotation>
+struct type_caster<keel::Annotated<annotation>> {
+  NB_TYPE_CASTER(keel::Annotated<annotation>, const_name(annotation.text))
+
+  bool from_python(handle source, uint32_t, cleanup_list *) noexcept {
+    value.object = borrow(source);
+    return true;
+  }
+
+  static handle from_cpp(Value result, rv_policy, cleanup_list *) noexcept {
+    return result.object.release();
+  }
+};
 
 template <>
 struct type_caster<llvm::StringRef> {
@@ -31,6 +67,15 @@ struct type_caster<llvm::StringRef> {
 
   static handle from_cpp(llvm::StringRef text, rv_policy, cleanup_list *) noexcept {
     return PyUnicode_DecodeUTF8(text.data(), text.size(), "backslashreplace");
+  }
+};
+
+template <>
+struct type_caster<keel::Text> {
+  NB_TYPE_CASTER(keel::Text, const_name("str"))
+
+  static handle from_cpp(const Value &result, rv_policy policy, cleanup_list *cleanup) noexcept {
+    return make_caster<llvm::StringRef>::from_cpp(result.text, policy, cleanup);
   }
 };
 
@@ -69,11 +114,15 @@ inline size_t checkIndex(Py_ssize_t index, size_t size) {
   return position;
 }
 
-/// What `stream << value` writes.
+/// What `stream << value` or `value.print(stream)` writes.
 template <typename T>
 std::string printed(const T &value) {
   std::string text;
-  llvm::raw_string_ostream(text) << value;
+  llvm::raw_string_ostream stream(text);
+  if constexpr (requires { stream << value; })
+    stream << value;
+  else
+    value.print(stream);
   return text;
 }
 

@@ -20,6 +20,7 @@ class Error : public std::exception {
 public:
   Error(PyObject *type, std::string message) : type(type), message(std::move(message)) {}
   const char *what() const noexcept override { return message.c_str(); }
+  llvm::StringRef text() const { return message; }
 
   /// Sets the Python error. An empty `call` leaves the message as it is.
   void restore(llvm::StringRef call) const;

@@ -1,0 +1,47 @@
+"""The exception that carries MLIR's diagnostics."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+
+    from ._mlir.ir import DiagnosticInfo, Location
+
+
+class MLIRError(Exception):
+    """A failure inside MLIR: ``message`` says what failed, and ``error_diagnostics`` why."""
+
+    def __init__(self, message: str, error_diagnostics: Sequence[DiagnosticInfo] = ()) -> None:
+        super().__init__(message, error_diagnostics)
+        self.message = message
+        self.error_diagnostics = error_diagnostics
+
+    def __str__(self) -> str:
+        lines = [self.message + (":" if self.error_diagnostics else "")]
+        for error in self.error_diagnostics:
+            lines.append(_describe("error", error))
+            lines.extend(_python_source(error.location))
+            lines.extend(_describe(" note", note) for note in error.notes)
+        return "\n".join(lines)
+
+    def __reduce__(self) -> tuple[type[MLIRError], tuple[str]]:
+        # Diagnostics belong to a context, so another process gets them as text.
+        return type(self), (str(self),)
+
+
+def _describe(label: str, diagnostic: DiagnosticInfo) -> str:
+    place = str(diagnostic.location).removeprefix("loc(").removesuffix(")")
+    return f"{label}: {place}: " + diagnostic.message.replace("\n", "\n  ")
+
+
+def _python_source(location: Location) -> Iterator[str]:
+    """The line of Python that ``location`` points at, if it points at one."""
+    import linecache
+
+    while location.is_a_callsite() or location.is_a_name():
+        location = location.callee if location.is_a_callsite() else location.child_loc
+    if location.is_a_file() and location.filename.endswith((".py", ">")):
+        line = linecache.getline(location.filename, location.start_line).strip()
+        if line:
+            yield "    " + line

@@ -1,0 +1,124 @@
+// ir.Region and ir.Block.
+
+#include "ir/Bindings.h"
+#include "ir/Defaults.h"
+#include "ir/LinkedLists.h"
+
+using namespace mlir;
+
+namespace keel {
+namespace {
+
+template <typename Handle>
+PyObject *compare(PyObject *self, PyObject *other, int operation) {
+  if (!Py_IS_TYPE(other, Py_TYPE(self)))
+    Py_RETURN_NOTIMPLEMENTED;
+  return equalityResult(payloadOf<Handle>(self) == payloadOf<Handle>(other), operation);
+}
+
+Py_hash_t hashBlock(PyObject *self) { return hashAddress(payloadOf<BlockRef>(self).address()); }
+
+Py_hash_t hashRegion(PyObject *self) {
+  const auto &region = payloadOf<RegionRef>(self);
+  return hashAddress(region.op.address()) + region.index;
+}
+
+template <bool after>
+BlockRef createBeside(const BlockRef &self, const nb::args &types, const LocationList &locations) {
+  return createBlockFrom(
+      types, locations.object, [&] { return regionOf(self); },
+      [&] { return after ? self->getNextNode() : self.get(); });
+}
+
+void addCreation(Class &cls) {
+  cls.staticMethod(
+         "create_at_start",
+         [](const RegionRef &region,
+            const Annotated<"collections.abc.Iterable[mlir.ir.Type]"> &types,
+            const LocationList &locations) {
+           return createBlockFrom(
+               types.object, locations.object, [&] { return region; },
+               [&] { return region.get().empty() ? nullptr : &region.get().front(); });
+         },
+         nb::arg("parent"), nb::arg("arg_types") = nb::tuple(), nb::arg("arg_locs") = nb::none(),
+         "Makes the new first block of a region.")
+      .method("create_before", createBeside<false>, nb::arg("arg_types"),
+              nb::arg("arg_locs") = nb::none(), "Makes a block before this one.")
+      .method("create_after", createBeside<true>, nb::arg("arg_types"),
+              nb::arg("arg_locs") = nb::none(), "Makes a block after this one.");
+}
+
+void addEdits(Class &cls) {
+  cls.method(
+         "append", [](const BlockRef &self, const OpRef &op) { moveOp(op, {self, {}}); },
+         nb::arg("operation"), "Moves an op here from wherever it is.")
+      .method("append_to", moveBlockToEnd, nb::arg("region"), "Moves the block to a region's end.")
+      .method(
+          "add_argument",
+          [](const BlockRef &self, Type type, Location location) {
+            Context &context = Context::of(self);
+            return Annotated<"mlir.ir.BlockArgument">{
+                wrap(addArgument(self, context.own(type, "type"), context.own(location, "loc")))};
+          },
+          nb::arg("type"), nb::arg("loc"))
+      .method(
+          "erase_argument",
+          [](const BlockRef &self, Py_ssize_t index) {
+            eraseArgument(self, checkIndex(index, self->getNumArguments()));
+          },
+          nb::arg("index"), "Raises ValueError if the argument is still used.");
+}
+
+} // namespace
+
+BlockRef createBlockFrom(nb::handle typeObjects, nb::handle locationObjects,
+                         llvm::function_ref<RegionRef()> findRegion,
+                         llvm::function_ref<Block *()> findBefore) {
+  Context &context = Context::of(findRegion().op);
+  SmallVector<Type> types;
+  for (nb::handle item : itemsOf(typeObjects, "arg_types"))
+    types.push_back(context.own(fromPython<Type>(item, "an argument's type", "a Type"), "a type"));
+
+  SmallVector<Location> locations;
+  if (!locationObjects.is_none()) {
+    for (nb::handle item : itemsOf(locationObjects, "arg_locs"))
+      locations.push_back(context.own(
+          fromPython<Location>(item, "an argument's location", "a Location"), "a location"));
+    if (locations.size() != types.size())
+      throwValueError("Expected {0} locations, got: {1}", types.size(), locations.size());
+  } else if (!types.empty()) {
+    locations.assign(types.size(),
+                     context.own(resolveLocation(nb::none(), &context), "the current location"));
+  }
+
+  RegionRef region = findRegion();
+  return createBlock(region, findBefore(), types, locations);
+}
+
+void bindBlock(nb::module_ &ir) {
+  classes.region = Class::create<RegionRef>(
+                       ir, "Region",
+                       {.doc = "A list of blocks inside an op.",
+                        .slots = {slot(Py_tp_richcompare, compare<RegionRef>),
+                                  slot(Py_tp_hash, hashRegion), slot(Py_tp_iter, iterateBlocks)}})
+                       .property("owner", [](Self<RegionRef> self) { return self->op; })
+                       .pointer();
+
+  Class cls = Class::create<BlockRef>(
+      ir, "Block",
+      {.doc = "A list of ops, with arguments.",
+       .slots = {slot(Py_tp_richcompare, compare<BlockRef>), slot(Py_tp_hash, hashBlock),
+                 slot(Py_tp_iter, iterateOps)}});
+  classes.block = cls.pointer();
+  cls.property("owner", [](const BlockRef &self) { return regionOf(self).op; })
+      .property("region", regionOf)
+      .property("_CAPIPtr", [](const BlockRef &self) {
+        Block *block = self.get();
+        self.anchor().noteSharedWithC();
+        return makeCapsule(block, "mlir.ir.Block._CAPIPtr");
+      });
+  addCreation(cls);
+  addEdits(cls);
+}
+
+} // namespace keel

@@ -1,0 +1,116 @@
+#include "ir/Casters.h"
+
+#include "ir/Bindings.h"
+#include "ir/Registry.h"
+
+using namespace mlir;
+
+namespace keel {
+namespace {
+
+struct UserCasters {
+  nb::object type, value;
+};
+auto &userCasters = *new llvm::DenseMap<TypeID, UserCasters>;
+
+template <typename Family>
+struct Downcasts {
+  struct Candidate {
+    bool (*matches)(Family);
+    PyTypeObject *cls;
+  };
+  struct Kind {
+    llvm::SmallVector<Candidate, 1> candidates;
+    bool dialectModuleLoaded = false;
+  };
+  static inline auto &kinds = *new llvm::DenseMap<TypeID, Kind>;
+
+  static PyTypeObject *classFor(const Kind &kind, Family value) {
+    for (const Candidate &candidate : llvm::reverse(kind.candidates))
+      if (candidate.matches(value))
+        return candidate.cls;
+    return familyClass<Family>;
+  }
+
+  /// A dialect's module may register casters, so it is imported when its first value appears.
+  static const Kind &kindOf(Family value) {
+    Kind &kind = kinds[value.getTypeID()];
+    if (LLVM_LIKELY(kind.dialectModuleLoaded))
+      return kind;
+    if (StringRef dialect = value.getDialect().getNamespace(); dialect != "builtin")
+      loadDialectModule(dialect);
+    Kind &current = kinds[value.getTypeID()];
+    current.dialectModuleLoaded = true;
+    return current;
+  }
+};
+
+nb::handle userCaster(TypeID typeID, nb::object UserCasters::*which) {
+  auto found = userCasters.find(typeID);
+  return found == userCasters.end() ? nb::handle() : found->second.*which;
+}
+
+template <typename Family>
+nb::object downcast(Family value) {
+  const auto &kind = Downcasts<Family>::kindOf(value);
+  if (nb::object caster = nb::borrow(userCaster(value.getTypeID(), &UserCasters::type)))
+    return caster(wrapAs(familyClass<Family>, value));
+  return wrapAs(Downcasts<Family>::classFor(kind, value), value);
+}
+
+template <typename Family>
+bool hasClass(TypeID typeID) {
+  auto found = Downcasts<Family>::kinds.find(typeID);
+  return found != Downcasts<Family>::kinds.end() && !found->second.candidates.empty();
+}
+
+void defineRegistration(nb::module_ &root, const char *name, nb::object UserCasters::*which,
+                        const char *doc) {
+  root.def(
+      name,
+      [which](TypeID typeID, bool replace)->Annotated<"collections.abc.Callable[[_F], _F]"> {
+        return {nb::cpp_function([=](nb::callable caster) {
+          bool isType = which == &UserCasters::type;
+          bool native = isType && (hasClass<Type>(typeID) || hasClass<Attribute>(typeID));
+          if (!replace && (native || userCaster(typeID, which)))
+            throwRuntimeError("{0} caster is already registered for this TypeID; pass replace=True",
+                              isType ? "Type" : "Value");
+          nb::object replaced = std::exchange(userCasters[typeID].*which, caster);
+          return caster;
+        })};
+      },
+      nb::arg("typeid"), nb::kw_only(), nb::arg("replace") = false, doc);
+}
+
+} // namespace
+
+template <IsUniqued Family>
+void addDowncast(TypeID typeID, bool (*matches)(Family), PyTypeObject *cls) {
+  Downcasts<Family>::kinds[typeID].candidates.push_back({matches, cls});
+}
+template void addDowncast(TypeID, bool (*)(Type), PyTypeObject *);
+template void addDowncast(TypeID, bool (*)(Attribute), PyTypeObject *);
+template void addDowncast(TypeID, bool (*)(AffineExpr), PyTypeObject *);
+
+nb::object wrap(Type type) { return downcast(type); }
+nb::object wrap(Attribute attribute) { return downcast(attribute); }
+
+nb::object wrap(AffineExpr expression) {
+  using Table = Downcasts<AffineExpr>;
+  return wrapAs(Table::classFor(Table::kinds[TypeID::get<void>()], expression), expression);
+}
+
+nb::handle valueCasterFor(Type type) {
+  Downcasts<Type>::kindOf(type);
+  return userCaster(type.getTypeID(), &UserCasters::value);
+}
+
+void bindCasters(nb::module_ &root) {
+  defineRegistration(root, "register_type_caster", &UserCasters::type,
+                     "A decorator: the function converts each type or attribute with this TypeID.");
+  defineRegistration(root, "register_value_caster", &UserCasters::value,
+                     "A decorator: the function converts each value whose type has this TypeID.");
+  atInterpreterExit([] { auto dropped = std::move(userCasters); });
+}
+
+} // namespace keel

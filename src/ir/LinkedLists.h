@@ -1,0 +1,21 @@
+// The lists that MLIR keeps linked: the ops of a block and the blocks of a region.
+
+#pragma once
+
+#include "ir/Handles.h"
+
+namespace keel {
+
+// The tp_iter of Block and of Region.
+PyObject *iterateOps(PyObject *block);
+PyObject *iterateBlocks(PyObject *region);
+
+/// Makes a block in `region` before `before`, or else at its end. `types` and `locations` are
+/// Python iterables; the latter may be None. `before` is asked only once they have been read.
+BlockRef createBlockFrom(nb::handle types, nb::handle locations,
+                         llvm::function_ref<RegionRef()> region,
+                         llvm::function_ref<mlir::Block *()> before);
+
+using LocationList = Annotated<"collections.abc.Iterable[mlir.ir.Location]">;
+
+} // namespace keel

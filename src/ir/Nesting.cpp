@@ -1,0 +1,114 @@
+#include "ir/Nesting.h"
+
+#include "ir/Context.h"
+#include "lifetime/Edit.h"
+
+using namespace mlir;
+
+namespace keel {
+namespace {
+
+class Depths : public Context::State {
+public:
+  /// The depth of `value`, or more than `allowed` as soon as that is certain.
+  template <typename T>
+  unsigned of(T value, unsigned allowed) {
+    if (unsigned known = depths.lookup(value.getAsOpaquePointer()))
+      return known;
+    if (allowed == 0)
+      return 1;
+    unsigned deepest = 0;
+    auto visit = [&](auto part) {
+      if (part && deepest < allowed)
+        deepest = std::max(deepest, of(part, allowed - 1));
+    };
+    // A recursive type, such as an identified LLVM struct, is cut off where it meets itself.
+    depths[value.getAsOpaquePointer()] = 1;
+    if constexpr (std::is_same_v<T, AffineExpr>) {
+      if (auto binary = dyn_cast<AffineBinaryOpExpr>(value)) {
+        visit(binary.getLHS());
+        visit(binary.getRHS());
+      }
+    } else {
+      value.walkImmediateSubElements([&](Attribute part) { visit(part); },
+                                     [&](Type part) { visit(part); });
+    }
+    if (deepest < allowed)
+      depths[value.getAsOpaquePointer()] = deepest + 1;
+    else
+      depths.erase(value.getAsOpaquePointer());
+    return deepest + 1;
+  }
+
+private:
+  llvm::DenseMap<const void *, unsigned> depths;
+};
+
+template <typename T>
+void check(T value, StringRef noun) {
+  auto &depths = Context::of(value.getContext()).template state<Depths>();
+  if (depths.of(value, maxNestingDepth) > maxNestingDepth)
+    throwValueError("the {0} nests more than {1} levels deep", noun, maxNestingDepth);
+}
+
+/// Where the string that opens at `quote` closes.
+const char *skipString(const char *quote, const char *end) {
+  const char *at = quote + 1;
+  while (at < end && *at != '"' && *at != '\n')
+    at += *at == '\\' ? 2 : 1;
+  return at;
+}
+
+} // namespace
+
+void checkNesting(Type type) { check(type, "type"); }
+void checkNesting(Attribute attribute) {
+  check(attribute, isa<LocationAttr>(attribute) ? "location" : "attribute");
+}
+void checkNesting(AffineExpr expression) { check(expression, "affine expression"); }
+
+const char *findExcessiveNesting(StringRef text) {
+  // A level takes up to two brackets, as in `({`, and the deepest op can hold the deepest
+  // attribute.
+  constexpr int maxBraces = maxRegionDepth + maxNestingDepth;
+  constexpr int maxBrackets = 2 * maxBraces;
+  int braces = 0, brackets = 0;
+  for (const char *at = text.begin(), *end = text.end(); at < end; ++at) {
+    char next = at + 1 < end ? at[1] : '\0';
+    switch (*at) {
+    case '"':
+      at = skipString(at, end);
+      break;
+    case '/':
+      if (next == '/')
+        at = std::find_if(at, end, [](char c) { return c == '\n' || c == '\r'; });
+      break;
+    case '-':
+      at += next == '>';
+      break;
+    case '{':
+      ++braces;
+      [[fallthrough]];
+    case '(':
+    case '[':
+    case '<':
+      brackets += *at != '<' || next != '=';
+      if (braces > maxBraces || brackets > maxBrackets)
+        return at;
+      break;
+    case '}':
+      braces -= braces > 0;
+      [[fallthrough]];
+    case ')':
+    case ']':
+    case '>':
+      brackets -= brackets > 0;
+      break;
+    default:
+      break;
+    }
+  }
+  return nullptr;
+}
+
+} // namespace keel

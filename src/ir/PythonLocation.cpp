@@ -1,0 +1,126 @@
+// Locations that point at the Python code that is running.
+
+#include "ir/Bindings.h"
+#include "ir/Defaults.h"
+#include "ir/Nesting.h"
+
+using namespace mlir;
+
+namespace keel {
+namespace {
+
+/// Which files count as the user's own, by the start of their path. An inclusion wins.
+struct FileFilter {
+  llvm::SmallVector<std::string> included, excluded;
+  /// Changes with the lists.
+  unsigned version = 0;
+
+  bool accepts(StringRef file) const {
+    auto matches = [&](const std::string &prefix) { return file.starts_with(prefix); };
+    return llvm::any_of(included, matches) || llvm::none_of(excluded, matches);
+  }
+
+  void add(llvm::SmallVector<std::string> &to, llvm::SmallVector<std::string> &from,
+           const std::string &prefix) {
+    llvm::erase(from, prefix);
+    to.push_back(prefix);
+    ++version;
+  }
+} fileFilter;
+
+/// A frame adds a call site, and ends in a name, a range and its file name.
+constexpr size_t maxFrames = maxNestingDepth - 4;
+size_t frameLimit = 10;
+
+std::string textOf(PyObject *string) {
+  // A file name may hold surrogates, which have no UTF-8 form.
+  auto bytes = nb::borrow<nb::bytes>(
+      stealOrThrow(PyUnicode_AsEncodedString(string, "utf-8", "surrogateescape")));
+  return {bytes.c_str(), bytes.size()};
+}
+
+/// The locations of the calls that have built IR in one context.
+class CallSites : public Context::State {
+public:
+  struct Site {
+    /// Keeps the key's address from being reused.
+    nb::object code;
+    /// Both are null outside the user's files.
+    LocationAttr line, namedRange;
+  };
+
+  const Site &of(PyFrameObject *frame, Context &context) {
+    if (filterVersion != fileFilter.version) {
+      sites.clear();
+      filterVersion = fileFilter.version;
+    }
+    nb::object code = nb::steal(reinterpret_cast<PyObject *>(PyFrame_GetCode(frame)));
+    std::pair key(code.ptr(), PyFrame_GetLasti(frame));
+    auto found = sites.find(key);
+    if (found == sites.end())
+      found = sites.try_emplace(key, describe(code, key.second, context)).first;
+    return found->second;
+  }
+
+private:
+  static Site describe(const nb::object &object, int offset, Context &context) {
+    auto *code = reinterpret_cast<PyCodeObject *>(object.ptr());
+    std::string path = textOf(code->co_filename), function = textOf(code->co_qualname);
+    if (!fileFilter.accepts(path))
+      return {object, {}, {}};
+    int line = 0, column = 0, endLine = 0, endColumn = 0;
+    PyCode_Addr2Location(code, offset, &line, &column, &endLine, &endColumn);
+    for (int *number : {&line, &column, &endLine, &endColumn})
+      *number = std::max(*number, 0);
+    context.await();
+    auto file = StringAttr::get(context.get(), path);
+    return {object, FileLineColLoc::get(file, line, column + 1),
+            NameLoc::get(StringAttr::get(context.get(), function),
+                         FileLineColRange::get(file, line, column, endLine, endColumn))};
+  }
+
+  llvm::DenseMap<std::pair<PyObject *, int>, Site> sites;
+  unsigned filterVersion = 0;
+};
+
+} // namespace
+
+Location pythonLocation(Context &context) {
+  auto &sites = context.state<CallSites>();
+  SmallVector<Location> frames;
+  nb::object frame = nb::borrow(reinterpret_cast<PyObject *>(PyEval_GetFrame()));
+  while (frame && (!locationTracebacks || frames.size() < frameLimit)) {
+    auto *current = reinterpret_cast<PyFrameObject *>(frame.ptr());
+    if (const CallSites::Site &site = sites.of(current, context); site.line) {
+      if (!locationTracebacks)
+        return site.line;
+      frames.push_back(site.namedRange);
+    }
+    frame = nb::steal(reinterpret_cast<PyObject *>(PyFrame_GetBack(current)));
+  }
+  context.await();
+  if (frames.empty())
+    return UnknownLoc::get(context.get());
+  return frames.size() == 1 ? frames.front()
+                            : CallSiteLoc::get(frames.front(), ArrayRef(frames).drop_front());
+}
+
+void bindPythonLocation(nb::class_<Globals> &globals) {
+  globals.def("loc_tracebacks_enabled", [](Globals &) { return locationTracebacks; })
+      .def("set_loc_tracebacks_enabled",
+           [](Globals &, bool enable) { locationTracebacks = enable; })
+      .def("loc_tracebacks_frame_limit", [](Globals &) { return frameLimit; })
+      .def("set_loc_tracebacks_frame_limit",
+           [](Globals &, std::optional<int64_t> limit) {
+             frameLimit = std::min<size_t>(limit.value_or(maxFrames), maxFrames);
+           })
+      .def("register_traceback_file_inclusion",
+           [](Globals &, const std::string &prefix) {
+             fileFilter.add(fileFilter.included, fileFilter.excluded, prefix);
+           })
+      .def("register_traceback_file_exclusion", [](Globals &, const std::string &prefix) {
+        fileFilter.add(fileFilter.excluded, fileFilter.included, prefix);
+      });
+}
+
+} // namespace keel

@@ -1,0 +1,38 @@
+// ir.ThreadPool.
+
+#pragma once
+
+#include "llvm/Support/BuryPointer.h"
+#include "llvm/Support/ThreadPool.h"
+
+#include <unistd.h>
+
+namespace keel {
+
+/// A pool that survives fork(), whose child has none of the threads and must not wait for them.
+class ThreadPool {
+public:
+  ThreadPool() = default;
+  ThreadPool(const ThreadPool &) = delete;
+  ~ThreadPool() { abandonIfForked(); }
+
+  llvm::ThreadPoolInterface &get() {
+    std::lock_guard lock(mutex);
+    abandonIfForked();
+    if (!pool)
+      pool = std::make_unique<llvm::DefaultThreadPool>();
+    return *pool;
+  }
+
+private:
+  void abandonIfForked() {
+    if (std::exchange(process, getpid()) != getpid())
+      llvm::BuryPointer(std::move(pool));
+  }
+
+  std::mutex mutex;
+  std::unique_ptr<llvm::ThreadPoolInterface> pool;
+  pid_t process = getpid();
+};
+
+} // namespace keel

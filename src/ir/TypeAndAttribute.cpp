@@ -1,0 +1,102 @@
+// The base classes Type and Attribute, with TypeID and NamedAttribute.
+
+#include "ir/Bindings.h"
+#include "ir/Diagnostics.h"
+#include "ir/NamedAttribute.h"
+#include "ir/Nesting.h"
+#include "ir/Source.h"
+
+#include "mlir/AsmParser/AsmParser.h"
+
+using namespace mlir;
+
+namespace keel {
+namespace {
+
+constexpr const char *typeIDCapsule = "mlir.ir.TypeID._CAPIPtr";
+
+struct Named {
+  nb::object name, attribute;
+
+  int traverse(visitproc visit, void *arg) const {
+    Py_VISIT(attribute.ptr());
+    return 0;
+  }
+};
+
+template <typename Result, typename Parse>
+Result parseText(Context &context, StringRef text, StringRef failure, Parse parse) {
+  DiagnosticCapture capture(context);
+  Result result;
+  if (!runParser(capture, text, "-", [&](StringRef clean) { result = parse(clean); }) || !result)
+    capture.fail(failure);
+  checkNesting(result);
+  capture.finish();
+  return result;
+}
+
+void bindTypeID(nb::module_ &ir) {
+  nb::class_<TypeID>(ir, "TypeID", "Identifies a kind of type or attribute.")
+      .def_prop_ro(
+          "_CAPIPtr",
+          [](TypeID self) { return makeCapsule(self.getAsOpaquePointer(), typeIDCapsule); })
+      .def_static("_CAPICreate",
+                  [](nb::handle capsule) {
+                    return TypeID::getFromOpaquePointer(capsulePointer(capsule, typeIDCapsule));
+                  })
+      .def(
+          "__eq__",
+          [](TypeID self, nb::handle other) {
+            return nb::isinstance<TypeID>(other) && self == nb::cast<TypeID>(other);
+          },
+          nb::arg().none())
+      .def("__hash__", [](TypeID self) { return hashAddress(self.getAsOpaquePointer()); });
+}
+
+} // namespace
+
+NamedAttributeObject wrapNamed(StringRef name, Attribute attribute) {
+  return {instantiate(classOf<Named>,
+                      Named{toPython(name), wrapAs(familyClass<Attribute>, attribute)})};
+}
+
+void bindTypeAndAttribute(nb::module_ &ir) {
+  bindTypeID(ir);
+
+  createFamily<Type>(ir, "Type", "The type of a value.", "cast_from_type")
+      .staticMethod(
+          "parse",
+          [](StringRef text, DefaultContext context) {
+            return parseText<Type>(*context, text, "Unable to parse type", [&](StringRef clean) {
+              return parseType(clean, context.get());
+            });
+          },
+          nb::arg("asm"), contextArg())
+      .property("typeid", [](Type self) { return self.getTypeID(); });
+
+  createFamily<Attribute>(ir, "Attribute", "Constant data on an op.", "cast_from_type")
+      .staticMethod(
+          "parse",
+          [](StringRef text, DefaultContext context) {
+            return parseText<Attribute>(
+                *context, text, "Unable to parse attribute",
+                [&](StringRef clean) { return parseAttribute(clean, context.get()); });
+          },
+          nb::arg("asm"), contextArg())
+      .property("type",
+                [](Attribute self) -> Type {
+                  auto typed = dyn_cast<TypedAttr>(self);
+                  return typed ? typed.getType() : NoneType::get(self.getContext());
+                })
+      .property("typeid", [](Attribute self) { return self.getTypeID(); })
+      .method("get_named", [](Attribute self, StringRef name) { return wrapNamed(name, self); });
+
+  Class::create<Named>(ir, "NamedAttribute", {.doc = "An attribute with its name."})
+      .property("name", [](Self<Named> self) { return nb::borrow<nb::str>(self->name); })
+      .property("attr", [](Self<Named> self) { return *unwrap<Attribute>(self->attribute); })
+      .method("__repr__", [](Self<Named> self) {
+        return nb::str("NamedAttribute({}={!s})").format(self->name, self->attribute);
+      });
+}
+
+} // namespace keel

@@ -1,0 +1,239 @@
+// ir.Value, its two kinds, and ir.OpOperand.
+
+#include "ir/Bindings.h"
+#include "ir/Handles.h"
+#include "ir/Registry.h"
+#include "lifetime/EditSupport.h"
+
+using namespace mlir;
+
+namespace keel {
+namespace {
+
+constexpr const char *capsuleName = "mlir.ir.Value._CAPIPtr";
+
+/// One operand of an op.
+struct Use {
+  OpRef user;
+  unsigned index;
+  /// If this changes, native code has shifted the operands.
+  unsigned operandCount;
+
+  bool isIntact() const { return user.isAlive() && user->getNumOperands() == operandCount; }
+  OpOperand &get() const {
+    if (user->getNumOperands() != operandCount)
+      throwRuntimeError(
+          "the use has been invalidated: the operands of {0} were changed by native code",
+          user->getName());
+    return user->getOpOperand(index);
+  }
+  bool operator==(const Use &other) const { return user == other.user && index == other.index; }
+  int traverse(visitproc visit, void *arg) const { return user.traverse(visit, arg); }
+};
+
+/// Goes over a copy of a use list, skipping the uses that have gone since.
+struct UseIterator {
+  ValueRef value;
+  std::vector<Use> remaining;
+
+  int traverse(visitproc visit, void *arg) const {
+    for (const Use &use : remaining)
+      if (int result = use.traverse(visit, arg))
+        return result;
+    return value.traverse(visit, arg);
+  }
+
+  static PyObject *next(PyObject *object) {
+    return slotBarrier("Value.uses", [&] {
+      auto &self = payloadOf<UseIterator>(object);
+      while (!self.remaining.empty()) {
+        Use use = std::move(self.remaining.back());
+        self.remaining.pop_back();
+        if (use.isIntact() && self.value.isAlive() && use.get().get() == self.value.get())
+          return instantiate(classOf<Use>, std::move(use));
+      }
+      return nb::object();
+    });
+  }
+};
+
+Annotated<"mlir.ir.OpOperandIterator"> usesOf(const ValueRef &value) {
+  std::vector<Use> uses;
+  if (value.tree().entangled)
+    sweepOrphansIfDue(value.anchor());
+  for (OpOperand &use : value.get().getUses())
+    uses.push_back({OpRef::reached(use.getOwner(), value.tree()), use.getOperandNumber(),
+                    use.getOwner()->getNumOperands()});
+  std::reverse(uses.begin(), uses.end());
+  return {instantiate(classOf<UseIterator>, UseIterator{value, std::move(uses)})};
+}
+
+template <typename Payload>
+PyObject *compare(PyObject *self, PyObject *other, int operation) {
+  const auto *payload = payloadIf<Payload>(other, classOf<Payload>);
+  if (!payload)
+    Py_RETURN_NOTIMPLEMENTED;
+  return equalityResult(payloadOf<Payload>(self) == *payload, operation);
+}
+
+Py_hash_t hashValue(PyObject *self) {
+  const auto &value = payloadOf<ValueRef>(self);
+  return hashAddress(value.address()) + value.resultNumber();
+}
+
+Py_hash_t hashUse(PyObject *self) {
+  const auto &use = payloadOf<Use>(self);
+  return hashAddress(use.user.address()) + use.index;
+}
+
+BlockArgument asArgument(const ValueRef &ref) {
+  auto argument = dyn_cast<BlockArgument>(ref.get());
+  if (!argument)
+    throwValueError("Cannot cast value to BlockArgument (it is an OpResult)");
+  return argument;
+}
+
+OpResult asResult(const ValueRef &ref) {
+  auto result = dyn_cast<OpResult>(ref.get());
+  if (!result)
+    throwValueError("Cannot cast value to OpResult (it is a BlockArgument)");
+  return result;
+}
+
+OpRef definingOp(Self<ValueRef> self) { return asResult(*self), self->definingOp(); }
+
+BlockRef owningBlock(Self<ValueRef> self) { return {asArgument(*self).getOwner(), self->tree()}; }
+
+void replaceUsesExcept(const ValueRef &self, const ValueRef &replacement,
+                       const std::variant<OpRef, SmallVector<OpRef>> &exceptions) {
+  const auto *one = std::get_if<OpRef>(&exceptions);
+  llvm::SmallPtrSet<Operation *, 4> kept;
+  for (const OpRef &op :
+       one ? ArrayRef(*one) : ArrayRef(std::get<SmallVector<OpRef>>(exceptions))) {
+    checkSameContext(self.anchor(), op, "an exception");
+    kept.insert(op.get());
+  }
+  replaceUses(self, replacement, [&](Operation *user) { return !kept.contains(user); });
+}
+
+template <auto check>
+Class &addConstructor(Class &cls) {
+  return cls.method(
+      "__init__",
+      [](Self<ValueRef> self, const ValueRef &value) {
+        std::invoke(check, value);
+        *self = value;
+      },
+      nb::arg("value"));
+}
+
+void bindValueClass(nb::module_ &ir) {
+  static PyMethodDef methods[] = {
+      {"__class_getitem__", Py_GenericAlias, METH_O | METH_CLASS, nullptr}, {}};
+  Class cls = Class::create<ValueRef>(ir, "Value",
+                                      {.doc = "The result of an op, or an argument of a block.",
+                                       .open = true,
+                                       .slots = {slot(Py_tp_richcompare, compare<ValueRef>),
+                                                 slot(Py_tp_hash, hashValue),
+                                                 {Py_tp_methods, methods}}});
+  classes.value = cls.pointer();
+  addConstructor<&ValueRef::get>(cls)
+      .property("type", [](Self<ValueRef> self) { return self->get().getType(); })
+      .property("location", [](Self<ValueRef> self) { return self->get().getLoc(); })
+      .property("context",
+                [](Self<ValueRef> self) { return self->get(), contextObject(self->anchor()); })
+      .property(
+          "owner", [](Self<ValueRef> self)->Annotated<"typing.Any"> {
+            return {self->isArgument() ? wrap(owningBlock(self)) : wrap(definingOp(self))};
+          },
+          "The op of a result, or the block of an argument.")
+      .property("uses", usesOf)
+      .method(
+          "set_type",
+          [](const ValueRef &self, Type type) {
+            Context::of(self).own(type, "type");
+            Value value = self.get();
+            Modification modification(self.anchor(), opAt(self));
+            value.setType(type);
+          },
+          nb::arg("type"))
+      .method(
+          "replace_all_uses_with",
+          [](const ValueRef &self, const ValueRef &replacement) { replaceUses(self, replacement); })
+      .method("replace_all_uses_except", replaceUsesExcept, nb::arg("with_"), nb::arg("exceptions"),
+              "Replaces every use but those by the given op or ops.")
+      .method(
+          "maybe_downcast", [](const ValueRef &self) { return self; },
+          "The same value as an OpResult or BlockArgument, passed through its value caster.")
+      .property("_CAPIPtr",
+                [](const ValueRef &self) {
+                  Value value = self.get();
+                  self.anchor().noteSharedWithC();
+                  return makeCapsule(value.getAsOpaquePointer(), capsuleName);
+                })
+      .staticMethod(
+          "_CAPICreate", [](nb::handle capsule)->Annotated<"mlir.ir.Value"> {
+            auto value = Value::getFromOpaquePointer(capsulePointer(capsule, capsuleName));
+            nb::object keptAlive =
+                Context::wrapForeign(value.getContext(), /*takeOwnership=*/false);
+            Context &context = Context::of(value.getContext());
+            context.noteSharedWithC();
+            Operation *op =
+                value.getDefiningOp() ? value.getDefiningOp() : ownerOf(value.getParentBlock());
+            return {wrapUncast(ValueRef(value, Tree::containing(context, op)))};
+          });
+}
+
+void bindKinds(nb::module_ &ir) {
+  Class result = Class::create<ValueRef>(ir, "OpResult", {.base = classes.value, .open = true});
+  classes.opResult = result.pointer();
+  addConstructor<asResult>(result)
+      .property("owner", definingOp)
+      .property("result_number",
+                [](Self<ValueRef> self) { return asResult(*self).getResultNumber(); });
+
+  Class argument =
+      Class::create<ValueRef>(ir, "BlockArgument", {.base = classes.value, .open = true});
+  classes.blockArgument = argument.pointer();
+  addConstructor<asArgument>(argument)
+      .property("owner", owningBlock)
+      .property("arg_number", [](Self<ValueRef> self) { return asArgument(*self).getArgNumber(); })
+      .method(
+          "set_location",
+          [](const ValueRef &self, Location location) {
+            Context::of(self).own(location, "loc");
+            BlockArgument value = asArgument(self);
+            Modification modification(self.anchor(), opAt(self));
+            value.setLoc(location);
+          },
+          nb::arg("loc"));
+}
+
+} // namespace
+
+nb::object wrapUncast(ValueRef value) {
+  PyTypeObject *cls = value.isArgument() ? classes.blockArgument : classes.opResult;
+  return instantiate(cls, std::move(value));
+}
+
+nb::object wrap(ValueRef value) {
+  nb::object caster = nb::borrow(valueCasterFor(value.get().getType()));
+  nb::object plain = wrapUncast(std::move(value));
+  return LLVM_UNLIKELY(caster.is_valid()) ? caster(plain) : plain;
+}
+
+void bindValue(nb::module_ &ir) {
+  bindValueClass(ir);
+  bindKinds(ir);
+
+  Class::create<Use>(ir, "OpOperand",
+                     {.doc = "One use of a value.",
+                      .slots = {slot(Py_tp_richcompare, compare<Use>), slot(Py_tp_hash, hashUse)}})
+      .property("owner", [](Self<Use> self) { return self->get(), self->user; })
+      .property("operand_number", [](Self<Use> self) { return self->get().getOperandNumber(); });
+  Class::create<UseIterator>(
+      ir, "OpOperandIterator",
+      {.slots = {slot(Py_tp_iter, PyObject_SelfIter), slot(Py_tp_iternext, UseIterator::next)}});
+}
+
+} // namespace keel

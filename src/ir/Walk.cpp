@@ -1,0 +1,83 @@
+#include "ir/Walk.h"
+
+#include "ir/Bindings.h"
+#include "ir/Handles.h"
+#include "lifetime/Cursor.h"
+
+using namespace mlir;
+
+namespace keel {
+namespace {
+
+enum class Step { Advance, Interrupt, Skip };
+
+using Visitor = llvm::function_ref<WalkResult(const OpRef &)>;
+
+WalkResult walkOp(const OpRef &op, WalkOrder order, Visitor visit, unsigned depth);
+
+WalkResult walkRegions(const OpRef &op, WalkOrder order, Visitor visit, unsigned depth) {
+  // A callback that keeps wrapping ops, or a pass, can go past the limit that edits keep to.
+  if (depth > 2 * maxRegionDepth)
+    throwValueError("regions nest more than {0} levels deep", maxRegionDepth);
+  for (unsigned index = 0; op.isAlive() && index < op->getNumRegions(); ++index) {
+    BlockCursor blocks({op, index});
+    while (BlockRef block = op.isAlive() ? blocks.next() : BlockRef()) {
+      OpCursor ops(block);
+      while (OpRef nested = block.isAlive() ? ops.next() : OpRef())
+        if (walkOp(nested, order, visit, depth + 1).wasInterrupted())
+          return WalkResult::interrupt();
+    }
+  }
+  return WalkResult::advance();
+}
+
+WalkResult walkOp(const OpRef &op, WalkOrder order, Visitor visit, unsigned depth) {
+  bool hasRegions = op->getNumRegions() != 0;
+  if (order == WalkOrder::PreOrder) {
+    WalkResult result = visit(op);
+    if (result.wasInterrupted() || result.wasSkipped() || !hasRegions)
+      return result;
+    return walkRegions(op, order, visit, depth);
+  }
+  if (hasRegions && walkRegions(op, order, visit, depth).wasInterrupted())
+    return WalkResult::interrupt();
+  return op.isAlive() ? visit(op) : WalkResult::advance();
+}
+
+using Callback = Annotated<"collections.abc.Callable[[mlir.ir.Operation], mlir.ir.WalkResult]">;
+
+void walkFromPython(const OpRef &self, const Callback &callback, WalkOrder order) {
+  nb::object advance = nb::cast(Step::Advance);
+  walk(self, order, [&](const OpRef &op) {
+    nb::object result =
+        stealOrThrow(PyObject_CallOneArg(callback.object.ptr(), wrap(AsOperation{op}).ptr()));
+    if (result.is(advance))
+      return WalkResult::advance();
+    return fromPython<Step>(result, "the callback's result", "a WalkResult") == Step::Skip
+               ? WalkResult::skip()
+               : WalkResult::interrupt();
+  });
+}
+
+} // namespace
+
+WalkResult walk(const OpRef &op, WalkOrder order, Visitor visit) {
+  return walkOp(op, order, visit, 0);
+}
+
+void bindWalk(nb::module_ &ir) {
+  nb::enum_<WalkOrder>(ir, "WalkOrder")
+      .value("PRE_ORDER", WalkOrder::PreOrder)
+      .value("POST_ORDER", WalkOrder::PostOrder);
+  nb::enum_<Step>(ir, "WalkResult")
+      .value("ADVANCE", Step::Advance)
+      .value("INTERRUPT", Step::Interrupt)
+      .value("SKIP", Step::Skip);
+
+  Class(classes.operationBase)
+      .method(
+          "walk", walkFromPython, nb::arg("callback"), nb::arg("walk_order") = WalkOrder::PostOrder,
+          "Calls `callback` on this op and each op in it. The callback may erase or move any op.");
+}
+
+} // namespace keel

@@ -1,0 +1,80 @@
+// The edits that make and move blocks and change their arguments.
+
+#include "lifetime/Cursor.h"
+#include "lifetime/EditSupport.h"
+#include "lifetime/Lease.h"
+
+using namespace mlir;
+
+namespace keel {
+
+RegionRef regionOf(const BlockRef &ref) {
+  Block *block = ref.get();
+  Operation *owner = ownerOf(block);
+  return {OpRef(owner, ref.tree()), block->getParent()->getRegionNumber()};
+}
+
+BlockRef createBlock(const RegionRef &ref, Block *before, TypeRange types,
+                     ArrayRef<Location> locations) {
+  Region &region = ref.get();
+  Modification modification(ref.op);
+  auto *block = new Block;
+  region.getBlocks().insert(before ? before->getIterator() : region.end(), block);
+  block->addArguments(types, locations);
+  ref.op.anchor().noteLayoutEdit();
+  return {block, ref.op.tree()};
+}
+
+void moveBlockToEnd(const BlockRef &ref, const RegionRef &destination) {
+  Anchor &anchor = ref.anchor();
+  checkSameContext(anchor, destination.op, "the region");
+  Block *block = ref.get();
+  Region &region = destination.get();
+  Operation *newOwner = region.getParentOp();
+  if (block->findAncestorOpInBlock(*newOwner))
+    throwValueError("the block cannot be moved into itself");
+  unsigned depth = 1 + (newOwner->getBlock() ? regionDepth(newOwner->getBlock()) : 0);
+  for (Operation &op : *block)
+    if (op.getNumRegions())
+      checkDepth(depth + regionHeight(&op));
+
+  Tree &source = ref.tree(), &target = destination.op.tree();
+  Tree::Pin pin(source);
+  Modification arrival(destination.op);
+  if (Operation *oldOwner = block->getParentOp()) {
+    Modification departure(anchor, oldOwner);
+    entangle(source, oldOwner, target, newOwner);
+    Cursor::noteRemoval(anchor, block, /*survives=*/true);
+    for (Operation &op : *block)
+      notifyErased(anchor, &op);
+    block->getParent()->getBlocks().remove(block);
+  }
+  region.push_back(block);
+  anchor.noteLayoutEdit();
+  target.takeOver(block);
+  for (Operation &op : *block)
+    notifyInserted(anchor, &op);
+}
+
+ValueRef addArgument(const BlockRef &ref, Type type, Location location) {
+  Block *block = ref.get();
+  Modification modification(ref.anchor(), ownerOf(block));
+  return {block->addArgument(type, location), ref.tree()};
+}
+
+void eraseArgument(const BlockRef &ref, unsigned index) {
+  Block *block = ref.get();
+  BlockArgument argument = block->getArgument(index);
+  if (!argument.use_empty())
+    sweepOrphans(ref.anchor());
+  if (!argument.use_empty()) {
+    Operation *user = *argument.user_begin();
+    throwValueError("argument {0} cannot be erased: it is still used by {1} at {2}", index,
+                    user->getName(), user->getLoc());
+  }
+  Modification modification(ref.anchor(), ownerOf(block));
+  auto blamed = blame(ref.anchor(), "a call to erase_argument()");
+  block->eraseArgument(index);
+}
+
+} // namespace keel

@@ -1,0 +1,183 @@
+// The edits that make, move and erase ops.
+
+#include "lifetime/Crossings.h"
+#include "lifetime/Cursor.h"
+#include "lifetime/EditSupport.h"
+#include "lifetime/Lease.h"
+
+using namespace mlir;
+
+namespace keel {
+namespace {
+
+/// Whether moving `op` out of `tree` leaves no use between them.
+bool leavesCleanly(Operation *op, const Tree &tree) { return !op->getBlock() && !tree.entangled; }
+
+void checkDepthAt(Operation *op, Block *destination) {
+  if (!op->getNumRegions())
+    return;
+  unsigned depth = regionDepth(destination);
+  if (!op->getBlock() || depth > regionDepth(op->getBlock()))
+    checkDepth(depth + regionHeight(op));
+}
+
+} // namespace
+
+Destination::Destination(Anchor &anchor, const Position *position, unsigned regionDepth)
+    : anchor(anchor) {
+  if (!position) {
+    anchor.await();
+    return;
+  }
+  checkSameContext(anchor, position->block, "the insertion point");
+  Place place = resolve(*position);
+  if (!position->before)
+    checkNotAfterTerminator(*position);
+  if (regionDepth)
+    checkDepth(keel::regionDepth(place.block) + regionDepth);
+  tree = &place.tree;
+  block = place.block;
+  before = place.before;
+}
+
+void Destination::noteCrossing(const Ref &used, StringRef argument) {
+  checkSameContext(anchor, used, argument);
+  if (!used.isAlive())
+    return;
+  if (tree) {
+    entangle(*tree, ownerOf(block), used.tree(), opAt(used));
+  } else {
+    Lease::checkCrossing(anchor, opAt(used));
+    used.tree().entangled = true;
+  }
+  crosses = true;
+}
+
+OpRef Destination::adopt(Operation *op) {
+  anchor.noteLayoutEdit();
+  if (!tree) {
+    OpRef detached = OpRef::adopt(op, anchor);
+    detached.tree().entangled = crosses;
+    return detached;
+  }
+  block->getOperations().insert(before, op);
+  if (LLVM_UNLIKELY(!anchor.leases.empty()))
+    notifyInserted(anchor, op);
+  return {op, *tree};
+}
+
+Modification::Modification(Anchor &anchor, Operation *op) : anchor(anchor), op(op) {
+  Lease::checkInside(anchor, op);
+}
+
+Modification::~Modification() {
+  anchor.noteEdit();
+  Lease::notify(anchor, op,
+                [&](RewriterBase::Listener &listener) { listener.notifyOperationModified(op); });
+}
+
+void checkNotAfterTerminator(const Position &position) {
+  if (position.before)
+    return;
+  Block *block = position.block.get();
+  if (!block->empty() && block->back().hasTrait<OpTrait::IsTerminator>())
+    throwIndexError("cannot insert at the end of a block that already has a terminator, {0}; use "
+                    "InsertionPoint.at_block_terminator(block)",
+                    block->back().getName());
+}
+
+void moveOp(const OpRef &ref, const Position &position) {
+  Anchor &anchor = ref.anchor();
+  checkSameContext(anchor, position.block, "the destination");
+  Operation *op = ref.get();
+  Place place = resolve(position);
+  Lease::checkWhole(anchor, op);
+  Operation *newParent = ownerOf(place.block);
+  if (op->getNumRegions() && op->isAncestor(newParent))
+    throwValueError("{0} cannot be moved into itself", op->getName());
+  if (place.before == op->getIterator())
+    return;
+  checkDepthAt(op, place.block);
+
+  Tree &source = ref.tree();
+  bool changesTree = &source != &place.tree;
+  if (!leavesCleanly(op, source))
+    entangle(source, op, place.tree, newParent);
+  Tree::Pin pin(source);
+
+  OpBuilder::InsertPoint previous;
+  if (Block *block = op->getBlock()) {
+    Cursor::noteRemoval(anchor, op, /*survives=*/true);
+    if (changesTree)
+      notifyErased(anchor, op);
+    previous = {block, std::next(op->getIterator())};
+    op->remove();
+  }
+  place.block->getOperations().insert(place.before, op);
+  anchor.noteLayoutEdit();
+
+  if (changesTree || !previous.isSet()) {
+    place.tree.takeOver(op);
+    notifyInserted(anchor, op);
+  } else {
+    Lease::notify(anchor, op, [&](RewriterBase::Listener &listener) {
+      listener.notifyOperationInserted(op, previous);
+    });
+  }
+}
+
+void detachOp(const OpRef &ref) {
+  Operation *op = ref.get();
+  Anchor &anchor = ref.anchor();
+  if (!op->getBlock())
+    throwValueError("{0} is already detached", op->getName());
+  Lease::checkWhole(anchor, op);
+  Lease::checkCrossing(anchor, op);
+
+  Tree &source = ref.tree();
+  Tree::Pin pin(source);
+  Cursor::noteRemoval(anchor, op, /*survives=*/true);
+  notifyErased(anchor, op);
+  op->remove();
+  anchor.noteLayoutEdit();
+  Tree &detached = Tree::create(anchor, op, /*owned=*/true);
+  if (findOutsideUser(op) || findUserOfOtherTree(op))
+    source.entangled = detached.entangled = true;
+}
+
+void eraseOp(const OpRef &ref) {
+  Operation *op = ref.get();
+  Anchor &anchor = ref.anchor();
+  Lease::checkWhole(anchor, op);
+  if (!op->getBlock() && !ref.tree().owned)
+    throwValueError("{0} belongs to another extension", op->getName());
+  if (findOutsideUser(op)) {
+    // The user may be garbage that has not been swept yet.
+    sweepOrphans(anchor);
+    if (Operation *user = findOutsideUser(op))
+      throwValueError("{0} cannot be erased: it is still used by {1} at {2}", op->getName(),
+                      user->getName(), user->getLoc());
+  }
+
+  Cursor::noteRemoval(anchor, op, /*survives=*/false);
+  notifyErased(anchor, op);
+  {
+    auto blamed = blame(anchor, "a call to erase()");
+    // In invalid IR one region can use the values of another, which goes first.
+    op->dropAllReferences();
+    op->erase();
+  }
+  anchor.noteLayoutEdit();
+  if (ref.tree().entangled)
+    sweepOrphansIfDue(anchor);
+}
+
+OpRef cloneOp(const OpRef &ref, const Position *position) {
+  Operation *op = ref.get();
+  Destination destination(ref.anchor(), position, position ? regionHeight(op) : 0);
+  if (!leavesCleanly(op, ref.tree()))
+    destination.use(ref, "the op");
+  return destination.adopt(op->clone());
+}
+
+} // namespace keel

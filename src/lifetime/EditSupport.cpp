@@ -1,0 +1,99 @@
+#include "lifetime/EditSupport.h"
+
+#include "lifetime/Crossings.h"
+#include "lifetime/Lease.h"
+
+#include "mlir/IR/Iterators.h"
+
+using namespace mlir;
+
+namespace keel {
+
+Place resolve(const Position &position) {
+  Block *block = nullptr;
+  Block::iterator before;
+  if (position.before) {
+    Operation *op = position.before.get();
+    block = op->getBlock();
+    if (!block)
+      throwValueError("there is no place next to {0}, which is detached", op->getName());
+    before = op->getIterator();
+  } else {
+    block = position.block.get();
+    before = block->end();
+  }
+  Tree &tree = position.before ? position.before.tree() : position.block.tree();
+  if (!tree.anchor.leases.empty())
+    Lease::checkInside(tree.anchor, ownerOf(block));
+  return {block, before, tree};
+}
+
+unsigned regionDepth(Block *block) {
+  unsigned depth = 0;
+  for (Operation *op = block->getParentOp(); op; op = op->getParentOp())
+    ++depth;
+  return depth;
+}
+
+unsigned regionHeight(Operation *op) {
+  // No recursion: this is what finds out whether recursion is safe.
+  unsigned height = 0;
+  SmallVector<std::pair<Operation *, unsigned>> pending{{op, 1}};
+  while (!pending.empty()) {
+    auto [holder, depth] = pending.pop_back_val();
+    for (Region &region : holder->getRegions()) {
+      height = std::max(height, depth);
+      for (Operation &nested : region.getOps())
+        if (nested.getNumRegions())
+          pending.emplace_back(&nested, depth + 1);
+    }
+  }
+  return height;
+}
+
+void checkDepth(unsigned depth) {
+  if (depth > maxRegionDepth)
+    throwValueError("regions would nest {0} deep, and the limit is {1}", depth, maxRegionDepth);
+}
+
+void checkRegionDepth(Operation *op) { checkDepth(regionHeight(op)); }
+
+void entangle(Tree &first, Operation *inFirst, Tree &second, Operation *inSecond) {
+  if (&first == &second)
+    return;
+  Lease::checkCrossing(first.anchor, inFirst);
+  Lease::checkCrossing(second.anchor, inSecond);
+  first.entangled = second.entangled = true;
+}
+
+Operation *ownerOf(Block *block) {
+  Operation *owner = block->getParentOp();
+  if (!owner)
+    throwValueError("the block is in no op");
+  return owner;
+}
+
+Operation *opAt(const Ref &ref) {
+  const Watch &watch = ref.getWatch();
+  if (watch.kind == Watch::Kind::Operation)
+    return static_cast<Operation *>(watch.object);
+  return ownerOf(watch.kind == Watch::Kind::Block
+                     ? static_cast<Block *>(watch.object)
+                     : Value::getFromOpaquePointer(watch.object).getParentBlock());
+}
+
+void notifyInserted(Anchor &anchor, Operation *op) {
+  Lease::notify(anchor, op, [&](RewriterBase::Listener &listener) {
+    op->walk<WalkOrder::PreOrder>(
+        [&](Operation *inserted) { listener.notifyOperationInserted(inserted, {}); });
+  });
+}
+
+void notifyErased(Anchor &anchor, Operation *op) {
+  Lease::notify(anchor, op, [&](RewriterBase::Listener &listener) {
+    op->walk<WalkOrder::PostOrder, ReverseIterator>(
+        [&](Operation *erased) { listener.notifyOperationErased(erased); });
+  });
+}
+
+} // namespace keel

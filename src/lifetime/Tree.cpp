@@ -1,0 +1,215 @@
+#include "lifetime/Tree.h"
+
+#include "lifetime/Crossings.h"
+
+#include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/SmallPtrSet.h"
+
+using namespace mlir;
+
+namespace keel {
+namespace {
+
+void addOrphan(Tree &tree) {
+  if (tree.orphanIndex)
+    return;
+  tree.orphanIndex = tree.anchor.orphans.size();
+  tree.anchor.orphans.push_back(&tree);
+}
+
+void removeOrphan(Tree &tree) {
+  if (!tree.orphanIndex)
+    return;
+  std::vector<Tree *> &orphans = tree.anchor.orphans;
+  orphans[*tree.orphanIndex] = orphans.back();
+  orphans.back()->orphanIndex = tree.orphanIndex;
+  orphans.pop_back();
+  tree.orphanIndex.reset();
+}
+
+void rehome(const void *allocation, Tree &to) {
+  Watch *watch = Watch::find(allocation);
+  if (!watch || watch->tree == &to)
+    return;
+  Tree &from = *std::exchange(watch->tree, &to);
+  if (from.root == watch)
+    from.root = nullptr;
+  if (watch->refs) {
+    ++to.pins;
+    if (--from.pins == 0)
+      addOrphan(from);
+  } else if (to.root != watch) {
+    watch->destroy();
+  }
+}
+
+/// The root, if it is still this tree's to free.
+Operation *ownedRoot(const Tree &tree) {
+  if (!tree.owned || !tree.root || !tree.root->isAlive())
+    return nullptr;
+  auto *root = static_cast<Operation *>(tree.root->object);
+  return root->getBlock() ? nullptr : root;
+}
+
+/// The tree that would free the top-level op `root`, if any.
+Tree *treeOwning(Operation *root) {
+  Watch *watch = Watch::find(allocationOf(root));
+  return watch && ownedRoot(*watch->tree) == root ? watch->tree : nullptr;
+}
+
+/// Frees the trees that it is given, unless they are in use, and then those that only they used.
+class Collector {
+public:
+  void add(Tree &tree) {
+    if (pending.insert(&tree).second)
+      queue.push_back(&tree);
+  }
+
+  void run() {
+    while (!queue.empty())
+      if (Tree *tree = queue.pop_back_val(); pending.erase(tree))
+        examine(*tree);
+  }
+
+private:
+  using Group = llvm::SmallSetVector<Tree *, 4>;
+
+  void examine(Tree &tree) {
+    if (tree.pins)
+      return removeOrphan(tree);
+    if (!ownedRoot(tree))
+      return discard(tree);
+    Group group;
+    if (!gatherUsers(tree, group)) {
+      inUse.insert(&tree);
+      return addOrphan(tree);
+    }
+    free(group);
+  }
+
+  /// Gathers `tree` and all that use it, directly or not. Fails at one that has to stay.
+  bool gatherUsers(Tree &tree, Group &group) {
+    auto staysAlive = [&](Operation *user) {
+      Tree *other = treeOwning(rootOf(user));
+      if (!other || other->pins || inUse.contains(other))
+        return true;
+      group.insert(other);
+      return false;
+    };
+    group.insert(&tree);
+    for (size_t i = 0; i < group.size(); ++i) {
+      Tree &member = *group[i];
+      Operation *root = ownedRoot(member);
+      if (member.anchor.isSharedWithC())
+        member.takeOver(root);
+      if (member.pins || (member.mayHaveCrossings() && findOutsideUser(root, staysAlive)))
+        return false;
+    }
+    return true;
+  }
+
+  void free(const Group &group) {
+    auto reconsider = [&](Operation *usedRoot) {
+      if (Tree *used = treeOwning(usedRoot); used && !used->pins)
+        add(*used);
+      return false;
+    };
+    for (Tree *member : group) {
+      if (member->mayHaveCrossings())
+        findUserOfOtherTree(ownedRoot(*member), reconsider);
+      ownedRoot(*member)->dropAllReferences();
+    }
+    for (Tree *member : group) {
+      member->anchor.noteLayoutEdit();
+      ownedRoot(*member)->destroy();
+      discard(*member);
+    }
+  }
+
+  void discard(Tree &tree) {
+    pending.erase(&tree);
+    removeOrphan(tree);
+    if (tree.root)
+      tree.root->destroy();
+    delete &tree;
+  }
+
+  llvm::SmallVector<Tree *, 4> queue;
+  llvm::SmallPtrSet<Tree *, 4> pending;
+  llvm::SmallPtrSet<Tree *, 4> inUse;
+};
+
+/// So few orphans are swept after every edit that may have released one.
+constexpr size_t fewOrphans = 16;
+
+} // namespace
+
+Tree &Tree::create(Anchor &anchor, Operation *root, bool owned) {
+  std::unique_ptr<Tree> tree(new Tree{.anchor = anchor, .owned = owned});
+  void *allocation = allocationOf(root);
+  if ((tree->root = Watch::find(allocation)))
+    tree->takeOver(root);
+  else
+    tree->root = Watch::create(Watch::Kind::Operation, root, allocation, *tree,
+                               root->getName().getAsOpaquePointer());
+  return *tree.release();
+}
+
+Tree &Tree::containing(Anchor &anchor, Operation *op) {
+  Operation *root = rootOf(op);
+  Watch *watch = Watch::find(allocationOf(root));
+  return watch ? *watch->tree : create(anchor, root, /*owned=*/false);
+}
+
+void Tree::takeOver(Operation *op) {
+  rehome(allocationOf(op), *this);
+  for (Region &region : op->getRegions())
+    for (Block &block : region)
+      takeOver(&block);
+}
+
+void Tree::takeOver(Block *block) {
+  rehome(allocationOf(block), *this);
+  for (BlockArgument argument : block->getArguments())
+    rehome(allocationOf(argument), *this);
+  for (Operation &op : *block)
+    takeOver(&op);
+}
+
+void Tree::release(Watch *watch) noexcept {
+  Tree &tree = *watch->tree;
+  if (watch != tree.root)
+    watch->destroy();
+  tree.unpin();
+}
+
+void Tree::unpin() noexcept {
+  if (LLVM_LIKELY(--pins))
+    return;
+  if (anchor.held)
+    return addOrphan(*this);
+  Anchor &context = anchor;
+  Collector collector;
+  collector.add(*this);
+  collector.run();
+  if (context.orphans.size() > 2 * std::max(context.orphansAfterSweep, fewOrphans))
+    sweepOrphans(context);
+}
+
+void sweepOrphans(Anchor &anchor) noexcept {
+  if (anchor.held || anchor.orphans.empty())
+    return;
+  // The newest are examined first. They use the older ones, whose search then ends at once.
+  Collector collector;
+  for (Tree *tree : anchor.orphans)
+    collector.add(*tree);
+  collector.run();
+  anchor.orphansAfterSweep = anchor.orphans.size();
+}
+
+void sweepOrphansIfDue(Anchor &anchor) noexcept {
+  if (anchor.orphans.size() <= fewOrphans || anchor.orphansAfterSweep-- == 0)
+    sweepOrphans(anchor);
+}
+
+} // namespace keel

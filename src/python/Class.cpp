@@ -1,0 +1,98 @@
+#include "python/Class.h"
+
+#include "llvm/Support/Allocator.h"
+#include "llvm/Support/StringSaver.h"
+
+#include <structmember.h>
+
+namespace keel {
+namespace {
+
+struct StaticProperty {
+  nb::object getter;
+
+  int traverse(visitproc visit, void *arg) const {
+    Py_VISIT(getter.ptr());
+    return 0;
+  }
+};
+
+PyObject *readStaticProperty(PyObject *self, PyObject *, PyObject *) {
+  return PyObject_CallNoArgs(payloadOf<StaticProperty>(self).getter.ptr());
+}
+
+/// Python 3.11 keeps a pointer to a class's name.
+const char *keepForever(const llvm::Twine &text) {
+  static auto *names = new llvm::BumpPtrAllocator;
+  return llvm::StringSaver(*names).save(text).data();
+}
+
+} // namespace
+
+Class Class::create(nb::handle scope, const char *name, const ClassOptions &options, size_t size,
+                    destructor deallocate, traverseproc traverse) {
+  llvm::SmallVector<PyType_Slot> slots(options.slots);
+  auto addDefault = [&](PyType_Slot added) {
+    if (llvm::none_of(slots, [&](PyType_Slot given) { return given.slot == added.slot; }))
+      slots.push_back(added);
+  };
+  addDefault(slot(Py_tp_dealloc, deallocate));
+  addDefault(slot(Py_tp_traverse, traverse));
+  if (options.open)
+    addDefault(slot(Py_tp_new, PyType_GenericNew));
+  if (options.doc)
+    addDefault({Py_tp_doc, const_cast<char *>(options.doc)});
+  slots.push_back({});
+
+  unsigned flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC |
+                   (options.open ? Py_TPFLAGS_BASETYPE : Py_TPFLAGS_DISALLOW_INSTANTIATION);
+  nb::str module =
+      scope ? nb::str(scope.attr(PyModule_Check(scope.ptr()) ? "__name__" : "__module__"))
+            : nb::str("mlir._mlir_libs._mlir");
+  PyType_Spec spec{keepForever(llvm::Twine(module.c_str()) + "." + name), static_cast<int>(size), 0,
+                   flags, slots.data()};
+  nb::object cls =
+      stealOrThrow(PyType_FromSpecWithBases(&spec, reinterpret_cast<PyObject *>(options.base)));
+  if (scope)
+    scope.attr(name) = cls;
+  return Class(reinterpret_cast<PyTypeObject *>(cls.release().ptr()));
+}
+
+void atInterpreterExit(void (*cleanUp)()) {
+  nb::module_::import_("atexit").attr("register")(nb::cpp_function(cleanUp));
+}
+
+Class &Class::set(const char *name, nb::handle value) {
+  object().attr(name) = value;
+  return *this;
+}
+
+Class &Class::registerAs(const char *name) {
+  nb::module_::import_("_collections_abc").attr(name).attr("register")(object());
+  return *this;
+}
+
+Class &Class::borrowFrom(const char *name, llvm::ArrayRef<const char *> methods) {
+  nb::object mixin = nb::module_::import_("_collections_abc").attr(name);
+  for (const char *method : methods)
+    set(method, mixin.attr(method));
+  return *this;
+}
+
+Class &Class::setProperty(const char *name, nb::handle getter, nb::handle setter) {
+  // Without a docstring, `property` would have nanobind render one at import.
+  nb::handle property(reinterpret_cast<PyObject *>(&PyProperty_Type));
+  return set(name, property(getter, setter, nb::none(), ""));
+}
+
+Class &Class::setStaticProperty(const char *name, nb::handle getter) {
+  static PyMemberDef members[] = {
+      {"fget", T_OBJECT, offsetof(Instance<StaticProperty>, payload), READONLY, nullptr}, {}};
+  if (!classOf<StaticProperty>)
+    create<StaticProperty>(
+        {}, "static_property",
+        {.slots = {slot(Py_tp_descr_get, readStaticProperty), {Py_tp_members, members}}});
+  return set(name, instantiate(classOf<StaticProperty>, StaticProperty{nb::borrow(getter)}));
+}
+
+} // namespace keel
