@@ -1,0 +1,3 @@
+"""The native part of the transform interpreter."""
+
+from ._mlir.transform_interpreter import *
