@@ -1,3 +1,4 @@
+#include "builtin/Bindings.h"
 #include "ir/Bindings.h"
 
 NB_MODULE(_mlir, root) {
@@ -6,6 +7,7 @@ NB_MODULE(_mlir, root) {
   nb::module_ ir = root.def_submodule("ir", "Contexts, ops, values, types and attributes.");
 
   bindCore(root, ir);
+  bindBuiltin(ir);
 
   nameCallsInErrors(root);
 }

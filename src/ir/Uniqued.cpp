@@ -52,7 +52,8 @@ void addCastingConstructor(Class &cls, const char *name, bool (*matches)(Family)
         Context &context = Context::of(value.getContext());
         *self = {nb::borrow(context.object()), &context, value.getAsOpaquePointer()};
       },
-      nb::arg(castParameterOf<Family>));
+      nb::arg(matches && std::is_same_v<Family, Attribute> ? "cast_from_attr"
+                                                           : castParameterOf<Family>));
 }
 
 template <typename Family>
@@ -112,12 +113,12 @@ Class detail::createSubclass(nb::handle scope, const char *name, const SubclassO
                                       .open = true,
                                       .slots = options.slots});
   addCastingConstructor(cls, name, matches);
-  cls.method("__repr__", [name](Family self) { return describe(name, self); });
 
   if constexpr (std::is_same_v<Family, AffineExpr>) {
     if (options.downcast)
       addDowncast(TypeID::get<void>(), matches, cls.pointer());
   } else {
+    cls.method("__repr__", [name](Family self) { return describe(name, self); });
     if (options.typeID && options.downcast)
       addDowncast(*options.typeID, matches, cls.pointer());
     cls.staticProperty("static_typeid", [name, typeID = options.typeID] {

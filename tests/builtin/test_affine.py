@@ -1,10 +1,10 @@
 import pytest
 
 from mlir import ir
-from mlir.ir import AffineExpr, AffineMap, IntegerSet
 
 pytestmark = pytest.mark.usefixtures("context")
 
+AffineExpr, AffineMap, IntegerSet = ir.AffineExpr, ir.AffineMap, ir.IntegerSet
 dim, symbol, constant = AffineExpr.get_dim, AffineExpr.get_symbol, AffineExpr.get_constant
 
 

@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from mlir import ir
@@ -65,7 +65,6 @@ def test_integers_at_the_ends_of_their_range(width):
                 ir.IntegerAttr.get(kind, value)
 
 
-@settings(derandomize=True, database=None, deadline=None)
 @given(value=st.integers(-(2**200), 2**200), spare=st.integers(1, 70))
 def test_integers_agree_with_the_parser(value, spare):
     kind = T(f"i{value.bit_length() + spare + 1}")

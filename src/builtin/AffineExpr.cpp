@@ -1,0 +1,166 @@
+// ir.AffineExpr and its kinds. MLIR simplifies as it builds, so every result is given the class of
+// what it turned out to be: `d0 + 0` is an AffineDimExpr.
+
+#include "builtin/Affine.h"
+#include "builtin/Bindings.h"
+#include "builtin/Concrete.h"
+#include "ir/Nesting.h"
+
+#include "llvm/ADT/DenseSet.h"
+
+using namespace mlir;
+using namespace nanobind::literals;
+
+namespace keel {
+
+unsigned checkInputCount(int64_t count, StringRef argument) {
+  if (count < 0 || count > maxAffineInputs)
+    throwValueError("{0} must be between 0 and {1}, not {2}", argument, maxAffineInputs, count);
+  return count;
+}
+
+void checkInputsInRange(ArrayRef<AffineExpr> expressions, unsigned dims, unsigned symbols) {
+  // Expressions share their parts, so AffineExpr::walk could take exponential time.
+  SmallVector<AffineExpr, 16> pending(expressions);
+  llvm::SmallDenseSet<AffineExpr, 16> seen;
+  while (!pending.empty()) {
+    AffineExpr expression = pending.pop_back_val();
+    if (auto binary = dyn_cast<AffineBinaryOpExpr>(expression);
+        binary && seen.insert(binary).second)
+      pending.append({binary.getLHS(), binary.getRHS()});
+    else if (auto dim = dyn_cast<AffineDimExpr>(expression); dim && dim.getPosition() >= dims)
+      throwValueError("d{0} is out of range for {1} dimensions", dim.getPosition(), dims);
+    else if (auto symbol = dyn_cast<AffineSymbolExpr>(expression);
+             symbol && symbol.getPosition() >= symbols)
+      throwValueError("s{0} is out of range for {1} symbols", symbol.getPosition(), symbols);
+  }
+}
+
+namespace {
+
+using PyConstant = Concrete<AffineConstantExpr, "AffineConstantExpr">;
+using PyDim = Concrete<AffineDimExpr, "AffineDimExpr">;
+using PySymbol = Concrete<AffineSymbolExpr, "AffineSymbolExpr">;
+
+AffineExpr checked(AffineExpr expression) {
+  checkNesting(expression);
+  return expression;
+}
+
+PyConstant getConstant(int64_t value, DefaultContext context) {
+  return cast<AffineConstantExpr>(getAffineConstantExpr(value, context.get()));
+}
+
+PyDim getDim(int64_t position, DefaultContext context) {
+  return cast<AffineDimExpr>(
+      getAffineDimExpr(checkInputCount(position, "position"), context.get()));
+}
+
+PySymbol getSymbol(int64_t position, DefaultContext context) {
+  return cast<AffineSymbolExpr>(
+      getAffineSymbolExpr(checkInputCount(position, "position"), context.get()));
+}
+
+using Combine = AffineExpr (*)(AffineExpr, AffineExpr);
+
+template <AffineExprKind Kind>
+AffineExpr combine(AffineExpr lhs, AffineExpr rhs) {
+  Context::of(lhs.getContext()).own(rhs, "the right operand");
+  return checked(getAffineBinaryOpExpr(Kind, lhs, rhs));
+}
+
+AffineExpr subtract(AffineExpr lhs, AffineExpr rhs) {
+  return combine<AffineExprKind::Add>(lhs, -rhs);
+}
+
+template <Combine Operation>
+AffineExpr withConstantRight(AffineExpr lhs, int64_t rhs) {
+  return Operation(lhs, getAffineConstantExpr(rhs, lhs.getContext()));
+}
+
+template <Combine Operation>
+AffineExpr withConstantLeft(int64_t lhs, AffineExpr rhs) {
+  return Operation(getAffineConstantExpr(lhs, rhs.getContext()), rhs);
+}
+
+template <Combine Operation>
+void addOperator(Class &cls, const char *name, const char *reflectedName) {
+  cls.method(name, Operation, nb::is_operator())
+      .method(name, withConstantRight<Operation>, nb::is_operator())
+      .method(
+          reflectedName,
+          [](AffineExpr self, int64_t lhs) { return withConstantLeft<Operation>(lhs, self); },
+          nb::is_operator());
+}
+
+template <AffineExprKind Kind>
+void bindBinary(nb::module_ &ir, Class &family, Class &base, const char *name, const char *getter) {
+  Class cls = detail::createSubclass<AffineExpr>(
+      ir, name, {.base = base.pointer()},
+      [](AffineExpr expression) { return expression.getKind() == Kind; }, "");
+  cls.staticMethod("get", combine<Kind>);
+  family.staticMethod(getter, combine<Kind>)
+      .staticMethod(getter, withConstantLeft<combine<Kind>>)
+      .staticMethod(getter, withConstantRight<combine<Kind>>);
+}
+
+template <AffineExpr (AffineExpr::*Shift)(unsigned, unsigned, unsigned) const>
+AffineExpr shiftInputs(AffineExpr self, int64_t count, int64_t shift, int64_t offset) {
+  unsigned inputs = checkInputCount(count, "the number of inputs");
+  checkInputCount(inputs + checkInputCount(shift, "shift"), "the shifted number of inputs");
+  return checked((self.*Shift)(inputs, shift, checkInputCount(offset, "offset")));
+}
+
+AffineExpr simplify(AffineExpr expression, int64_t dims, int64_t symbols) {
+  checkInputsInRange(expression, checkInputCount(dims, "num_dims"),
+                     checkInputCount(symbols, "num_symbols"));
+  return checked(simplifyAffineExpr(expression, dims, symbols));
+}
+
+Class bindFamily(nb::module_ &ir) {
+  Class cls = createFamily<AffineExpr>(
+      ir, "AffineExpr", "An expression of dimensions, symbols and constants.", "expr");
+  addOperator<combine<AffineExprKind::Add>>(cls, "__add__", "__radd__");
+  addOperator<subtract>(cls, "__sub__", "__rsub__");
+  addOperator<combine<AffineExprKind::Mul>>(cls, "__mul__", "__rmul__");
+  addOperator<combine<AffineExprKind::Mod>>(cls, "__mod__", "__rmod__");
+  return cls.staticMethod("get_constant", getConstant, "value"_a, contextArg())
+      .staticMethod("get_dim", getDim, "position"_a, contextArg())
+      .staticMethod("get_symbol", getSymbol, "position"_a, contextArg())
+      .staticMethod("simplify_affine_expr", simplify, "expr"_a, "num_dims"_a, "num_symbols"_a)
+      .method("shift_dims", shiftInputs<&AffineExpr::shiftDims>, "num_dims"_a, "shift"_a,
+              "offset"_a = 0)
+      .method("shift_symbols", shiftInputs<&AffineExpr::shiftSymbols>, "num_symbols"_a, "shift"_a,
+              "offset"_a = 0)
+      .method("compose", [](AffineExpr self, AffineMap map) {
+        return checked(self.compose(Context::of(self.getContext()).own(map, "the map")));
+      });
+}
+
+} // namespace
+
+void bindAffineExpr(nb::module_ &ir) {
+  Class family = bindFamily(ir);
+
+  PyConstant::create(ir, {.doc = "An integer."})
+      .staticMethod("get", getConstant, "value"_a, contextArg())
+      .property("value", [](AffineConstantExpr self) { return self.getValue(); });
+  PyDim::create(ir, {.doc = "A dimension, such as d0."})
+      .staticMethod("get", getDim, "position"_a, contextArg())
+      .property("position", [](AffineDimExpr self) { return self.getPosition(); });
+  PySymbol::create(ir, {.doc = "A symbol, such as s0."})
+      .staticMethod("get", getSymbol, "position"_a, contextArg())
+      .property("position", [](AffineSymbolExpr self) { return self.getPosition(); });
+
+  Class binary =
+      createSubclass<AffineBinaryOpExpr>(ir, "AffineBinaryExpr", {.doc = "An operator's result."})
+          .property("lhs", [](AffineBinaryOpExpr self) { return self.getLHS(); })
+          .property("rhs", [](AffineBinaryOpExpr self) { return self.getRHS(); });
+  bindBinary<AffineExprKind::Add>(ir, family, binary, "AffineAddExpr", "get_add");
+  bindBinary<AffineExprKind::Mul>(ir, family, binary, "AffineMulExpr", "get_mul");
+  bindBinary<AffineExprKind::Mod>(ir, family, binary, "AffineModExpr", "get_mod");
+  bindBinary<AffineExprKind::FloorDiv>(ir, family, binary, "AffineFloorDivExpr", "get_floor_div");
+  bindBinary<AffineExprKind::CeilDiv>(ir, family, binary, "AffineCeilDivExpr", "get_ceil_div");
+}
+
+} // namespace keel

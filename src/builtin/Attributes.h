@@ -1,0 +1,31 @@
+// Builtin attributes from Python values. Each may run Python code, and refuses parts that belong to
+// another context.
+
+#pragma once
+
+#include "ir/Context.h"
+
+#include "mlir/IR/BuiltinAttributes.h"
+
+namespace keel {
+
+/// From a str or bytes.
+mlir::StringAttr toStringAttr(nb::handle text, Context &context);
+
+/// From the names along a path of symbols.
+mlir::SymbolRefAttr toSymbolRefAttr(llvm::ArrayRef<llvm::StringRef> names, Context &context);
+
+mlir::TypeAttr toTypeAttr(mlir::Type type, Context &context);
+mlir::ArrayAttr toArrayAttr(llvm::ArrayRef<mlir::Attribute> elements, Context &context);
+
+/// From a dict of names and attributes.
+mlir::DictionaryAttr toDictionaryAttr(nb::handle dict, DefaultContext context);
+
+/// From an iterable of numbers. T is bool, int8_t, int16_t, int32_t, int64_t, float or double.
+template <typename T>
+mlir::detail::DenseArrayAttrImpl<T> toDenseArrayAttr(nb::handle values, Context &context);
+
+/// A str, or a RuntimeError for bytes that are not UTF-8.
+nb::str decodeText(llvm::StringRef bytes);
+
+} // namespace keel

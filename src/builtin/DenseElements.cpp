@@ -1,0 +1,136 @@
+// ir.DenseElementsAttr and its subclasses.
+
+#include "builtin/Arguments.h"
+#include "builtin/Bindings.h"
+#include "builtin/DenseExport.h"
+#include "builtin/DenseImport.h"
+#include "builtin/Scalars.h"
+#include "builtin/Sequence.h"
+#include "ir/Nesting.h"
+
+#include <nanobind/stl/optional.h>
+
+using namespace mlir;
+using namespace nanobind::literals;
+
+namespace keel {
+namespace {
+
+/// The element type of a number, a string, or an array of a real and an imaginary part.
+Type elementTypeOf(Attribute value) {
+  if (isa<IntegerAttr, FloatAttr, StringAttr>(value))
+    return cast<TypedAttr>(value).getType();
+  if (auto parts = dyn_cast<ArrayAttr>(value);
+      parts && parts.size() == 2 && llvm::all_of(parts, llvm::IsaPred<IntegerAttr, FloatAttr>)) {
+    Type scalar = elementTypeOf(parts[0]);
+    if (scalar.isIntOrFloat() && scalar == elementTypeOf(parts[1]))
+      return ComplexType::get(scalar);
+  }
+  throwValueError("{0} cannot be a dense element", value);
+}
+
+/// `values` are all the elements, or one for all.
+DenseElementsAttr fromAttributes(Type type, ArrayRef<Attribute> values) {
+  int64_t count = countElements(type);
+  if (int64_t(values.size()) != count && values.size() != 1)
+    throwValueError("there are {0} attributes, but {1} has {2} elements", values.size(), type,
+                    count);
+  auto shaped = cast<ShapedType>(type);
+  Type element = shaped.getElementType();
+  if (isNumeric(element))
+    checkDenseNumbers(element);
+  for (Attribute value : values) {
+    Type found = elementTypeOf(value);
+    bool isString = isa<StringAttr>(value);
+    if (isString == isNumeric(element) || (found != element && !(isString && isa<NoneType>(found))))
+      throwValueError("{0} is not an element of {1}", value, type);
+  }
+  auto attribute = DenseElementsAttr::get(shaped, values);
+  checkNesting(attribute);
+  return attribute;
+}
+
+PyDenseElementsAttr getFromList(const nb::typed<nb::list, Attribute> &attrs,
+                                std::optional<Type> type, DefaultContext context) {
+  Parts<Attribute> values(attrs, "attrs");
+  if (!type && values.empty())
+    throwValueError("attrs must not be empty unless type is given");
+  Context &owner = context.orThatOf(type ? type->getContext() : values[0].getContext());
+  owner.ownAll(values, "attrs");
+  if (type)
+    return fromAttributes(owner.own(*type, "type"), values);
+  Type element = elementTypeOf(values[0]);
+  if (!TensorType::isValidElementType(element))
+    throwValueError("{0} has no type that a tensor can hold; pass type", values[0]);
+  return fromAttributes(RankedTensorType::get(int64_t(values.size()), element), values);
+}
+
+nb::object getFromArray(nb::handle array, bool signless, std::optional<Type> type,
+                        std::optional<SmallVector<int64_t, 6>> shape, DefaultContext context) {
+  Context &owner = type ? context.orThatOf(type->getContext()) : *context;
+  nb::object keepAlive = nb::borrow(owner.object());
+  DenseOptions options{signless, type ? owner.own(*type, "type") : Type(), std::move(shape)};
+  return toPython(PyDenseElementsAttr(importDense(array, options, owner.get())));
+}
+
+Attribute splatValue(DenseElementsAttr self) {
+  if (!self.isSplat())
+    throwValueError("the attribute is not a splat");
+  if (isNumeric(self.getElementType()))
+    checkDenseNumbers(self.getElementType());
+  return *self.value_begin<Attribute>();
+}
+
+struct ElementTraits {
+  using Self = DenseElementsAttr;
+  using Item = nb::any;
+  static size_t size(Self self) { return countElements(self.getType()); }
+  static Item item(Self self, size_t position) {
+    return nb::borrow<Item>(denseElementAt(self, position));
+  }
+  static SmallVector<Item> collect(Self, ArrayRef<Item> items) { return SmallVector<Item>(items); }
+};
+
+} // namespace
+
+void bindDenseElements(nb::module_ &ir) {
+  TypeID typeID = DenseIntOrFPElementsAttr::getTypeID();
+  PyType_Slot slots[] = {slot(Py_bf_getbuffer, getDenseBuffer),
+                         slot(Py_bf_releasebuffer, releaseDenseBuffer)};
+  Class cls = PyDenseElementsAttr::create(
+      ir, {.doc = "The elements of a tensor or vector. They are indexed flat, in row-major order; "
+                  "numpy.asarray() gives them their shape.",
+           .typeID = typeID,
+           .slots = slots});
+  addSequence<ElementTraits>(cls, ir, "DenseElementsIterator")
+      .staticMethod("get", getFromList, "attrs"_a, "type"_a = nb::none(), contextArg())
+      .staticMethod("get", getFromArray, "array"_a, "signless"_a = true, "type"_a = nb::none(),
+                    "shape"_a = nb::none(), contextArg(),
+                    nb::sig("def get(array: object, signless: bool = True, type: mlir.ir.Type | "
+                            "None = None, shape: collections.abc.Sequence[int] | None = None, "
+                            "context: mlir.ir.Context | None = None) -> mlir.ir.DenseElementsAttr"))
+      .staticMethod(
+          "get_splat",
+          [](Type type, Attribute value) -> PyDenseElementsAttr {
+            return fromAttributes(type, Context::of(type.getContext()).own(value, "element_attr"));
+          },
+          "shaped_type"_a, "element_attr"_a)
+      .property("is_splat", [](DenseElementsAttr self) { return self.isSplat(); })
+      .method("get_splat_value", splatValue)
+      .method(
+          "__array__",
+          [](DenseElementsAttr self, nb::handle dtype, std::optional<bool> copy) {
+            return nb::borrow<nb::any>(denseToArray(self, dtype, copy));
+          },
+          "dtype"_a = nb::none(), "copy"_a = nb::none());
+
+  createSubclass<DenseIntElementsAttr>(ir, "DenseIntElementsAttr",
+                                       {.doc = "Dense elements of an integer or index type.",
+                                        .base = cls.pointer(),
+                                        .typeID = typeID});
+  createSubclass<DenseFPElementsAttr>(
+      ir, "DenseFPElementsAttr",
+      {.doc = "Dense elements of a floating-point type.", .base = cls.pointer(), .typeID = typeID});
+}
+
+} // namespace keel

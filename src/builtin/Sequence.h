@@ -1,0 +1,70 @@
+// Immutable containers as sequences, with typed signatures and an iterator class of their own.
+
+#pragma once
+
+#include "python/Sequence.h"
+
+namespace keel {
+
+namespace detail {
+
+struct SequenceIterator {
+  nb::object sequence;
+  size_t position;
+
+  int traverse(visitproc visit, void *arg) const {
+    Py_VISIT(sequence.ptr());
+    return 0;
+  }
+};
+
+template <typename Traits>
+PyObject *nextItem(PyObject *self) {
+  return slotBarrier("__next__", [&] {
+    auto &iterator = payloadOf<SequenceIterator>(self);
+    auto sequence = fromPython<typename Traits::Self>(iterator.sequence, "self", "a sequence");
+    if (iterator.position >= Traits::size(sequence))
+      return nb::object();
+    return toPython(Traits::item(sequence, iterator.position++));
+  });
+}
+
+} // namespace detail
+
+/// Adds `len`, iteration, and indexing by integers and slices. `Traits` has a type `Self` and the
+/// functions `size(self)`, `item(self, position)` and `collect(self, items)`, which makes a slice.
+template <typename Traits>
+Class &addIndexing(Class &cls, nb::handle scope, const char *iteratorName) {
+  using Self = typename Traits::Self;
+  using Item = decltype(Traits::item(std::declval<Self>(), 0));
+  PyType_Slot slots[] = {slot(Py_tp_iter, PyObject_SelfIter),
+                         slot(Py_tp_iternext, detail::nextItem<Traits>)};
+  PyTypeObject *iteratorClass =
+      Class::create<detail::SequenceIterator>(scope, iteratorName, {.slots = slots}).pointer();
+
+  return cls.method("__len__", [](Self self) { return Traits::size(self); })
+      .method("__getitem__",
+              [](Self self, Py_ssize_t index) {
+                return Traits::item(self, checkIndex(index, Traits::size(self)));
+              })
+      .method("__getitem__",
+              [](Self self, const nb::slice &slice) {
+                auto [start, stop, step, length] = slice.compute(Traits::size(self));
+                llvm::SmallVector<Item, 8> items;
+                for (Py_ssize_t i = 0; size_t(i) < length; ++i)
+                  items.push_back(Traits::item(self, start + i * step));
+                return Traits::collect(self, items);
+              })
+      .method("__iter__", [iteratorClass](nb::handle self) -> nb::typed<nb::iterator, Item> {
+        return nb::borrow<nb::iterator>(
+            instantiate(iteratorClass, detail::SequenceIterator{nb::borrow(self), 0}));
+      });
+}
+
+/// Makes the class a collections.abc.Sequence; see addIndexing().
+template <typename Traits>
+Class &addSequence(Class &cls, nb::handle scope, const char *iteratorName) {
+  return makeSequence(addIndexing<Traits>(cls, scope, iteratorName));
+}
+
+} // namespace keel
