@@ -1,5 +1,6 @@
 #include "builtin/Bindings.h"
 #include "ir/Bindings.h"
+#include "passes/Bindings.h"
 
 NB_MODULE(_mlir, root) {
   using namespace keel;
@@ -8,6 +9,7 @@ NB_MODULE(_mlir, root) {
 
   bindCore(root, ir);
   bindBuiltin(ir);
+  bindPasses(root);
 
   nameCallsInErrors(root);
 }

@@ -2,17 +2,10 @@
 
 #pragma once
 
+#include "ir/CrashGuard.h"
 #include "lifetime/Refs.h"
 
 namespace keel {
-
-/// Runs `body` and returns whether it got through without a fatal signal.
-///
-/// Some of MLIR's hand-written verifiers, printers, parsers and type inferences read through a null
-/// pointer when given odd input. This is the net under our own checks for such code, which changes
-/// no IR. What `body` had allocated leaks. It must keep to one thread and run no Python code, and
-/// the call costs a few microseconds.
-[[nodiscard]] bool runGuarded(llvm::function_ref<void()> body);
 
 /// Whether `op` is valid. The reasons are emitted as diagnostics, so have a DiagnosticCapture.
 /// A top-level op that has not changed since it last verified is not checked again.

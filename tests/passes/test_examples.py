@@ -29,7 +29,7 @@ def example(name, *arguments):
     [
         FUNCTION,
         "",
-        "#map = affine_map<(i) -> (i)>\nmodule attributes {t.map = #map, t.text = \"é\"} {}",
+        '#map = affine_map<(i) -> (i)>\nmodule attributes {t.map = #map, t.text = "é"} {}',
         """module attributes {t.data = dense_resource<blob> : tensor<1xi32>} {}
         {-# dialect_resources: { builtin: { blob: "0x0400000001000000" } } #-}""",
     ],

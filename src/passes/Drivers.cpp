@@ -1,0 +1,238 @@
+// The greedy and the walking pattern driver.
+
+#include "ir/Handles.h"
+#include "ir/Verify.h"
+#include "passes/Bindings.h"
+#include "passes/PatternSets.h"
+#include "passes/Rewriter.h"
+
+#include <nanobind/stl/optional.h>
+
+#include "mlir/IR/RegionGraphTraits.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "llvm/ADT/DepthFirstIterator.h"
+
+using namespace mlir;
+using namespace nanobind::literals;
+
+namespace keel {
+namespace {
+
+using Config = GreedyRewriteConfig;
+
+constexpr const char *worker = "a pattern";
+constexpr const char *notConverging = "pattern application failed to converge";
+
+const OpRef &checkContext(const OpRef &op, const FrozenPatterns &set) {
+  if (set.context && !set.context.is(op.anchor().object()))
+    throwValueError("the patterns belong to another context");
+  return op;
+}
+
+/// Runs MLIR's greedy driver, whose only pattern hands each op to a Rewriter.
+class GreedyDriver {
+public:
+  GreedyDriver(Run &run, const FrozenRewritePatternSet &patterns, const Config &config)
+      : run(run), rewriter(run, patterns), config(config), maxGeneration(generationLimit()) {}
+
+  /// Returns whether the IR reached a fixed point.
+  bool apply() {
+    Operation *op = run.op().get();
+    RewritePatternSet patterns(op->getContext());
+    patterns.add<Dispatch>(op->getContext(), *this);
+    FrozenRewritePatternSet dispatch(std::move(patterns));
+    return run.execute(Run::Mode::KeepGil, [&] {
+      bool converged = true;
+      for (Region &region : op->getRegions()) {
+        current = &region;
+        converged &= succeeded(applyPatternsGreedily(region, dispatch, config));
+        if (run.hasRaised()) {
+          region.getBlocks().splice(region.end(), hidden.getBlocks());
+          break;
+        }
+      }
+      return success(converged);
+    });
+  }
+
+private:
+  struct Dispatch final : RewritePattern {
+    Dispatch(MLIRContext *context, GreedyDriver &driver)
+        : RewritePattern(MatchAnyOpTypeTag(), /*benefit=*/1, context), driver(driver) {}
+    LogicalResult matchAndRewrite(Operation *op, PatternRewriter &given) const override {
+      return success(driver.visit(op, *cast<RewriterBase::Listener>(given.getListener())));
+    }
+    GreedyDriver &driver;
+  };
+
+  /// MLIR's limits count sweeps, and within one sweep patterns that undo each other go on for ever.
+  /// A chain of rewrites, each caused by the one before, may be as long as the IR and then some.
+  uint64_t generationLimit() const {
+    if (config.getMaxIterations() == Config::kNoLimit ||
+        config.getMaxNumRewrites() != Config::kNoLimit)
+      return std::numeric_limits<uint64_t>::max();
+    uint64_t length = 1000;
+    run.op()->walk([&](Operation *) { ++length; });
+    return llvm::SaturatingMultiply<uint64_t>(length, config.getMaxIterations());
+  }
+
+  bool visit(Operation *op, RewriterBase::Listener &worklist) {
+    OperationName name = op->getName();
+    Location location = op->getLoc();
+    bool applied = rewriter.apply(op, &worklist);
+    if (!rewriter.edits().empty())
+      run.callBack([&] {
+        DiagnosticCapture diagnostics(Context::of(run.op()));
+        if (!rewriter.edits().verify())
+          diagnostics.fail(
+              llvm::formatv("A pattern for {0} at {1} left invalid IR", name, location));
+      });
+    // The scraps of a pattern that gave up are not news, or it would be tried for ever.
+    if (applied)
+      run.callBack([&] { announceEdits(++generations[op], worklist); });
+    if (run.hasRaised())
+      halt(worklist);
+    return applied || run.hasRaised();
+  }
+
+  void announceEdits(uint64_t generation, RewriterBase::Listener &worklist) {
+    if (generation > maxGeneration)
+      throwRuntimeError(notConverging);
+    rewriter.edits().forEach([&](Operation *op, Edits::Kind kind) {
+      if (kind == Edits::Kind::Affected)
+        return;
+      generations[op] = generation;
+      if (kind == Edits::Kind::Created)
+        worklist.notifyOperationInserted(op, {});
+      else
+        worklist.notifyOperationModified(op);
+    });
+  }
+
+  /// MLIR's driver cannot be told to stop, and must not fold what a failed pattern left. So it is
+  /// shown an empty region and an empty worklist.
+  void halt(RewriterBase::Listener &worklist) {
+    hidden.takeBody(*current);
+    auto forget = [&](Operation *op) { worklist.notifyOperationErased(op); };
+    hidden.walk(forget);
+    current->getParentOp()->walk(forget);
+  }
+
+  Run &run;
+  Rewriter rewriter;
+  Config config;
+  uint64_t maxGeneration;
+  llvm::DenseMap<Operation *, uint64_t> generations;
+  Region *current = nullptr;
+  Region hidden;
+};
+
+void applyGreedily(const OpRef &op, const FrozenPatterns &set, std::optional<Config> config) {
+  Run run(checkContext(op, set), worker);
+  bool converged = GreedyDriver(run, set.patterns, config.value_or(Config())).apply();
+  run.finish(isValid(op), "The patterns left invalid IR");
+  if (!converged)
+    throwRuntimeError(notConverging);
+}
+
+/// The ops inside `parent` in post-order, but for those in unreachable blocks.
+void collectReachable(Operation &parent, Tree &tree, std::vector<OpRef> &ops) {
+  for (Region &region : parent.getRegions()) {
+    if (region.empty())
+      continue;
+    SmallPtrSet<Block *, 4> reachable(llvm::from_range, llvm::depth_first(&region.front()));
+    for (Block &block : region) {
+      if (!reachable.contains(&block))
+        continue;
+      for (Operation &op : block) {
+        collectReachable(op, tree, ops);
+        ops.emplace_back(&op, tree);
+      }
+    }
+  }
+}
+
+/// MLIR's walking driver holds iterators, and so lets a pattern erase only the op that it matched.
+void walkAndApply(const OpOrModule &target, const FrozenPatterns &set) {
+  const OpRef &scope = target.op;
+  Run run(checkContext(scope, set), worker);
+  std::vector<OpRef> ops;
+  collectReachable(*scope.get(), scope.tree(), ops);
+  Rewriter rewriter(run, set.patterns);
+  run.execute(Run::Mode::KeepGil, [&] {
+    for (const OpRef &op : ops)
+      if (!run.hasRaised() && op.isAlive() && scope->isProperAncestor(op.get()))
+        rewriter.apply(op.get());
+    return success();
+  });
+  run.finish(isValid(scope), "The patterns left invalid IR");
+}
+
+template <auto setter>
+void setLimit(Config &self, int64_t limit) {
+  if (limit < Config::kNoLimit)
+    throwValueError("must be a count, or -1 for no limit, but is {0}", limit);
+  (self.*setter)(limit);
+}
+
+template <auto setter, typename T>
+void set(Config &self, T value) {
+  (self.*setter)(value);
+}
+
+void bindConfig(nb::module_ &rewrite) {
+  using Strictness = GreedyRewriteStrictness;
+  nb::enum_<Strictness>(rewrite, "GreedyRewriteStrictness", "Which ops the greedy driver visits.")
+      .value("ANY_OP", Strictness::AnyOp)
+      .value("EXISTING_AND_NEW_OPS", Strictness::ExistingAndNewOps)
+      .value("EXISTING_OPS", Strictness::ExistingOps);
+
+  using Level = GreedySimplifyRegionLevel;
+  nb::enum_<Level>(rewrite, "GreedySimplifyRegionLevel",
+                   "NORMAL removes dead blocks and arguments; AGGRESSIVE also merges blocks.")
+      .value("DISABLED", Level::Disabled)
+      .value("NORMAL", Level::Normal)
+      .value("AGGRESSIVE", Level::Aggressive);
+
+  nb::class_<Config>(rewrite, "GreedyRewriteConfig", "Settings of the greedy driver.")
+      .def(nb::init<>())
+      .def_prop_rw("max_iterations", &Config::getMaxIterations, setLimit<&Config::setMaxIterations>,
+                   "The most sweeps over the IR; -1 for no limit.")
+      .def_prop_rw("max_num_rewrites", &Config::getMaxNumRewrites,
+                   setLimit<&Config::setMaxNumRewrites>,
+                   "The most rewrites in one sweep; -1 for no limit.")
+      .def_prop_rw("use_top_down_traversal", &Config::getUseTopDownTraversal,
+                   set<&Config::setUseTopDownTraversal, bool>,
+                   "Whether a sweep starts at the first op instead of the last.")
+      .def_prop_rw("enable_folding", &Config::isFoldingEnabled, set<&Config::enableFolding, bool>,
+                   "Whether ops are folded before patterns see them.")
+      .def_prop_rw("enable_constant_cse", &Config::isConstantCSEEnabled,
+                   set<&Config::enableConstantCSE, bool>,
+                   "Whether equal constants are merged and hoisted.")
+      .def_prop_rw("strictness", &Config::getStrictness, set<&Config::setStrictness, Strictness>,
+                   "Which ops are visited.")
+      .def_prop_rw("region_simplification_level", &Config::getRegionSimplificationLevel,
+                   set<&Config::setRegionSimplificationLevel, Level>,
+                   "How far regions are simplified after each sweep.");
+}
+
+} // namespace
+
+void bindDrivers(nb::module_ &rewrite) {
+  bindConfig(rewrite);
+  const char *greedyDoc = "Applies the patterns, folds and removes dead code until nothing "
+                          "changes. Raises RuntimeError if that point is not reached.";
+  rewrite
+      .def(
+          "apply_patterns_and_fold_greedily",
+          [](const ModuleRef &module, const FrozenPatterns &set, std::optional<Config> config) {
+            applyGreedily(module.op, set, config);
+          },
+          "module"_a, "set"_a, "config"_a = nb::none(), greedyDoc)
+      .def("apply_patterns_and_fold_greedily", applyGreedily, "op"_a, "set"_a,
+           "config"_a = nb::none(), greedyDoc)
+      .def("walk_and_apply_patterns", walkAndApply, "op"_a, "set"_a,
+           "Offers each op inside `op` to the patterns once, without folding.");
+}
+
+} // namespace keel

@@ -1,0 +1,119 @@
+// The native half of mlir.dialects.transform.interpreter.
+
+#include "ir/Handles.h"
+#include "ir/Verify.h"
+#include "lifetime/Crossings.h"
+#include "passes/Bindings.h"
+#include "passes/Registration.h"
+#include "passes/Run.h"
+
+#include <nanobind/stl/optional.h>
+
+#include "mlir/Dialect/Transform/IR/Utils.h"
+#include "mlir/Dialect/Transform/Interfaces/TransformInterfaces.h"
+#include "mlir/Dialect/Transform/Transforms/TransformInterpreterUtils.h"
+#include "mlir/IR/SymbolTable.h"
+#include "mlir/Transforms/RegionUtils.h"
+
+using namespace mlir;
+using namespace nanobind::literals;
+
+namespace keel {
+namespace {
+
+using Options = transform::TransformOptions;
+
+bool usesValuesFromOutside(Operation *op) {
+  bool found = op->getNumOperands();
+  visitUsedValuesDefinedAbove(op->getRegions(), [&](OpOperand *) { found = true; });
+  return found;
+}
+
+void checkSymbolTable(const OpRef &op, StringRef argument) {
+  if (!op->hasTrait<OpTrait::SymbolTable>())
+    throwValueError("{0} must be a symbol table, such as a module, not {1}", argument,
+                    op->getName());
+}
+
+/// Merges a copy of `other` into `target`, entirely or not at all.
+void mergeSymbols(const OpOrModule &target, const OpOrModule &other) {
+  checkSameContext(target.op.anchor(), other.op, "other");
+  checkSymbolTable(target.op, "target");
+  checkSymbolTable(other.op, "other");
+  verifyOrThrow(other.op, "Failed to merge symbols");
+  if (usesValuesFromOutside(other.op.get()))
+    throwValueError("other uses values that are defined outside it");
+
+  Run run(target.op, "a merge of symbols");
+  Operation *into = target.op.get(), *from = other.op.get();
+  bool merged = run.execute(Run::Mode::KeepGil, [&] {
+    auto merge = [&](Operation *destination) -> LogicalResult {
+      return transform::detail::mergeSymbolsInto(destination, from->clone());
+    };
+    // MLIR renames and moves symbols as it goes, so a copy finds out first whether it will fail.
+    OwningOpRef<Operation *> trial = into->clone();
+    return success(succeeded(merge(*trial)) && succeeded(merge(into)));
+  });
+  run.finish(merged, "Failed to merge symbols");
+}
+
+void checkTransformRoot(Operation *root) {
+  if (!isa<transform::TransformOpInterface>(root))
+    throwValueError("transform_root is {0}, but must implement TransformOpInterface to be used as "
+                    "transform root",
+                    root->getName());
+  if (usesValuesFromOutside(root))
+    throwValueError("transform_root, a {0}, uses handles that are defined outside it",
+                    root->getName());
+}
+
+void applyNamedSequence(const OpOrModule &payload, const OpOrModule &root,
+                        const OpOrModule &library, const std::optional<Options> &options) {
+  constexpr const char *failure = "Failed to apply named transform sequence";
+  checkSameContext(payload.op.anchor(), root.op, "transform_root");
+  checkSameContext(payload.op.anchor(), library.op, "transform_module");
+  checkTransformRoot(root.op.get());
+  if (!isa<ModuleOp>(library.op.get()))
+    throwValueError("transform_module must be a builtin.module, not {0}", library.op->getName());
+
+  Operation *table = SymbolTable::getNearestSymbolTable(root.op.get());
+  OpRef home = table ? OpRef(table, root.op.tree()) : root.op;
+  // The interpreter would link the library in itself, unseen by the rules for editing.
+  if (table && !library.op->isAncestor(root.op.get()))
+    mergeSymbols({home}, library);
+  checkTransformRoot(root.op.get());
+  verifyOrThrow(home, failure);
+
+  registerPassesOnce();
+  Run run(payload.op, "a transform", Run::Reach::Tree);
+  Operation *target = payload.op.get(), *script = root.op.get();
+  bool applied = run.execute(Run::Mode::ReleaseGil, [&] {
+    return transform::applyTransformNamedSequence(target, script, /*transformModule=*/{},
+                                                  options.value_or(Options()));
+  });
+  if (applied)
+    run.checkReadable();
+  run.finish(applied, failure);
+}
+
+} // namespace
+
+void bindInterpreter(nb::module_ &interpreter) {
+  nb::class_<Options>(interpreter, "TransformOptions", "Settings of the transform interpreter.")
+      .def(nb::init<>())
+      .def_prop_rw(
+          "expensive_checks", &Options::getExpensiveChecksEnabled,
+          [](Options &self, bool enable) { self.enableExpensiveChecks(enable); },
+          "Whether the use of a handle to consumed IR is detected.")
+      .def_prop_rw(
+          "enforce_single_top_level_transform_op", &Options::getEnforceSingleToplevelTransformOp,
+          [](Options &self, bool enable) { self.enableEnforceSingleToplevelTransformOp(enable); },
+          "Whether a second top-level transform op is an error.");
+
+  interpreter
+      .def("apply_named_sequence", applyNamedSequence, "payload_root"_a, "transform_root"_a,
+           "transform_module"_a, "transform_options"_a = nb::none())
+      .def("copy_symbols_and_merge_into", mergeSymbols, "target"_a, "other"_a);
+}
+
+} // namespace keel

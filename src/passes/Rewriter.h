@@ -1,0 +1,62 @@
+// Applies a set of patterns to one op at a time, on behalf of a driver.
+//
+// The patterns never see the driver's own rewriter. This one hears of every edit, whether it comes
+// from Python or from PDL, so the driver can check the edits before it acts on them.
+
+#pragma once
+
+#include "passes/Edits.h"
+#include "passes/Run.h"
+
+#include "mlir/Rewrite/PatternApplicator.h"
+#include "llvm/ADT/SetVector.h"
+
+namespace keel {
+
+class Rewriter final : public mlir::PatternRewriter, mlir::RewriterBase::Listener {
+public:
+  /// The run must keep the GIL.
+  Rewriter(Run &run, const mlir::FrozenRewritePatternSet &patterns);
+
+  /// The Rewriter that a pattern was given, or null under another extension's driver.
+  static Rewriter *of(mlir::PatternRewriter &rewriter);
+
+  /// Returns whether a pattern applied, or else erased something. `driver` hears of each erasure at
+  /// once; the other edits are in edits() afterwards.
+  bool apply(mlir::Operation *op, mlir::RewriterBase::Listener *driver = nullptr);
+  const Edits &edits() const { return record; }
+
+  Run &run() const { return owner; }
+
+  /// Inside Run::callBack(): calls `function` with a rewrite.PatternRewriter, and returns whether
+  /// its result means success. Without `mayEdit` the IR is read-only.
+  bool callPython(bool mayEdit, llvm::function_ref<nb::object(nb::handle)> function);
+
+  // These serve PDL. Its erasures wait until the pattern ends, since it may name an op again.
+  bool canRecoverFromRewriteFailure() const override { return true; }
+  void eraseOp(mlir::Operation *op) override;
+  void replaceOp(mlir::Operation *op, mlir::ValueRange values) override;
+  void replaceOp(mlir::Operation *op, mlir::Operation *replacement) override;
+
+private:
+  void eraseDoomed();
+
+  void notifyOperationInserted(mlir::Operation *op, InsertPoint previous) override;
+  void notifyBlockInserted(mlir::Block *block, mlir::Region *previous,
+                           mlir::Region::iterator) override;
+  void notifyOperationModified(mlir::Operation *op) override;
+  void notifyOperationErased(mlir::Operation *op) override;
+
+  Run &owner;
+  mlir::PatternApplicator applicator;
+  /// The op that is being matched.
+  OpRef root;
+  mlir::RewriterBase::Listener *driver = nullptr;
+  Edits record;
+  llvm::SmallSetVector<mlir::Operation *, 4> doomed;
+};
+
+/// Throws ValueError unless `values` can take the place of the results of `op`.
+void checkReplacement(mlir::Operation *op, mlir::ValueRange values);
+
+} // namespace keel
