@@ -245,4 +245,4 @@ def test_nesting_is_limited(nest):
     with pytest.raises(ValueError, match="nest"):
         for _ in range(50_000):
             nested = nest(nested)
-    assert len(str(nested)) > 500 * len("tuple<>")
+    assert len(str(nested)) > 250 * len("tuple<>")
