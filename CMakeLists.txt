@@ -10,3 +10,5 @@ include(cmake/Package.cmake)
 
 add_subdirectory(tools/pygen)
 add_subdirectory(src)
+
+include(cmake/CApi.cmake)

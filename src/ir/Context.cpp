@@ -79,9 +79,8 @@ OperationName Context::operationName(StringRef name) {
   loadDialectOf(name);
   if (auto registered = RegisteredOperationName::lookup(name, context))
     return *registered;
-  Dialect *dialect = context->getLoadedDialect(name.split('.').first);
-  if (!context->allowsUnregisteredDialects() && !(dialect && dialect->allowsUnknownOperations()))
-    throwValueError("'{0}' is not a registered op; to make it all the same, set "
+  if (!context->allowsUnregisteredDialects() && !context->getLoadedDialect(name.split('.').first))
+    throwValueError("'{0}' is not in a registered dialect; to make it all the same, set "
                     "allow_unregistered_dialects on the context",
                     name);
   return {name, context};

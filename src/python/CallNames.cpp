@@ -46,7 +46,7 @@ std::string callName(const Member &member) {
   // A function made after the import has no trampoline, so `error` may be an old one.
   nb::python_error raised;
   nb::object arguments = nb::getattr(raised.value(), "args", nb::none());
-  if (!raised.traceback().is_none() || !arguments.equal(nb::make_tuple(error->text())))
+  if (raised.traceback().is_valid() || !arguments.equal(nb::make_tuple(error->text())))
     return raised.restore();
   error->restore(callName(members.lookup(function)));
 }
