@@ -12,6 +12,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 
+#include "mlir/Pass/PassInstrumentation.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
@@ -22,10 +23,33 @@ namespace {
 
 using OptionalText = std::optional<std::string>;
 
+/// Knows which passes have started and not ended. MLIR calls it under a lock.
+class RunningPasses final : public PassInstrumentation {
+public:
+  void clear() { passes.clear(); }
+  std::string describe() const {
+    return passes.empty() ? "a pass" : ("the pass " + passes.back()->getArgument()).str();
+  }
+
+private:
+  void runBeforePass(Pass *pass, Operation *) override {
+    if (!pass->getArgument().empty())
+      passes.push_back(pass);
+  }
+  void runAfterPass(Pass *pass, Operation *) override { llvm::erase(passes, pass); }
+  void runAfterPassFailed(Pass *pass, Operation *) override { llvm::erase(passes, pass); }
+
+  SmallVector<Pass *> passes;
+};
+
 class Manager {
 public:
   Manager(Context &context, std::unique_ptr<PassManager> passes)
-      : contextObject(nb::borrow(context.object())), context(context), passes(std::move(passes)) {}
+      : contextObject(nb::borrow(context.object())), context(context), passes(std::move(passes)) {
+    auto tracker = std::make_unique<RunningPasses>();
+    runningPasses = tracker.get();
+    this->passes->addInstrumentation(std::move(tracker));
+  }
   Manager(const Manager &) = delete;
   ~Manager() {
     if (disowned)
@@ -76,6 +100,8 @@ public:
     // Passes such as transform-interpreter look up others by name.
     registerPassesOnce();
     Run run(op, "a pass");
+    runningPasses->clear();
+    run.setCulprit([&] { return runningPasses->describe(); });
     findUnverifiedPasses();
     bool succeeded = false;
     {
@@ -115,6 +141,7 @@ private:
   nb::list callables;
   PassHost host;
   std::unique_ptr<PassManager> passes;
+  RunningPasses *runningPasses;
   bool verifies = true;
   bool serial = false;
   bool disowned = false;

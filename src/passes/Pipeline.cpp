@@ -28,8 +28,12 @@ template <typename Names>
 StringRef nearest(StringRef name, const Names &names) {
   // No name is this long, and the comparison is quadratic.
   name = name.take_front(100);
+  // Giving only a part of a name counts as a slip and a half.
   auto distance = [&](StringRef other) {
-    return name.edit_distance_insensitive(other, /*AllowReplacements=*/true);
+    unsigned asPart = other.contains_insensitive(name)
+                          ? 0
+                          : name.edit_distance_insensitive(other.take_front(name.size()));
+    return std::min(2 * name.edit_distance_insensitive(other), 2 * asPart + 3);
   };
   return *llvm::min_element(names,
                             [&](StringRef a, StringRef b) { return distance(a) < distance(b); });

@@ -184,7 +184,7 @@ void Run::recover(StringRef fault) {
   if (stranded)
     diagnostics.fail(
         llvm::formatv("The op that {0} was working on was erased; {1}", worker, outcome));
-  diagnostics.fail(llvm::formatv("MLIR crashed in {0} ({1}); {2}", worker, fault, outcome));
+  diagnostics.fail(llvm::formatv("MLIR crashed in {0} ({1}); {2}", culprit ? culprit() : worker, fault, outcome));
 }
 
 /// Leaks the IR, since destroying it could crash again, and makes its handles raise.

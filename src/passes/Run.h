@@ -13,6 +13,7 @@
 #include "lifetime/Lease.h"
 
 #include <exception>
+#include <functional>
 #include <optional>
 
 namespace keel {
@@ -38,6 +39,9 @@ public:
   /// Returns whether `body` succeeded. Throws what a callback raised, or MLIRError after a crash.
   /// No Python code may run between the constructor and this.
   bool execute(Mode mode, llvm::function_ref<mlir::LogicalResult()> body);
+
+  /// `describe` names the culprit of a crash more exactly than `worker` does.
+  void setCulprit(std::function<std::string()> describe) { culprit = std::move(describe); }
 
   /// Passes the diagnostics on, or throws them as MLIRError(`failure`).
   void finish(bool succeeded, const llvm::Twine &failure);
@@ -70,6 +74,7 @@ private:
   DiagnosticCapture diagnostics;
   std::optional<Lease> lease;
   std::optional<Hold> hold;
+  std::function<std::string()> culprit;
   std::exception_ptr raised;
   /// Whether a callback destroyed the op that MLIR was working on.
   bool stranded = false;

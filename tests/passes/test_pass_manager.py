@@ -41,6 +41,8 @@ def test_add_appends():
         ("cse", "wrapped with the anchor"),
         ("builtin.module(func.func(cse)", "unbalanced parentheses"),
         ("builtin.module(cannonicalise)", "Did you mean 'canonicalize'"),
+        ("any(cannon)", "Did you mean 'canonicalize'"),
+        ("any(scf-to-cf)", "Did you mean 'convert-scf-to-cf'"),
         ("any(func.func(convert_scf_to_cf))", "Did you mean 'convert-scf-to-cf'"),
         ("any(buffer-dealocation-pipeline)", "Did you mean 'buffer-deallocation-pipeline'"),
         ("any(canonicalize{top-down=true max-iteration=2})", "Did you mean 'max-iterations'"),

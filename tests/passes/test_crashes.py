@@ -1,0 +1,83 @@
+"""Passes that crash mlir-opt on valid IR raise instead. Each case has a process of its own."""
+
+import subprocess
+import sys
+from textwrap import dedent
+
+import pytest
+
+PRELUDE = """
+import faulthandler, os, sys
+from mlir import ir
+from mlir.passmanager import PassManager
+
+faulthandler.enable()
+context = ir.Context().__enter__()
+module = ir.Module.parse("".join(f'''
+  func.func @f{i}(%m: memref<16xf32>, %x: f32) {{
+    affine.for %i = 0 to 16 {{ affine.store %x, %m[%i] : memref<16xf32> }}
+    return
+  }}''' for i in range(20)))
+"""
+
+
+def run(program):
+    command = [sys.executable, "-c", PRELUDE + dedent(program)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=60)
+
+
+@pytest.mark.parametrize("threads", [False, True])
+def test_a_crash_that_ruins_the_ir(threads):
+    done = run(f"""
+        context.enable_multithreading({threads})
+        function = module.body.operations[0]
+        passes = PassManager.parse("builtin.module(func.func(affine-loop-tile{{tile-sizes=0}}))")
+        for action in (lambda: passes.run(module), lambda: str(module), lambda: str(function)):
+            try:
+                action()
+            except Exception as error:
+                print(error)
+        other = ir.Module.parse("func.func @g() {{ return }} func.func @h() {{ return }}")
+        passes.run(other)
+        print(len(other.body.operations))
+    """)
+    crash, *stale, count = done.stdout.splitlines()
+    assert (done.returncode, count) == (0, "2")
+    assert crash == (
+        "MLIR crashed in the pass affine-loop-tile (Floating point exception); the IR is lost"
+    )
+    assert ["erased by a crash inside MLIR" in line for line in stale] == [True, True]
+
+
+def test_a_fatal_error_keeps_ir_that_is_whole():
+    done = run("""
+        before = str(module)
+        script = ir.Module.parse('''module attributes {transform.with_named_sequence} {
+          transform.named_sequence @__transform_main(%m: !transform.any_op) {
+            %f = transform.structured.match ops{["func.func"]} in %m
+              : (!transform.any_op) -> !transform.any_op
+            transform.apply_registered_pass "sparsifier" to %f
+              : (!transform.any_op) -> !transform.any_op
+            transform.yield } }''')
+        from mlir.dialects.transform import interpreter
+        try:
+            interpreter.apply_named_sequence(module, script.body.operations[0], script)
+        except ir.MLIRError as error:
+            print(error)
+        assert str(module) == before
+    """)
+    assert done.returncode == 0
+    assert "restricted to 'builtin.module'" in done.stdout
+    assert "the IR is valid" in done.stdout
+
+
+def test_a_crash_in_python_code_is_not_hidden():
+    done = run("""
+        import resource
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        passes = PassManager()
+        passes.add(lambda *_: os.abort())
+        passes.run(module)
+    """)
+    assert done.returncode == -6
+    assert "Fatal Python error: Aborted" in done.stderr
