@@ -92,7 +92,7 @@ void applyNamedSequence(const OpOrModule &payload, const OpOrModule &root,
                                                   options.value_or(Options()));
   });
   if (applied)
-    run.checkReadable();
+    run.makeReadable();
   run.finish(applied, failure);
 }
 

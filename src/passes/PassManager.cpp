@@ -114,7 +114,7 @@ public:
     if (succeeded && verifies)
       noteVerified(op);
     else if (succeeded)
-      run.checkReadable();
+      run.makeReadable();
     run.finish(succeeded, "Failure while executing pass pipeline");
   }
 

@@ -4,6 +4,7 @@
 #include "lifetime/Crossings.h"
 #include "passes/GuardedPool.h"
 
+#include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/Iterators.h"
 #include "mlir/IR/Verifier.h"
 
@@ -16,15 +17,21 @@ namespace {
 
 constexpr const char *crashedWorker = "a crash inside MLIR";
 
-/// An op that is erased while in use leaves these behind.
-bool hasNullOperand(Operation *root) {
-  return root
-      ->walk([](Operation *op) {
-        bool found = llvm::is_contained(op->getOperands(), Value()) ||
-                     llvm::is_contained(op->getSuccessors(), nullptr);
-        return found ? WalkResult::interrupt() : WalkResult::advance();
-      })
-      .wasInterrupted();
+/// An op that is erased while in use leaves null operands, which get placeholders. Returns false for
+/// a null successor, which has no such cure.
+bool plugNullOperands(Operation *root) {
+  auto plug = [](Operation *op) {
+    for (OpOperand &operand : op->getOpOperands()) {
+      if (operand.get())
+        continue;
+      OpBuilder builder(op);
+      operand.set(UnrealizedConversionCastOp::create(builder, op->getLoc(), builder.getNoneType(),
+                                                     ValueRange())
+                      .getResult(0));
+    }
+    return WalkResult(success(!llvm::is_contained(op->getSuccessors(), nullptr)));
+  };
+  return !root->walk(plug).wasInterrupted();
 }
 
 void abandon(const void *allocation) {
@@ -52,7 +59,7 @@ bool Run::execute(Mode mode, function_ref<LogicalResult()> body) {
     recover(*fault);
   tellOuterDrivers(/*starting=*/false);
   if (!result || raised)
-    checkReadable();
+    makeReadable();
   if (raised) {
     diagnostics.finish();
     std::rethrow_exception(raised);
@@ -151,9 +158,12 @@ void Run::open(Operation *scope, RewriterBase::Listener *listener, function_ref<
     std::rethrow_exception(error);
 }
 
-void Run::checkReadable() {
-  bool broken = true;
-  if (!root.isAlive() || (runGuarded([&] { broken = hasNullOperand(root.get()); }) && !broken))
+void Run::makeReadable() {
+  if (!root.isAlive())
+    return;
+  Operation *top = reach == Reach::Inside && target.isAlive() ? target.get() : root.get();
+  bool readable = false;
+  if (runGuarded([&] { readable = plugNullOperands(top); }) && readable)
     return;
   abandonTree();
   diagnostics.fail(llvm::formatv("{0} erased IR that was still in use; the IR is lost", worker));

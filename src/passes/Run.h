@@ -55,9 +55,9 @@ public:
   void open(mlir::Operation *scope, mlir::RewriterBase::Listener *listener,
             llvm::function_ref<void()> edit);
 
-  /// After an execute() whose result MLIR did not verify: gives up IR that Python could not safely
-  /// read, and throws if it did.
-  void checkReadable();
+  /// After an execute() whose result MLIR did not verify: makes the IR safe for Python to read, or
+  /// else gives it up and throws.
+  void makeReadable();
 
 private:
   std::optional<std::string> runNative(Mode mode, llvm::function_ref<void()> body);
