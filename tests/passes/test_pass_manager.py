@@ -128,9 +128,7 @@ def test_invalid_ir_is_refused_untouched():
 
 
 def test_a_pass_that_erases_a_used_value_leaves_readable_ir():
-    module = ir.Module.parse("""func.func @f(%m: memref<16xf32>, %x: f32) {
-      affine.for %i = 0 to 16 { affine.store %x, %m[%i] : memref<16xf32> }
-      return }""")
+    module = sample()
     with pytest.raises(ir.MLIRError, match="null operand"):
         PassManager.parse("builtin.module(func.func(remove-dead-values))").run(module)
     assert "unrealized_conversion_cast" in str(module)
