@@ -7,6 +7,7 @@ project(keel LANGUAGES CXX)
 include(cmake/CompileOptions.cmake)
 include(cmake/StaticMLIR.cmake)
 include(cmake/Package.cmake)
+include(cmake/RunnerLibraries.cmake)
 
 add_subdirectory(tools/pygen)
 add_subdirectory(src)
