@@ -1,4 +1,4 @@
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
 execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
@@ -13,6 +13,7 @@ endif()
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 nanobind_add_module(_mlir NB_STATIC NB_DOMAIN keel NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS ${sources})
 target_include_directories(_mlir PRIVATE .)
+set_property(SOURCE jit/Arrays.cpp PROPERTY COMPILE_OPTIONS "-isystem${Python_NumPy_INCLUDE_DIRS}")
 target_precompile_headers(_mlir PRIVATE Precompiled.h)
 # A precompiled header holds its checkout's path. ccache reads this sum in its place, so that
 # checkouts share their objects.

@@ -1,5 +1,6 @@
 #include "builtin/Bindings.h"
 #include "ir/Bindings.h"
+#include "jit/Bindings.h"
 #include "passes/Bindings.h"
 
 NB_MODULE(_mlir, root) {
@@ -10,6 +11,8 @@ NB_MODULE(_mlir, root) {
   bindCore(root, ir);
   bindBuiltin(ir);
   bindPasses(root);
+  bindExecutionEngine(root);
+  bindJit(root);
 
   nameCallsInErrors(root);
 }

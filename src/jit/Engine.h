@@ -1,0 +1,78 @@
+// MLIR's ExecutionEngine for the host, with the checks that it leaves to its caller.
+
+#pragma once
+
+#include "mlir/IR/BuiltinOps.h"
+#include "llvm/ADT/StringSet.h"
+#include "llvm/Support/Error.h"
+
+#include <mutex>
+
+namespace mlir {
+class ExecutionEngine;
+} // namespace mlir
+
+namespace llvm {
+class Module;
+} // namespace llvm
+
+namespace keel::jit {
+
+/// Takes an array of pointers: one to each argument, then one to the result.
+using PackedFunction = void (*)(void **);
+
+/// Uses neither Python nor, once made, the MLIR context. Safe to share between threads.
+class Engine {
+public:
+  struct Options {
+    unsigned optLevel = 2;
+    llvm::ArrayRef<std::string> sharedLibraries;
+    bool objectDump = false;
+    bool positionIndependent = false;
+    /// Sees the LLVM module before it is optimised.
+    llvm::function_ref<void(llvm::Module &)> prepare;
+  };
+
+  /// `module` must be valid. Reasons that concern its ops are emitted as diagnostics.
+  static llvm::Expected<std::unique_ptr<Engine>> create(mlir::ModuleOp module,
+                                                        const Options &options);
+  /// Takes over an engine made elsewhere, about whose symbols nothing is known.
+  explicit Engine(mlir::ExecutionEngine *engine = nullptr);
+  ~Engine();
+
+  mlir::ExecutionEngine *get() const { return engine.get(); }
+
+  llvm::Error define(llvm::StringRef name, void *address);
+
+  // The first of these generates and links the code. If a symbol is missing it can be defined, and
+  // the call tried again.
+
+  /// Null if there is no such function.
+  llvm::Expected<PackedFunction> lookup(llvm::StringRef name);
+  llvm::Error initialize();
+  llvm::Error dumpObject(llvm::StringRef path);
+
+private:
+  llvm::Error build(mlir::ModuleOp module, const Options &options);
+  void noteSymbols(llvm::Module &module);
+  void bind(llvm::StringRef name, void *address);
+  llvm::Error resolveImports();
+  llvm::Error link();
+  llvm::Error guarded(llvm::function_ref<llvm::Error()> body);
+
+  std::unique_ptr<mlir::ExecutionEngine> engine;
+  /// Recursive, because a global constructor may call back into the engine.
+  std::recursive_mutex mutex;
+  /// Where imports are looked for, in order, before the process.
+  std::vector<void *> libraries;
+  std::vector<std::string> imports;
+  llvm::StringSet<> defined;
+  /// Looking this up makes the code.
+  std::string anyExport;
+  /// What the code generator has complained of. The engine is of no use afterwards.
+  std::string codegenErrors;
+  bool objectDump = false;
+  bool linked = false;
+};
+
+} // namespace keel::jit

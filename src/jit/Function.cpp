@@ -1,0 +1,131 @@
+#include "jit/Function.h"
+
+#include "jit/Arrays.h"
+#include "jit/Scalars.h"
+
+namespace keel::jit {
+namespace {
+
+using Kind = ValueType::Kind;
+
+struct Argument {
+  nb::object array;
+  Descriptor descriptor;
+  /// A scalar, or the rank and the address of `descriptor`.
+  int64_t direct[2];
+};
+
+/// A tensor is a value: it must not change when the function writes to a memref.
+void separateTensors(llvm::ArrayRef<Parameter> parameters,
+                     llvm::MutableArrayRef<Argument> arguments) {
+  for (auto [written, target] : llvm::zip(parameters, arguments))
+    if (written.written)
+      for (auto [parameter, argument] : llvm::zip(parameters, arguments))
+        if (parameter.kind == Kind::Tensor && mayOverlap(argument.array, target.array))
+          argument.array = copyArray(argument.array);
+}
+
+void appendPointers(const Parameter &parameter, Argument &argument,
+                    llvm::SmallVectorImpl<void *> &pointers) {
+  if (parameter.kind == Kind::Scalar)
+    return pointers.push_back(argument.direct);
+  describeArray(argument.array, parameter, argument.descriptor);
+  llvm::MutableArrayRef<int64_t> fields = argument.descriptor;
+  if (!parameter.ranked) {
+    argument.direct[0] = rankOf(argument.descriptor);
+    argument.direct[1] = reinterpret_cast<intptr_t>(argument.descriptor.data());
+    fields = argument.direct;
+  }
+  for (int64_t &field : fields)
+    pointers.push_back(&field);
+}
+
+PyObject *exceptionFor(Check::Kind kind) {
+  switch (kind) {
+  case Check::Kind::Size:
+    return PyExc_ValueError;
+  case Check::Kind::Bounds:
+    return PyExc_IndexError;
+  case Check::Kind::Division:
+    return PyExc_ZeroDivisionError;
+  case Check::Kind::Assertion:
+    break;
+  }
+  return PyExc_RuntimeError;
+}
+
+[[noreturn]] void throwFailure(Call::Outcome outcome, const Call &call, const Code &code) {
+  if (outcome == Call::Outcome::CheckFailed) {
+    const Check &check = code.checks.at(call.details[0]);
+    throw Error(exceptionFor(check.kind), check.message(call.details[1], call.details[2]));
+  }
+  if (outcome == Call::Outcome::OutOfMemory)
+    throwError(PyExc_MemoryError, llvm::formatv("cannot allocate {0} bytes", call.details[0]));
+  if (outcome == Call::Outcome::BadFree)
+    throwRuntimeError("the function frees a buffer twice, or one that it did not allocate");
+  throwRuntimeError("the function called abort()");
+}
+
+} // namespace
+
+Function::Function(std::shared_ptr<const Code> code, Signature signature, PackedFunction entry)
+    : code(std::move(code)), signature(std::move(signature)), entry(entry) {
+  if (!this->signature.unsupportedType.empty())
+    return;
+  for (const ValueType &result : this->signature.results) {
+    size_t size = result.numFields() * sizeof(int64_t), alignment = sizeof(int64_t);
+    if (result.kind == Kind::Scalar) {
+      size = result.element.bytes;
+      alignment = result.element.kind == Element::Kind::Complex ? size / 2 : size;
+    }
+    resultOffsets.push_back(llvm::alignTo(resultBytes, alignment));
+    resultBytes = resultOffsets.back() + size;
+  }
+}
+
+nb::object Function::call(llvm::ArrayRef<PyObject *> objects) const {
+  llvm::ArrayRef<Parameter> parameters = signature.parameters;
+  if (!signature.unsupportedType.empty())
+    throwTypeError("no Python value stands for its type {0}", signature.unsupportedType);
+  if (objects.size() != parameters.size())
+    throwTypeError("takes {0} argument{1}, but got {2}; its type is {3}", parameters.size(),
+                   parameters.size() == 1 ? "" : "s", objects.size(), signature.spelling);
+
+  llvm::SmallVector<Argument, 6> arguments;
+  arguments.resize_for_overwrite(objects.size());
+  for (auto [object, parameter, argument] : llvm::zip(objects, parameters, arguments)) {
+    if (parameter.kind == Kind::Scalar)
+      writeScalar(object, parameter, argument.direct);
+    else
+      argument.array = toArray(object, parameter);
+  }
+  separateTensors(parameters, arguments);
+
+  llvm::SmallVector<void *, 48> pointers;
+  for (auto [parameter, argument] : llvm::zip(parameters, arguments))
+    appendPointers(parameter, argument, pointers);
+  llvm::SmallVector<int64_t, 16> returned(llvm::divideCeil(resultBytes, sizeof(int64_t)));
+  pointers.push_back(returned.data());
+
+  Call call;
+  PyThreadState *thread = PyEval_SaveThread();
+  Call::Outcome outcome = call.run(entry, pointers.data());
+  PyEval_RestoreThread(thread);
+  if (outcome != Call::Outcome::Returned)
+    throwFailure(outcome, call, *code);
+
+  ResultArrays arrays(call);
+  auto result = [&](size_t index) {
+    const ValueType &type = signature.results[index];
+    const char *bytes = reinterpret_cast<char *>(returned.data()) + resultOffsets[index];
+    return type.kind == Kind::Scalar ? readScalar(type.element, bytes) : arrays.take(type, bytes);
+  };
+  if (signature.results.size() <= 1)
+    return signature.results.empty() ? nb::none() : result(0);
+  nb::object results = stealOrThrow(PyTuple_New(signature.results.size()));
+  for (size_t index : llvm::seq(signature.results.size()))
+    PyTuple_SET_ITEM(results.ptr(), index, result(index).release().ptr());
+  return results;
+}
+
+} // namespace keel::jit

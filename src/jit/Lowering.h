@@ -1,0 +1,26 @@
+// From the dialects that mlir.jit accepts to the LLVM dialect.
+
+#pragma once
+
+#include "jit/Checks.h"
+#include "jit/Signature.h"
+
+namespace keel::jit {
+
+/// Defined symbols get this prefix, so that a function called @exp or @free is not taken for
+/// libc's.
+inline constexpr llvm::StringLiteral symbolPrefix = "keel.";
+
+struct Lowered {
+  mlir::OwningOpRef<mlir::ModuleOp> module;
+  std::vector<Signature> signatures;
+  std::vector<Check> checks;
+  /// The name of each step and the IR after it.
+  std::vector<std::pair<std::string, std::string>> stages;
+};
+
+/// Lowers a copy of the verified `module`. `schedule` is a transform module, or null for the
+/// default one. Emits diagnostics on failure.
+std::optional<Lowered> lower(mlir::ModuleOp module, mlir::ModuleOp schedule);
+
+} // namespace keel::jit

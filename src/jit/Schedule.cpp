@@ -1,0 +1,296 @@
+#include "jit/Schedule.h"
+
+#include "jit/Contraction.h"
+
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Math/Transforms/Passes.h"
+#include "mlir/Dialect/MemRef/Transforms/Transforms.h"
+#include "mlir/Dialect/SCF/Transforms/TileUsingInterface.h"
+#include "mlir/Dialect/Tensor/Transforms/Transforms.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+
+using namespace mlir;
+
+namespace keel::jit {
+namespace {
+
+/// The rows of a fused block. B is packed again for each, so fewer would show in the time.
+constexpr int64_t fusedRows = 128 * tileRows;
+
+/// The `OpType`s in the module's functions, listed up front so that they can be replaced.
+template <typename OpType>
+SmallVector<OpType> collect(ModuleOp module) {
+  SmallVector<OpType> ops;
+  for (auto function : module.getOps<FunctionOpInterface>())
+    function->walk([&](OpType op) { ops.push_back(op); });
+  return ops;
+}
+
+/// The patterns here only improve the IR, so it does not matter whether they converge.
+void applyPatterns(ModuleOp module, RewritePatternSet patterns) {
+  (void)applyPatternsGreedily(module, std::move(patterns));
+}
+
+bool isElementwise(GenericOp op) { return op.getNumReductionLoops() == 0; }
+
+bool isUsedOnlyBy(Operation *producer, Operation *consumer) {
+  return producer->getBlock() == consumer->getBlock() &&
+         llvm::all_of(producer->getUsers(), [&](Operation *user) { return user == consumer; });
+}
+
+/// Whether computing `operand` inside its user computes each element once.
+bool fusesWithoutRepeats(OpOperand *operand) {
+  Operation *producer = operand->get().getDefiningOp();
+  auto consumer = dyn_cast<GenericOp>(operand->getOwner());
+  return producer && consumer && isUsedOnlyBy(producer, consumer) &&
+         consumer.getMatchingIndexingMap(operand).isPermutation();
+}
+
+/// A broadcast or a fill, which costs nothing to repeat.
+bool onlyForwards(Operation *op) {
+  auto generic = dyn_cast_if_present<GenericOp>(op);
+  return generic && isElementwise(generic) && llvm::hasSingleElement(*generic.getBody());
+}
+
+/// Tiles `consumer` like the blocks of the contraction that makes `operand`, and fuses that in.
+LogicalResult fuseContraction(RewriterBase &rewriter, GenericOp consumer, OpOperand &operand) {
+  auto producer = operand.get().getDefiningOp<GenericOp>();
+  if (!producer || !producer->hasOneUse() || !fusesWithoutRepeats(&operand))
+    return failure();
+  std::optional<Contraction> contraction = findContraction(producer);
+  if (!contraction)
+    return failure();
+
+  AffineMap produced = producer.getIndexingMapsArray().back();
+  AffineMap consumed = consumer.getMatchingIndexingMap(&operand);
+  SmallVector<int64_t> extents = consumer.getStaticLoopRanges(), sizes(extents.size());
+  for (unsigned dimension : llvm::seq(produced.getNumResults())) {
+    unsigned from = produced.getDimPosition(dimension), loop = consumed.getDimPosition(dimension);
+    int64_t size = from == contraction->m   ? fusedRows
+                   : from == contraction->n ? blockColumns(producer)
+                                            : 1;
+    sizes[loop] = ShapedType::isDynamic(extents[loop]) || extents[loop] > size ? size : 0;
+  }
+  if (llvm::is_contained(extents, 0) || llvm::all_of(sizes, [](int64_t s) { return s == 0; }))
+    return failure();
+
+  Operation *init = producer.getDpsInits().front().getDefiningOp();
+  if (!onlyForwards(init) || !isTileable(cast<GenericOp>(init)))
+    init = nullptr;
+  scf::SCFTileAndFuseOptions options;
+  options.tilingOptions.setTileSizes(getAsIndexOpFoldResult(rewriter.getContext(), sizes));
+  options.setFusionControlFn([&](tensor::ExtractSliceOp, OpResult result, bool) {
+    bool fuse = result.getOwner() == producer || result.getOwner() == init;
+    return fuse ? std::optional(scf::SCFTileAndFuseOptions::ControlFnResult()) : std::nullopt;
+  });
+  rewriter.setInsertionPoint(consumer);
+  auto fused = scf::tileConsumerAndFuseProducersUsingSCF(rewriter, cast<TilingInterface>(*consumer),
+                                                         options);
+  if (failed(fused))
+    return failure();
+  for (Value result : consumer.getResults())
+    rewriter.replaceAllUsesWith(result, fused->replacements.lookup(result));
+  return success();
+}
+
+/// MLIR's polynomial fails near both ends of the range, so those take the square of exp(x / 2).
+void keepInRange(math::ExpOp exp) {
+  ImplicitLocOpBuilder builder(exp.getLoc(), exp);
+  auto constant = [&](float value) {
+    return arith::ConstantOp::create(builder, builder.getFloatAttr(exp.getType(), value));
+  };
+  Value x = exp.getOperand();
+  Value extreme = arith::CmpFOp::create(builder, arith::CmpFPredicate::OGT,
+                                        math::AbsFOp::create(builder, x), constant(87));
+  Value half = arith::MulFOp::create(builder, x, constant(0.5));
+  exp.setOperand(arith::SelectOp::create(builder, extreme, half, x));
+
+  builder.setInsertionPointAfter(exp);
+  Value factor = arith::SelectOp::create(builder, extreme, exp, constant(1));
+  Value product = arith::MulFOp::create(builder, exp, factor);
+  exp.getResult().replaceAllUsesExcept(
+      product, SmallPtrSet<Operation *, 2>{factor.getDefiningOp(), product.getDefiningOp()});
+}
+
+/// libm has no vector forms. These polynomials are within a few units in the last place.
+void approximateMath(GenericOp op) {
+  auto isApproximated = [](StringRef name) {
+    return llvm::is_contained({"math.exp", "math.tanh", "math.erf"}, name);
+  };
+  SmallVector<Operation *> ops;
+  for (Operation &inner : *op.getBody())
+    if (isApproximated(inner.getName().getStringRef()) && inner.getResult(0).getType().isF32())
+      ops.push_back(&inner);
+  if (ops.empty())
+    return;
+  for (Operation *inner : ops)
+    if (auto exp = dyn_cast<math::ExpOp>(inner))
+      keepInRange(exp);
+  RewritePatternSet patterns(op.getContext());
+  populateMathPolynomialApproximationPatterns(patterns, isApproximated);
+  (void)applyOpPatternsGreedily(
+      ops, std::move(patterns),
+      GreedyRewriteConfig().setStrictness(GreedyRewriteStrictness::ExistingOps));
+}
+
+/// Makes one loop of an elementwise op on whole buffers, so that short rows fill vectors too.
+GenericOp flatten(RewriterBase &rewriter, GenericOp op) {
+  ReassociationIndices loops = llvm::to_vector<2>(llvm::seq<int64_t>(op.getNumLoops()));
+  bool dense = llvm::all_of(op->getOpOperands(), [&](OpOperand &operand) {
+    auto type = dyn_cast<MemRefType>(operand.get().getType());
+    return !type || type.getRank() == 0 ||
+           (type.getLayout().isIdentity() && op.getMatchingIndexingMap(&operand).isIdentity());
+  });
+  if (!dense || loops.size() < 2 || !isElementwise(op) || op.hasIndexSemantics())
+    return op;
+  rewriter.setInsertionPoint(op);
+  auto collapsed = linalg::collapseOpIterationDims(op, loops, rewriter);
+  if (failed(collapsed))
+    return op;
+  rewriter.eraseOp(op);
+  return cast<GenericOp>(*collapsed->collapsedOp);
+}
+
+/// The loop that walks the most memory contiguously. Reductions stay in their order.
+std::optional<unsigned> innermostLoop(GenericOp op) {
+  SmallVector<int64_t> extents = op.getStaticLoopRanges();
+  SmallVector<unsigned> scores(extents.size()), reductions;
+  op.getReductionDims(reductions);
+  for (OpOperand &operand : op->getOpOperands()) {
+    ArrayRef<AffineExpr> indices = op.getMatchingIndexingMap(&operand).getResults();
+    for (AffineExpr index : llvm::reverse(indices)) {
+      auto loop = dyn_cast<AffineDimExpr>(index);
+      if (isa<AffineConstantExpr>(index) || (loop && extents[loop.getPosition()] == 1))
+        continue;
+      if (loop)
+        scores[loop.getPosition()] += 2 * indices.size() + op.isDpsInit(&operand);
+      break;
+    }
+  }
+  std::optional<unsigned> best;
+  for (auto [loop, score] : llvm::enumerate(scores)) {
+    bool movable = !llvm::is_contained(reductions, loop) || loop == reductions.back();
+    if (movable && canKeepLoop(op, loop) && (!best || score >= scores[*best]))
+      best = loop;
+  }
+  return best;
+}
+
+/// Keeps the running values of a reduction in registers, and lets LLVM split sums over lanes.
+void accumulateInRegisters(RewriterBase &rewriter, GenericOp op, unsigned loop) {
+  op = keepLoops(rewriter, op, loop);
+  for (OpOperand &init : op.getDpsInitsMutable()) {
+    Value output = init.get();
+    Value running = createStackBuffer(op, {}, getElementTypeOrSelf(output));
+    rewriter.setInsertionPoint(op);
+    createCopy(rewriter, op.getLoc(), output, running);
+    rewriter.setInsertionPointAfter(op);
+    createCopy(rewriter, op.getLoc(), running, output);
+    init.set(running);
+
+    BlockArgument previous = op.getMatchingBlockArgument(&init);
+    Operation *combiner = op.getMatchingYieldValue(&init)->get().getDefiningOp();
+    if (isa_and_present<arith::AddFOp>(combiner) && previous.hasOneUse() &&
+        *previous.user_begin() == combiner)
+      allowFastMath(combiner, arith::FastMathFlags::reassoc);
+  }
+}
+
+void schedule(RewriterBase &rewriter, GenericOp op) {
+  if (llvm::is_contained(op.getStaticLoopRanges(), 0))
+    return rewriter.eraseOp(op);
+  if (!isElementwise(op))
+    for (Operation &inner : *op.getBody())
+      if (isa<arith::AddFOp, arith::MulFOp>(inner))
+        allowFastMath(&inner, arith::FastMathFlags::contract);
+  if (std::optional<Contraction> contraction = findContraction(op))
+    return scheduleContraction(rewriter, op, *contraction);
+
+  op = flatten(rewriter, op);
+  std::optional<unsigned> loop = innermostLoop(op);
+  if (!loop)
+    return;
+  int64_t lanes = 1;
+  if (isVectorizable(op)) {
+    approximateMath(op);
+    lanes = *llvm::min_element(llvm::map_to_vector(op.getBody()->getArgumentTypes(), lanesOf));
+  }
+  if (linalg::isReductionIterator(op.getIteratorTypesArray()[*loop]))
+    accumulateInRegisters(rewriter, op, *loop);
+  else
+    vectorizeLoop(rewriter, op, *loop, 2 * lanes);
+}
+
+} // namespace
+
+void decomposeAggregates(ModuleOp module) {
+  IRRewriter rewriter(module.getContext());
+  for (Operation *op : collect<Operation *>(module)) {
+    auto tied = dyn_cast<DestinationStyleOpInterface>(op);
+    if (!tied || !tied.hasPureTensorSemantics())
+      continue;
+    rewriter.setInsertionPoint(op);
+    // An op that fails here stays, and is reported as one that cannot be lowered.
+    if (auto softmax = dyn_cast<linalg::SoftmaxOp>(op)) {
+      if (auto results = softmax.decomposeOperation(rewriter); succeeded(results))
+        rewriter.replaceOp(op, *results);
+    } else if (auto pack = dyn_cast<linalg::PackOp>(op)) {
+      (void)linalg::lowerPack(rewriter, pack);
+    } else if (auto unpack = dyn_cast<linalg::UnPackOp>(op)) {
+      (void)linalg::lowerUnPack(rewriter, unpack);
+    }
+  }
+  RewritePatternSet patterns(module.getContext());
+  tensor::populateDecomposeTensorConcatPatterns(patterns);
+  linalg::populateDecomposePadPatterns(patterns);
+  (void)applyOpPatternsGreedily(
+      llvm::filter_to_vector(collect<Operation *>(module),
+                             llvm::IsaPred<tensor::ConcatOp, tensor::PadOp>),
+      std::move(patterns),
+      GreedyRewriteConfig().setStrictness(GreedyRewriteStrictness::ExistingOps));
+}
+
+void fuseElementwise(ModuleOp module) {
+  RewritePatternSet patterns(module.getContext());
+  linalg::populateElementwiseOpsFusionPatterns(patterns, [](OpOperand *operand) {
+    return fusesWithoutRepeats(operand) || onlyForwards(operand->get().getDefiningOp());
+  });
+  // Uses that only ask for a size, or that repeat another, would stand in the way.
+  memref::populateResolveRankedShapedTypeResultDimsPatterns(patterns);
+  linalg::populateEraseUnusedOperandsAndResultsPatterns(patterns);
+  applyPatterns(module, std::move(patterns));
+}
+
+void fuseContractionConsumers(ModuleOp module) {
+  IRRewriter rewriter(module.getContext());
+  for (GenericOp consumer : collect<GenericOp>(module))
+    if (consumer.hasPureTensorSemantics() && isElementwise(consumer) && isTileable(consumer))
+      for (OpOperand &operand : consumer->getOpOperands())
+        if (succeeded(fuseContraction(rewriter, consumer, operand)))
+          break;
+  // A slice of an empty tensor becomes a buffer of one block.
+  RewritePatternSet patterns(module.getContext());
+  tensor::populateFoldTensorEmptyPatterns(patterns);
+  applyPatterns(module, std::move(patterns));
+}
+
+void scheduleBuffers(ModuleOp module) {
+  IRRewriter rewriter(module.getContext());
+  // The run-time library copies strided buffers with one memcpy for each element.
+  for (auto copy : collect<memref::CopyOp>(module)) {
+    auto from = dyn_cast<MemRefType>(copy.getSource().getType());
+    auto to = dyn_cast<MemRefType>(copy.getTarget().getType());
+    if (!from || !to || (from.getLayout().isIdentity() && to.getLayout().isIdentity()))
+      continue;
+    rewriter.setInsertionPoint(copy);
+    createCopy(rewriter, copy.getLoc(), copy.getSource(), copy.getTarget());
+    rewriter.eraseOp(copy);
+  }
+  for (GenericOp op : collect<GenericOp>(module))
+    if (op.hasPureBufferSemantics() && isTileable(op))
+      schedule(rewriter, op);
+}
+
+} // namespace keel::jit

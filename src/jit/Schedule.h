@@ -1,0 +1,21 @@
+// The default schedule: fusion while the IR is on tensors, then blocking and vectors on buffers.
+
+#pragma once
+
+#include "mlir/IR/BuiltinOps.h"
+
+namespace keel::jit {
+
+/// Rewrites softmax, pack, unpack, pad and concat into structured ops and slices.
+void decomposeAggregates(mlir::ModuleOp module);
+
+/// Merges chains of elementwise `linalg.generic`s where that repeats no work.
+void fuseElementwise(mlir::ModuleOp module);
+
+/// Computes a contraction block by block inside the loops of its elementwise consumer.
+void fuseContractionConsumers(mlir::ModuleOp module);
+
+/// Tiles, packs and vectorises the linalg ops on buffers. Leaves alone those it cannot improve.
+void scheduleBuffers(mlir::ModuleOp module);
+
+} // namespace keel::jit
