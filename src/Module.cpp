@@ -1,4 +1,5 @@
 #include "builtin/Bindings.h"
+#include "dialects/Bindings.h"
 #include "ir/Bindings.h"
 #include "jit/Bindings.h"
 #include "passes/Bindings.h"
@@ -10,6 +11,7 @@ NB_MODULE(_mlir, root) {
 
   bindCore(root, ir);
   bindBuiltin(ir);
+  bindNativeDialects(root);
   bindPasses(root);
   bindExecutionEngine(root);
   bindJit(root);

@@ -1,3 +1,5 @@
+import itertools
+
 import pytest
 
 from mlir import ir
@@ -69,3 +71,20 @@ def test_failed_translation_raises(body):
     llvm.ReturnOp()
     with pytest.raises(ir.MLIRError):
         llvm.translate_module_to_llvmir(body.module)
+
+
+def test_struct_cannot_contain_itself(context):
+    first, second = Struct.get_identified("first"), Struct.get_identified("second")
+    first.set_body([second])
+    with pytest.raises(ValueError, match="itself"):
+        second.set_body([Struct.get_literal([first])])
+    second.set_body([llvm.PointerType.get()])
+    assert str(first) == '!llvm.struct<"first", (struct<"second", (ptr)>)>'
+
+
+def test_bodies_set_from_the_outside_in_meet_the_nesting_limit(context):
+    chain = [Struct.get_identified(f"s{i}") for i in range(2000)]
+    with pytest.raises(ValueError, match="levels deep"):
+        for outer, inner in itertools.pairwise(chain):
+            outer.set_body([inner])
+    assert str(chain[0]).count("struct<") > 500
