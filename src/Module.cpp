@@ -2,6 +2,7 @@
 #include "dialects/Bindings.h"
 #include "ir/Bindings.h"
 #include "jit/Bindings.h"
+#include "ods/Bindings.h"
 #include "passes/Bindings.h"
 
 NB_MODULE(_mlir, root) {
@@ -12,6 +13,7 @@ NB_MODULE(_mlir, root) {
   bindCore(root, ir);
   bindBuiltin(ir);
   bindNativeDialects(root);
+  bindOds(root, ir);
   bindPasses(root);
   bindExecutionEngine(root);
   bindJit(root);

@@ -12,4 +12,3 @@ from ._mlir_libs._mlir.ir import _GlobalDebug as _GlobalDebug
 from ._mlir_libs._mlir.ir import _OperationBase as _OperationBase
 from ._mlir_libs._site import Context as Context
 from ._mlir_libs._tracebacks import loc_tracebacks as loc_tracebacks
-

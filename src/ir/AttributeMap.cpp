@@ -2,7 +2,7 @@
 
 #include "ir/Bindings.h"
 #include "ir/NamedAttribute.h"
-#include "ir/OpCreation.h"
+#include "ir/OpAttributes.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
 

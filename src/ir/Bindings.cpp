@@ -33,7 +33,6 @@ void bindCore(nb::module_ &root, nb::module_ &ir) {
   bindBlock(ir);
   bindValue(ir);
   bindInsertionPoint(ir);
-  bindOpCreation();
   bindAttributeMap(ir);
   bindSequences(ir);
   bindLinkedLists(ir);

@@ -26,7 +26,6 @@ void bindInsertionPoint(nb::module_ &ir);
 void bindLinkedLists(nb::module_ &ir);
 void bindLocation(nb::module_ &ir);
 void bindModule(nb::module_ &ir);
-void bindOpCreation();
 void bindOperation(nb::module_ &ir);
 void bindPrinting(nb::module_ &ir);
 void bindPythonLocation(nb::class_<Globals> &globals);

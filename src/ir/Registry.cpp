@@ -116,9 +116,12 @@ void registerOpClass(StringRef name, nb::handle cls, bool replace) {
   add(registry.opClasses, "Operation", name, cls, replace);
 }
 
-void registerDialectClass(StringRef dialect, nb::handle cls) {
-  add(registry.dialectClasses, "Dialect namespace", dialect, cls, /*replace=*/false);
+void registerDialectClass(StringRef dialect, nb::handle cls, bool replace) {
+  add(registry.dialectClasses, "Dialect namespace", dialect, cls, replace);
 }
+
+bool hasOpClass(StringRef name) { return registry.opClasses.contains(name); }
+bool hasDialectClass(StringRef dialect) { return registry.dialectClasses.contains(dialect); }
 
 PyTypeObject *opClassFor(Context &context, OperationName name) {
   auto &cache = context.state<OpClassCache>();

@@ -11,7 +11,9 @@ bool loadDialectModule(llvm::StringRef dialect);
 
 /// Throws RuntimeError if the name has a class already and `replace` is false.
 void registerOpClass(llvm::StringRef name, nb::handle cls, bool replace);
-void registerDialectClass(llvm::StringRef dialect, nb::handle cls);
+void registerDialectClass(llvm::StringRef dialect, nb::handle cls, bool replace = false);
+bool hasOpClass(llvm::StringRef name);
+bool hasDialectClass(llvm::StringRef dialect);
 
 /// The registered class of an op, or ir.OpView. May import a module.
 PyTypeObject *opClassFor(Context &context, mlir::OperationName name);

@@ -1,7 +1,7 @@
 // ir.SymbolTable.
 
 #include "ir/Bindings.h"
-#include "ir/OpCreation.h"
+#include "ir/OpAttributes.h"
 #include "ir/Verify.h"
 
 #include "mlir/IR/SymbolTable.h"

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence, Sized
 
 from mlir._mlir_libs._mlir.ods import get_default_loc_context as get_default_loc_context
 from mlir._mlir_libs._mlir.ods import get_op_result_or_value as get_op_result_or_value
+
+from mlir._mlir_libs import _mlir
 from mlir.ir import (
     ArrayAttr,
     Attribute,
@@ -26,6 +28,8 @@ if TYPE_CHECKING:
     from typing import Any, TypeVar
 
     _Item = TypeVar("_Item")
+
+_cext = _mlir
 
 ValueLike = Operation | OpView | Value
 ResultValueT = ValueLike

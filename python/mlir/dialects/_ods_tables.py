@@ -6,9 +6,8 @@ format that has been released.
 
 from enum import IntEnum, IntFlag
 
-from mlir.ir import AttrBuilder, Attribute, Context, Dialect, IntegerAttr, IntegerType
-
 from mlir._mlir_libs import _mlir
+from mlir.ir import AttrBuilder, Attribute, Context, Dialect, IntegerAttr, IntegerType
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

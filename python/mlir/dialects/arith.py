@@ -68,6 +68,7 @@ def _attribute(type: Type | None, value: _Literal, loc: Location | None) -> Attr
 class ConstantOp(_gen.ConstantOp):
     """A constant of type `result`. An attribute as `value` brings its own type."""
 
+    @_cext.ods.shortcut("arith.constant")
     def __init__(
         self,
         result: Type | None,
@@ -99,6 +100,7 @@ class ConstantOp(_gen.ConstantOp):
         raise ValueError(f"literal_value: a constant of type {type} is not a single number")
 
 
+@_cext.ods.shortcut("arith.constant")
 def constant(
     result: Type | None,
     value: _Literal,

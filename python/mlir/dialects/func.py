@@ -115,6 +115,7 @@ func = FuncOp.from_py_func
 class CallOp(_gen.CallOp):
     """A call: `CallOp(function, arguments)` or `CallOp(result_types, name, arguments)`."""
 
+    @_cext.ods.shortcut("func.call")
     def __init__(
         self,
         calleeOrResults: FuncOp | Operation | Sequence[Type],

@@ -43,6 +43,7 @@ else:
 class ForOp(_gen.ForOp):
     """A counted loop that carries `iter_args` from one iteration to the next."""
 
+    @_cext.ods.shortcut("scf.for")
     def __init__(
         self,
         lower_bound: ValueLike,

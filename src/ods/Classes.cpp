@@ -1,0 +1,91 @@
+// From the rows of a generated module to its classes and functions.
+
+#include "ir/Registry.h"
+#include "ods/Accessors.h"
+#include "ods/Bindings.h"
+#include "ods/Conversion.h"
+#include "ods/Routine.h"
+
+using namespace nanobind::literals;
+
+namespace keel {
+namespace ods {
+
+/// In the `_ODS_*` protocol, 1 is one value, 0 an optional one and -1 a list.
+static nb::list segmentShapes(const OpSpec &spec, Kind kind) {
+  nb::list shapes;
+  for (const Member &member : spec.members)
+    if (member.kind == kind)
+      shapes.append(member.arity == Arity::One ? 1 : member.arity == Arity::Optional ? 0 : -1);
+  return shapes;
+}
+
+static nb::object makeProperty(const OpSpec &spec, const Member &member) {
+  auto routineIf = [&](bool wanted, Role role) {
+    return wanted ? makeRoutine(role, spec, &member) : nb::none();
+  };
+  nb::handle property(reinterpret_cast<PyObject *>(&PyProperty_Type));
+  return property(makeRoutine(Role::Getter, spec, &member),
+                  routineIf(isWritable(member), Role::Setter),
+                  routineIf(isRemovable(member), Role::Deleter));
+}
+
+static nb::object makeClass(const OpSpec &spec, nb::handle moduleName) {
+  nb::dict members;
+  members["__module__"] = moduleName;
+  members["__doc__"] = spec.doc;
+  members["OPERATION_NAME"] = spec.nameObject;
+  if (spec.operands.segmented)
+    members["_ODS_OPERAND_SEGMENTS"] = segmentShapes(spec, Kind::Operand);
+  if (spec.results.segmented)
+    members["_ODS_RESULT_SEGMENTS"] = segmentShapes(spec, Kind::Result);
+  members["_ODS_REGIONS"] = nb::make_tuple(spec.numFixedRegions, !spec.hasVariadicRegions);
+  members["__init__"] = makeRoutine(Role::Init, spec);
+  for (const Member &member : spec.members) {
+    if (accessorName(member).empty())
+      continue;
+    // Interned names let CPython cache the lookup.
+    PyObject *name = toPython(accessorName(member)).release().ptr();
+    PyUnicode_InternInPlace(&name);
+    members[nb::steal(name)] = makeProperty(spec, member);
+  }
+
+  nb::handle base(reinterpret_cast<PyObject *>(classes.opView));
+  nb::object cls = base.type()(spec.className, nb::make_tuple(base), members);
+  reinterpret_cast<PyTypeObject *>(cls.ptr())->tp_dealloc = classes.opView->tp_dealloc;
+  return cls;
+}
+
+static void defineOps(nb::dict module, nb::tuple rows, bool replace) {
+  nb::object moduleName = module["__name__"], dialect = module["_Dialect"];
+  for (nb::handle row : rows) {
+    const OpSpec &spec = OpSpec::read(row);
+    nb::object cls = makeClass(spec, moduleName);
+    module[spec.className] = cls;
+    nb::setattr(dialect, spec.className, cls);
+    module[spec.functionName] = makeRoutine(Role::Function, spec, nullptr, cls);
+    if (replace || !hasOpClass(spec.name))
+      registerOpClass(spec.name, cls, /*replace=*/true);
+  }
+}
+
+} // namespace ods
+
+void bindOds(nb::module_ &root, nb::module_ &ir) {
+  nb::module_ module = root.def_submodule("ods", "What generated op modules run on.");
+  ods::bindConversion(module, ir);
+  ods::bindRoutine(module);
+  ods::bindGenericBuilders();
+  ods::bindInterfaces(ir);
+  module.def("define_ops", ods::defineOps, "module"_a, "rows"_a, "replace"_a,
+             "Adds the class and the function of each row to a module's namespace.");
+  module.def(
+      "register_dialect",
+      [](llvm::StringRef name, nb::type_object cls, bool replace) {
+        if (replace || !hasDialectClass(name))
+          registerDialectClass(name, cls, /*replace=*/true);
+      },
+      "name"_a, "cls"_a, "replace"_a, "Registers a dialect's class, unless it has one to keep.");
+}
+
+} // namespace keel

@@ -1,0 +1,122 @@
+#include "ods/Inference.h"
+
+#include "ir/Registry.h"
+#include "ir/Verify.h"
+
+#include "mlir/IR/BuiltinTypes.h"
+#include "mlir/Interfaces/InferTypeOpInterface.h"
+#include "llvm/ADT/DenseSet.h"
+#include "llvm/ADT/StringExtras.h"
+
+using namespace mlir;
+
+namespace keel::ods {
+namespace {
+
+/// Hashes of the inputs for which inference has succeeded. Checking and guarding cost more than
+/// building the op, and programs repeat the same few types.
+struct ProvenInputs : Context::State {
+  static constexpr size_t limit = 1 << 16;
+  llvm::DenseSet<size_t> hashes;
+};
+
+} // namespace
+
+const OpSpec *loadSpec(StringRef name) {
+  if (!OpSpec::find(name))
+    loadDialectModule(name.split('.').first);
+  return OpSpec::find(name);
+}
+
+static bool isOfKind(Type type, StringRef kind) {
+  if (kind == "shaped")
+    return isa<ShapedType>(type);
+  if (kind == "tensor")
+    return isa<TensorType>(type);
+  if (kind == "memref")
+    return isa<BaseMemRefType>(type);
+  if (kind == "float")
+    return isa<FloatType>(type);
+  if (kind == "value_semantics")
+    return type.hasTrait<ValueSemantics>();
+  return type.getAbstractType().getName() == kind;
+}
+
+static LogicalResult checkOperands(Operation *op, const OpSpec &spec, const Member &member) {
+  std::optional<Span> span = spec.locate(member, op);
+  if (!span)
+    return emitError(op->getLoc())
+           << spec.name << " cannot have " << op->getNumOperands() << " operands in these groups";
+  if (member.typeKinds.empty())
+    return success();
+  auto kinds = llvm::split(member.typeKinds, ' ');
+  for (Value value : op->getOperands().slice(span->start, span->size))
+    if (llvm::none_of(kinds, [&](StringRef kind) { return isOfKind(value.getType(), kind); }))
+      return emitError(op->getLoc())
+             << member.classParameter << " of " << spec.name << " cannot be of type "
+             << value.getType() << "; the kinds of type it takes are " << llvm::join(kinds, ", ");
+  return success();
+}
+
+static LogicalResult checkInputs(Operation *op, const OpSpec &spec) {
+  for (const Member &member : spec.members) {
+    if (member.kind == Kind::Operand && failed(checkOperands(op, spec, member)))
+      return failure();
+    if (member.kind == Kind::Attribute && member.arity == Arity::One && !op->getAttr(member.name))
+      return emitError(op->getLoc()) << spec.name << " needs the attribute " << member.name;
+  }
+  return success();
+}
+
+bool runInference(Operation *op, const OpSpec *spec, function_ref<LogicalResult()> infer) {
+  if (spec && failed(checkInputs(op, *spec)))
+    return false;
+  bool inferred = false;
+  if (!runGuarded([&] { inferred = succeeded(infer()); }))
+    emitError(op->getLoc()) << "the operands and attributes do not fit " << op->getName();
+  return inferred;
+}
+
+static size_t hashInputs(Operation *op) {
+  llvm::hash_code hash = llvm::hash_combine(op->getName(), op->getRawDictionaryAttrs(),
+                                            op->getPropertiesStorageSize() ? op->hashProperties()
+                                                                           : llvm::hash_code(0));
+  size_t mixed = hash;
+  for (Type type : op->getOperandTypes())
+    mixed = llvm::densemap::detail::mix(mixed ^ reinterpret_cast<size_t>(type.getImpl()));
+  // The two highest values are DenseSet's own.
+  return mixed >> 1;
+}
+
+bool inferResultTypes(Context &context, Operation *op, const OpSpec *spec,
+                      SmallVectorImpl<Type> &types, std::optional<RegionRange> regions) {
+  auto *interface = op->getName().getInterface<InferTypeOpInterface>();
+  if (!interface) {
+    emitError(op->getLoc()) << "MLIR cannot infer the result types of " << op->getName()
+                            << "; pass them as results=";
+    return false;
+  }
+  auto infer = [&] {
+    LogicalResult result = interface->inferReturnTypes(
+        context.get(), op->getLoc(), op->getOperands(), op->getRawDictionaryAttrs(),
+        op->getPropertiesStorage(), regions.value_or(op->getRegions()), types);
+    return success(succeeded(result) && !llvm::is_contained(types, Type()));
+  };
+  if (regions || op->getNumRegions())
+    return runInference(op, spec, infer);
+
+  auto &proven = context.state<ProvenInputs>().hashes;
+  size_t hash = hashInputs(op);
+  if (proven.contains(hash))
+    return succeeded(infer());
+  if (!runInference(op, spec, infer))
+    return false;
+  if (proven.size() >= ProvenInputs::limit)
+    proven.clear();
+  proven.insert(hash);
+  return true;
+}
+
+bool infersResultTypes(OperationName name) { return name.hasInterface<InferTypeOpInterface>(); }
+
+} // namespace keel::ods

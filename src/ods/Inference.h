@@ -1,0 +1,29 @@
+// Calling MLIR's type inference, which casts and indexes without checking.
+
+#pragma once
+
+#include "ir/Context.h"
+#include "ods/Spec.h"
+
+#include "mlir/IR/Region.h"
+
+namespace keel::ods {
+
+/// The spec of an op, for which its dialect's module may be imported; or null.
+const OpSpec *loadSpec(llvm::StringRef name);
+
+/// Runs `infer`, which passes the parts of `op` to an inference interface. First checks them
+/// against what ODS promises that code, if there is a `spec`. Returns false, with the reason as a
+/// diagnostic, if they do not fit, if `infer` fails or if it crashes.
+[[nodiscard]] bool runInference(mlir::Operation *op, const OpSpec *spec,
+                                llvm::function_ref<mlir::LogicalResult()> infer);
+
+/// Asks the InferTypeOpInterface of `op` for its result types. Without `regions`, those of `op`
+/// count. Fails as runInference() does.
+[[nodiscard]] bool inferResultTypes(Context &context, mlir::Operation *op, const OpSpec *spec,
+                                    llvm::SmallVectorImpl<mlir::Type> &types,
+                                    std::optional<mlir::RegionRange> regions = std::nullopt);
+
+bool infersResultTypes(mlir::OperationName name);
+
+} // namespace keel::ods

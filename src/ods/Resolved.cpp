@@ -1,0 +1,86 @@
+#include "ods/Resolved.h"
+
+#include "ir/Diagnostics.h"
+#include "ir/Nesting.h"
+
+#include "mlir/AsmParser/AsmParser.h"
+
+using namespace mlir;
+
+namespace keel::ods {
+namespace {
+
+struct ResolvedSpecs : Context::State {
+  std::vector<std::unique_ptr<Resolved>> byId;
+};
+
+constexpr size_t maxPrototypes = 16;
+
+} // namespace
+
+static Type parseResultType(Context &context, StringRef text) {
+  DiagnosticCapture capture(context);
+  Type type = findExcessiveNesting(text) ? Type() : parseType(text, context.get());
+  if (!type)
+    capture.fail("Unable to parse type");
+  return type;
+}
+
+Resolved::Resolved(Context &context, const OpSpec &spec, StringRef opName)
+    : context(context), spec(spec), opName(context.operationName(opName)) {
+  for (const Member &member : spec.members) {
+    Attribute &entry = entries.emplace_back();
+    if (member.kind == Kind::Attribute || member.kind == Kind::Property)
+      entry = StringAttr::get(context.get(), member.name);
+    else if (member.source == Source::Text)
+      entry = TypeAttr::get(parseResultType(context, member.detail));
+  }
+}
+
+Resolved &Resolved::in(Context &context, const OpSpec &spec) {
+  auto &byId = context.state<ResolvedSpecs>().byId;
+  if (LLVM_UNLIKELY(spec.id >= byId.size() || !byId[spec.id])) {
+    auto made = std::make_unique<Resolved>(context, spec, spec.name);
+    byId.resize(std::max<size_t>(byId.size(), spec.id + 1));
+    if (!byId[spec.id])
+      byId[spec.id] = std::move(made);
+  }
+  Resolved &resolved = *byId[spec.id];
+  // Its dialect may have been loaded since, or unregistered ones forbidden.
+  if (LLVM_UNLIKELY(!resolved.opName.isRegistered()))
+    resolved.opName = context.operationName(spec.name);
+  return resolved;
+}
+
+NamedAttribute Resolved::segmentSizes(Kind kind, ArrayRef<int32_t> sizes) {
+  bool isOperand = kind == Kind::Operand;
+  std::optional<NamedAttribute> &recent = recentSizes[isOperand];
+  if (!recent)
+    recent.emplace(isOperand ? operandSizesName : resultSizesName,
+                   DenseI32ArrayAttr::get(context.get(), sizes));
+  else if (cast<DenseI32ArrayAttr>(recent->getValue()).asArrayRef() != sizes)
+    recent->setValue(DenseI32ArrayAttr::get(context.get(), sizes));
+  return *recent;
+}
+
+OpaqueProperties Resolved::properties(ArrayRef<NamedAttribute> values, Location location) {
+  if (values.empty() && opName.getOpPropertyByteSize() == 0)
+    return nullptr;
+  for (const Prototype &prototype : prototypes)
+    if (ArrayRef(prototype.values) == values && prototype.op->getName() == opName)
+      return prototype.op->getPropertiesStorage();
+
+  LooseOp op(Operation::create(location, opName, {}, {}, DictionaryAttr::get(context.get()),
+                               nullptr, {}, 0));
+  if (!values.empty()) {
+    DiagnosticCapture capture(context);
+    if (!op->getPropertiesStorageSize() || !setProperties(op.get(), values))
+      capture.fail("Operation creation failed");
+  }
+  if (prototypes.size() == maxPrototypes)
+    prototypes.clear();
+  prototypes.push_back({{values.begin(), values.end()}, std::move(op)});
+  return prototypes.back().op->getPropertiesStorage();
+}
+
+} // namespace keel::ods

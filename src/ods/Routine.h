@@ -1,0 +1,44 @@
+// The callables of generated modules: constructors, snake_case functions and accessors.
+//
+// To Python a Routine looks like a function. It is a row of the table and a role, so it is cheap to
+// make, and its signature is worked out only when someone asks.
+
+#pragma once
+
+#include "ods/Shortcuts.h"
+
+namespace keel::ods {
+
+enum class Role : uint8_t { Init, Function, Getter, Setter, Deleter };
+
+struct Routine {
+  vectorcallfunc call;
+  Role role;
+  const OpSpec *spec;
+  /// For an accessor.
+  const Member *member;
+  /// The op's class.
+  nb::object cls;
+  /// For a hand-written builder, its native version and the Python function that defines it.
+  const Shortcut *shortcut = nullptr;
+  nb::object definition = {};
+
+  int traverse(visitproc visit, void *arg) const {
+    Py_VISIT(cls.ptr());
+    Py_VISIT(definition.ptr());
+    return 0;
+  }
+};
+
+/// `cls` may be null for an accessor, and for an `__init__`, which learns it from its class.
+nb::object makeRoutine(Role role, const OpSpec &spec, const Member *member = nullptr,
+                       nb::handle cls = {});
+
+/// An inspect.Signature.
+nb::object signatureOf(const Routine &routine);
+/// The dict that `__annotations__` holds.
+nb::dict annotationsOf(const Routine &routine);
+
+void bindRoutine(nb::module_ &ods);
+
+} // namespace keel::ods

@@ -1,0 +1,216 @@
+#include "ods/Spec.h"
+
+#include "builtin/AttributeBuilders.h"
+
+#include "mlir/IR/BuiltinAttributes.h"
+
+using llvm::StringRef;
+
+namespace keel::ods {
+namespace {
+
+/// The fields of a tuple, in order.
+class Row {
+public:
+  Row(nb::handle row, size_t size) : fields(fromPython<nb::tuple>(row, "a row", "a tuple")) {
+    if (fields.size() != size)
+      throwValueError("a row has {0} fields, not {1}", fields.size(), size);
+  }
+
+  nb::handle next() { return PyTuple_GET_ITEM(fields.ptr(), position++); }
+  StringRef text() { return textOf(next()); }
+  bool flag() { return fromPython<bool>(next(), "a field", "a bool"); }
+  nb::handle string() {
+    nb::handle field = next();
+    textOf(field);
+    return field;
+  }
+
+  template <typename Enum>
+  Enum choice(llvm::ArrayRef<StringRef> names) {
+    StringRef given = text();
+    const StringRef *found = llvm::find(names, given);
+    if (found == names.end())
+      throwValueError("a row has the unknown word '{0}'", given);
+    return static_cast<Enum>(found - names.begin());
+  }
+
+  static StringRef textOf(nb::handle field) {
+    return fromPython<StringRef>(field, "a field", "a str");
+  }
+
+private:
+  nb::tuple fields;
+  size_t position = 0;
+};
+
+} // namespace
+
+static llvm::StringMap<const OpSpec *> &specsByName() {
+  static auto *specs = new llvm::StringMap<const OpSpec *>;
+  return *specs;
+}
+
+static Member readMember(nb::handle fields) {
+  Row row(fields, 8);
+  Member member{};
+  member.kind =
+      row.choice<Kind>({"result", "operand", "attribute", "property", "successor", "region"});
+  member.arity = row.choice<Arity>({"one", "optional", "defaulted", "unit", "many", "nested"});
+  for (StringRef *field : {&member.name, &member.classParameter, &member.functionParameter,
+                           &member.hint, &member.detail, &member.typeKinds})
+    *field = row.text();
+  if (member.kind == Kind::Attribute || member.kind == Kind::Property) {
+    if (member.name.empty())
+      throwValueError("an attribute has no name");
+    member.builder = &attributeBuilder(member.detail);
+  }
+  return member;
+}
+
+static void readSource(const OpSpec &spec, Member &result) {
+  StringRef text = result.detail;
+  if (text == "first operand") {
+    result.source = Source::FirstOperand;
+  } else if (result.detail.consume_front("type ")) {
+    result.source = Source::Text;
+  } else if (text.consume_front("member ") && !text.getAsInteger(10, result.related) &&
+             result.related < spec.members.size()) {
+    result.source = Source::Member;
+  } else {
+    throwValueError("a result of {0} has the unknown source '{1}'", spec.name, result.detail);
+  }
+}
+
+static void linkSizes(OpSpec &spec, Member &nested) {
+  Member *sizes = llvm::find_if(spec.members, [&](const Member &each) {
+    return each.kind == Kind::Attribute && each.name == nested.detail;
+  });
+  if (sizes == spec.members.end())
+    throwValueError("{0} has no attribute '{1}' for the sizes of '{2}'", spec.name, nested.detail,
+                    nested.name);
+  sizes->holdsSizes = true;
+  nested.related = sizes - spec.members.begin();
+}
+
+static void linkMembers(OpSpec &spec) {
+  for (Member &member : spec.members) {
+    if (member.kind == Kind::Operand || member.kind == Kind::Result) {
+      Groups &groups = member.kind == Kind::Operand ? spec.operands : spec.results;
+      member.position = groups.numFixed + groups.numVariable;
+      ++(member.isVariableLength() ? groups.numVariable : groups.numFixed);
+    } else if (member.kind == Kind::Region) {
+      member.position = spec.numFixedRegions;
+      spec.hasVariadicRegions |= member.isVariableLength();
+      spec.numFixedRegions += !member.isVariableLength();
+    }
+    if (member.kind == Kind::Result && spec.inference == Inference::Sources)
+      readSource(spec, member);
+    if (member.kind == Kind::Operand && member.arity == Arity::Nested)
+      linkSizes(spec, member);
+  }
+}
+
+static void listParameters(OpSpec &spec) {
+  auto intern = [](StringRef name) {
+    PyObject *text = toPython(name).release().ptr();
+    PyUnicode_InternInPlace(&text);
+    return text;
+  };
+  auto add = [&](StringRef inClass, StringRef inFunction) {
+    PyObject *name = intern(inClass);
+    spec.classParameters.names.push_back(name);
+    spec.functionParameters.names.push_back(inFunction == inClass ? name : intern(inFunction));
+    return spec.classParameters.names.size() - 1;
+  };
+  auto isKeyword = [](const Member &member) {
+    return (member.kind == Kind::Operand && member.arity == Arity::Optional) ||
+           (member.kind == Kind::Attribute && member.arity != Arity::One);
+  };
+  auto isParameter = [&](const Member &member) {
+    if (member.kind == Kind::Result)
+      return spec.inference == Inference::None;
+    return member.kind != Kind::Region || member.isVariableLength();
+  };
+
+  for (Member &member : spec.members)
+    if (isParameter(member) && !isKeyword(member))
+      member.parameter = add(member.classParameter, member.functionParameter);
+  for (Parameters *parameters : {&spec.classParameters, &spec.functionParameters})
+    parameters->numPositional = parameters->numRequired = parameters->names.size();
+  for (Member &member : spec.members)
+    if (isKeyword(member))
+      member.parameter = add(member.classParameter, member.functionParameter);
+  if (spec.inference != Inference::None)
+    add("results", "results");
+  add("loc", "loc");
+  add("ip", "ip");
+}
+
+const OpSpec &OpSpec::read(nb::handle fields) {
+  static unsigned count = 0;
+  Row row(fields, 8);
+  auto spec = std::make_unique<OpSpec>();
+  spec->nameObject = row.next();
+  spec->name = Row::textOf(spec->nameObject);
+  spec->className = row.string();
+  spec->functionName = row.string();
+  spec->inference = row.choice<Inference>({"none", "sources", "interface"});
+  spec->operands.segmented = row.flag();
+  spec->results.segmented = row.flag();
+  for (nb::handle member : fromPython<nb::tuple>(row.next(), "the members", "a tuple"))
+    spec->members.push_back(readMember(member));
+  spec->doc = row.string();
+  linkMembers(*spec);
+  listParameters(*spec);
+
+  // The spec points into the row's strings.
+  fields.inc_ref();
+  spec->id = count++;
+  specsByName()[spec->name] = spec.get();
+  return *spec.release();
+}
+
+const OpSpec *OpSpec::find(StringRef name) { return specsByName().lookup(name); }
+
+static std::optional<Span> locateSegment(mlir::Attribute attribute, unsigned numGroups,
+                                         unsigned position, unsigned total) {
+  auto array = llvm::dyn_cast_if_present<mlir::DenseI32ArrayAttr>(attribute);
+  if (!array || array.size() != numGroups)
+    return std::nullopt;
+  Span span{};
+  int64_t sum = 0;
+  for (auto [index, size] : llvm::enumerate(array.asArrayRef())) {
+    if (size < 0)
+      return std::nullopt;
+    if (index == position)
+      span = {static_cast<unsigned>(sum), static_cast<unsigned>(size)};
+    sum += size;
+  }
+  return sum == total ? std::optional(span) : std::nullopt;
+}
+
+std::optional<Span> OpSpec::locate(const Member &member, mlir::Operation *op) const {
+  bool isOperand = member.kind == Kind::Operand;
+  const Groups &groups = groupsOf(member.kind);
+  unsigned total = isOperand ? op->getNumOperands() : op->getNumResults();
+  if (groups.segmented) {
+    std::optional<Span> span =
+        locateSegment(op->getAttr(isOperand ? operandSizesName : resultSizesName),
+                      groups.numFixed + groups.numVariable, member.position, total);
+    return span && (member.isVariableLength() || span->size == 1) ? span : std::nullopt;
+  }
+  if (groups.numVariable == 0)
+    return member.position < total ? std::optional(Span{member.position, 1}) : std::nullopt;
+
+  if (total < groups.numFixed || (total - groups.numFixed) % groups.numVariable)
+    return std::nullopt;
+  unsigned shared = (total - groups.numFixed) / groups.numVariable;
+  Span span{0, member.isVariableLength() ? shared : 1};
+  for (const Member *earlier = members.begin(); earlier != &member; ++earlier)
+    if (earlier->kind == member.kind)
+      span.start += earlier->isVariableLength() ? shared : 1;
+  return span;
+}
+
+} // namespace keel::ods

@@ -1,0 +1,79 @@
+// The description of an op, read from its row in a generated module. See docs/generated-modules.md.
+
+#pragma once
+
+#include "ods/Parameters.h"
+
+#include "mlir/IR/Operation.h"
+
+namespace keel {
+struct AttributeBuilder;
+} // namespace keel
+
+namespace keel::ods {
+
+constexpr llvm::StringLiteral operandSizesName = "operandSegmentSizes";
+constexpr llvm::StringLiteral resultSizesName = "resultSegmentSizes";
+
+enum class Kind : uint8_t { Result, Operand, Attribute, Property, Successor, Region };
+enum class Arity : uint8_t { One, Optional, Defaulted, Unit, Many, Nested };
+enum class Inference : uint8_t { None, Sources, Interface };
+/// Where the type of a result comes from under Inference::Sources.
+enum class Source : uint8_t { None, FirstOperand, Member, Text };
+
+struct Member {
+  Kind kind;
+  Arity arity;
+  Source source = Source::None;
+  /// Whether this attribute holds the sizes of a nested operand.
+  bool holdsSizes = false;
+  /// Its place among the op's members of the same kind.
+  unsigned position = 0;
+  /// Its place among the constructor's parameters, if it is one.
+  unsigned parameter = 0;
+  /// The member that gives this result its type, or that holds this nested operand's sizes.
+  unsigned related = 0;
+  AttributeBuilder *builder = nullptr;
+  llvm::StringRef name, classParameter, functionParameter, hint, detail, typeKinds;
+
+  bool isVariableLength() const { return arity != Arity::One; }
+};
+
+/// How an op's operands, or its results, divide into groups.
+struct Groups {
+  unsigned numFixed = 0;
+  unsigned numVariable = 0;
+  /// Whether an attribute holds the sizes. If not, all variable groups have the same size.
+  bool segmented = false;
+};
+
+/// A part of an op's operands or results.
+struct Span {
+  unsigned start, size;
+};
+
+/// Lives as long as the process.
+struct OpSpec {
+  /// Throws TypeError or ValueError for a row that mlir-pygen could not have written.
+  static const OpSpec &read(nb::handle row);
+  /// The spec that was last read for an op, or null.
+  static const OpSpec *find(llvm::StringRef name);
+
+  const Groups &groupsOf(Kind kind) const { return kind == Kind::Operand ? operands : results; }
+  /// The operands or results of `op` that are `member`. Nothing if `op` does not have this shape.
+  std::optional<Span> locate(const Member &member, mlir::Operation *op) const;
+
+  /// Counts from 0 over all specs.
+  unsigned id = 0;
+  llvm::StringRef name;
+  nb::handle nameObject, className, functionName, doc;
+  Inference inference = Inference::None;
+  Groups operands, results;
+  unsigned numFixedRegions = 0;
+  bool hasVariadicRegions = false;
+  llvm::SmallVector<Member, 0> members;
+  /// They differ only in spelling. Both end with `results` if that is inferred, `loc` and `ip`.
+  Parameters classParameters, functionParameters;
+};
+
+} // namespace keel::ods
