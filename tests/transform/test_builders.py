@@ -131,7 +131,7 @@ def test_builder(case):
     [
         ("structured.FuseIntoContainingOp(ANY, h, h, h)", TypeError, "2 result type"),
         ("structured.TileUsingForOp([ANY], h, sizes=[2, 2])", ValueError, "1 loop types for 2"),
-        ("structured.TileUsingForOp(h, sizes=[[2, 2]])", ValueError, "list of one size"),
+        ("structured.TileUsingForOp(h, sizes=[[2, 2]])", ValueError, "list of one"),
         ("structured.TileUsingForOp(h, sizes=[2.5])", TypeError, "float"),
         ("structured.FuseOp(h, tile_sizes=[[2]])", TypeError, "cannot be scalable"),
         ("structured.VectorizeOp(h, static_vector_sizes=[2])", TypeError, "together"),

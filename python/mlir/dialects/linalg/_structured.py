@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 
 from ... import ir
-from ..._mlir_libs import _mlirDialectsLinalg as _native
+from ..._mlir_libs._mlir import linalg as _native
 from .. import _linalg_ops_gen as _gen
 from .._building import Transaction, as_values
 from .._linalg_enum_gen import TypeFn

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, ParamSpec, TypeAlias, TypeVar
 from ... import ir
 from ..._mlir_libs._mlirDialectsTransform import AnyOpType
 from .._building import Transaction
-from .._ods_common import _cext, get_op_result_or_value
+from .._ods_common import _cext, _dispatch_dynamic_index_list, _get_value_list, get_op_result_or_value
 from .._transform_ops_gen import _Dialect
 
 Target: TypeAlias = ir.Value | ir.Operation | ir.OpView
@@ -79,38 +79,23 @@ def split_result_types(
     return types or None, given[len(types) :]
 
 
-def integer(value: object) -> int:
-    return value.value if isinstance(value, ir.IntegerAttr) else operator.index(value)  # type: ignore[arg-type]
-
-
 def integers(values: Iterable[object] | None) -> list[int] | None:
-    return None if values is None else [integer(value) for value in values]
+    return None if values is None else [operator.index(each) for each in _get_value_list(values)]
 
 
 class SplitSizes(NamedTuple):
     """Sizes as ops store them: `static` holds a placeholder for each of the `dynamic` ones."""
 
-    dynamic: list[ir.Value]
+    dynamic: list[Target]
     static: list[int]
     scalable: list[bool]
 
 
-def split_sizes(sizes: Iterable[object] | None, *, allow_scalable: bool = False) -> SplitSizes:
-    result = SplitSizes([], [], [])
-    for size in () if sizes is None else sizes:
-        result.scalable.append(isinstance(size, list | tuple))
-        if isinstance(size, list | tuple):
-            if not allow_scalable:
-                raise TypeError(f"these sizes cannot be scalable, got {size!r}")
-            if len(size) != 1:
-                raise ValueError(f"a scalable size is a list of one size, got {size!r}")
-            size = size[0]
-        if isinstance(size, TARGET_CLASSES):
-            result.dynamic.append(get_op_result_or_value(size))
-            result.static.append(ir.ShapedType.get_dynamic_size())
-        else:
-            result.static.append(integer(size))
-    return result
+def split_sizes(sizes: Any, *, allow_scalable: bool = False) -> SplitSizes:
+    dynamic, static, scalable = _dispatch_dynamic_index_list(() if sizes is None else sizes)
+    if any(scalable) and not allow_scalable:
+        raise TypeError(f"these sizes cannot be scalable, got {sizes!r}")
+    return SplitSizes(dynamic, [operator.index(size) for size in static], scalable)
 
 
 def size_arguments(**sizes: Iterable[object] | None) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from ..... import ir
-from ....._mlir_libs import _mlirDialectsLinalg as _native
+from ....._mlir_libs._mlir import linalg as _native
 from .... import _linalg_ops_gen as _gen
 from ...._building import Transaction, as_values
 from ... import _structured

@@ -1,0 +1,3 @@
+"""The native part of the `linalg` dialect."""
+
+from ._mlir.linalg import *

@@ -1,0 +1,3 @@
+"""The native part of the `transform` dialect."""
+
+from ._mlir.transform import *
