@@ -81,7 +81,7 @@ def test_remarks_reach_the_handlers(context):
 
 
 def test_a_failed_transform_raises_with_its_diagnostics():
-    with pytest.raises(Exception, match="too many tiles provided"):
+    with pytest.raises(ir.MLIRError, match="too many tiles provided"):
         apply(lambda match: structured.TileUsingForOp(match("linalg.exp"), sizes=[2, 2, 2]))
 
 
