@@ -10,12 +10,14 @@ void bindNativeDialects(nb::module_ &root) {
   add("amdgpu", bindAMDGPU);
   add("gpu", bindGPU);
   add("irdl", bindIRDL);
+  add("linalg", bindLinalg);
   add("llvm", bindLLVM);
   add("nvgpu", bindNVGPU);
   add("pdl", bindPDL);
   add("quant", bindQuant);
   add("smt", bindSMT);
   add("sparse_tensor", bindSparseTensor);
+  add("transform", bindTransform);
 }
 
 } // namespace keel

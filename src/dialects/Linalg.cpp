@@ -1,0 +1,358 @@
+// Bodies and checks for linalg's structured ops, and what MLIR can infer about them.
+
+#include "dialects/Bindings.h"
+
+#include "ir/Diagnostics.h"
+#include "ir/Handles.h"
+#include "ir/Verify.h"
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "llvm/ADT/StringExtras.h"
+
+using namespace mlir;
+using namespace mlir::linalg;
+using namespace nanobind::literals;
+
+namespace keel {
+namespace {
+
+/// What is wrong with an op, if anything.
+using Problem = std::optional<std::string>;
+
+template <typename... Args>
+Problem problem(const char *format, Args &&...args) {
+  return llvm::formatv(format, std::forward<Args>(args)...).str();
+}
+
+template <typename... Ops>
+unsigned regionArgumentCount(Operation *op) {
+  unsigned count = 0;
+  auto consider = [&]<typename Op>() {
+    if constexpr (requires { Op::getNumRegionArgs(); })
+      count = isa<Op>(op) ? Op::getNumRegionArgs() : count;
+  };
+  (consider.template operator()<Ops>(), ...);
+  return count;
+}
+
+/// How many block arguments the op's region builder reads, with no check.
+unsigned expectedOperandCount(Operation *op) {
+  if (isa<TransposeOp, BroadcastOp>(op))
+    return 2;
+  if (auto elementwise = dyn_cast<ElementwiseOp>(op)) {
+    auto kind = static_cast<ElementwiseCaseLimits>(elementwise.getKind());
+    if (kind < ElementwiseCaseLimits::LastUnary)
+      return 2;
+    return kind < ElementwiseCaseLimits::LastBinary ? 3 : 4;
+  }
+  return regionArgumentCount<
+#define GET_OP_LIST
+#include "mlir/Dialect/Linalg/IR/LinalgStructuredOps.cpp.inc"
+      >(op);
+}
+
+/// The region builders written in C++ go on after a type that they cannot handle. This names a
+/// generated op that accepts the same types and does stop.
+std::string checkedTwinOf(Operation *op, LinalgDialect &dialect) {
+  if (isa<MatmulOp, BatchMatmulOp, BatchReduceMatmulOp, ContractOp>(op))
+    return DotOp::getOperationName().str();
+  auto elementwise = dyn_cast<ElementwiseOp>(op);
+  if (!elementwise)
+    return {};
+  std::string name = ("linalg." + stringifyElementwiseKind(elementwise.getKind())).str();
+  return dialect.getRegionBuilder(name) ? name : MaxOp::getOperationName().str();
+}
+
+/// Runs a region builder on a block of its own. Returns null if it refuses the types.
+std::unique_ptr<Block> buildBody(Operation *op, LinalgDialect::RegionBuilderFunType build,
+                                 TypeRange types) {
+  auto body = std::make_unique<Block>();
+  body->addArguments(types, SmallVector<Location>(types.size(), op->getLoc()));
+  auto builder = ImplicitLocOpBuilder::atBlockEnd(op->getLoc(), body.get());
+  DiagnosticCapture capture(Context::of(op->getContext()));
+  build(builder, *body, op->getAttrDictionary().getValue(),
+        [&] { return capture.emitError(op->getLoc()); });
+  if (capture.hasErrors() || body->empty() || !isa<YieldOp>(body->back()))
+    return nullptr;
+  return body;
+}
+
+Problem fillRegion(const OpRef &ref) {
+  Operation *op = ref.get();
+  auto *dialect = dyn_cast_if_present<LinalgDialect>(op->getDialect());
+  auto build = dialect ? dialect->getRegionBuilder(op->getName().getStringRef()) : nullptr;
+  if (!build || !isa<LinalgOp>(op) || !cast<LinalgOp>(op).getRegionBuilder())
+    return problem("it is not a named linalg op");
+  if (op->getNumRegions() != 1 || !op->getRegion(0).empty())
+    return problem("it must have one region, and that must be empty");
+  if (auto elementwise = dyn_cast<ElementwiseOp>(op); elementwise && !elementwise.getKindAttr())
+    return problem("it has no kind");
+  if (unsigned expected = expectedOperandCount(op); expected != op->getNumOperands())
+    return problem("expected {0} input(s) and 1 output, got {1} operand(s) in all", expected - 1,
+                   op->getNumOperands());
+
+  SmallVector<Type> types = llvm::map_to_vector(op->getOperandTypes(), [](Type type) {
+    return isa<BaseMemRefType, TensorType>(type) ? cast<ShapedType>(type).getElementType() : type;
+  });
+  auto twin = dialect->getRegionBuilder(checkedTwinOf(op, *dialect));
+  std::unique_ptr<Block> body;
+  if (!twin || buildBody(op, twin, types))
+    body = buildBody(op, build, types);
+  if (!body)
+    return problem("it is not defined for the element types ({0})",
+                   llvm::join(llvm::map_range(types, printed<Type>), ", "));
+
+  BlockRef block =
+      createBlock({ref, 0}, nullptr, types, SmallVector<Location>(types.size(), op->getLoc()));
+  for (auto [from, to] : llvm::zip_equal(body->getArguments(), block->getArguments()))
+    from.replaceAllUsesWith(to);
+  block->getOperations().splice(block->end(), body->getOperations());
+  return std::nullopt;
+}
+
+/// The sizes that an op's operands give to its loops.
+class LoopSizes {
+public:
+  LoopSizes(LinalgOp op, ArrayRef<std::string> names)
+      : op(op), names(names), maps(op.getIndexingMapsArray()) {}
+
+  Problem findMismatch() {
+    if (maps.size() != names.size())
+      return problem("got {0} indexing maps for {1} operands", maps.size(), names.size());
+    for (auto [operand, map] : llvm::enumerate(maps)) {
+      if (shapeOf(operand).size() != map.getNumResults())
+        return problem("{0} must have rank {1}, got {2}", names[operand], map.getNumResults(),
+                       op->getOperand(operand).getType());
+    }
+    Problem found = forEachStaticAxis(&LoopSizes::bindLoop);
+    return found ? found : forEachStaticAxis(&LoopSizes::checkBounds);
+  }
+
+private:
+  struct Axis {
+    size_t operand, position;
+    int64_t size;
+  };
+
+  ArrayRef<int64_t> shapeOf(size_t operand) { return op.getShape(&op->getOpOperand(operand)); }
+
+  Problem forEachStaticAxis(Problem (LoopSizes::*check)(Axis, AffineExpr)) {
+    for (auto [operand, map] : llvm::enumerate(maps))
+      for (auto [position, size] : llvm::enumerate(shapeOf(operand)))
+        if (ShapedType::isStatic(size))
+          if (Problem found = (this->*check)({operand, position, size}, map.getResult(position)))
+            return found;
+    return std::nullopt;
+  }
+
+  Problem bindLoop(Axis axis, AffineExpr index) {
+    if (!isa<AffineDimExpr>(index))
+      return std::nullopt;
+    Axis first = loops.try_emplace(index, axis).first->second;
+    if (first.size == axis.size)
+      return std::nullopt;
+    return problem("dimension {0} of {1} is {2}, but must equal dimension {3} of {4}, which is {5}",
+                   axis.position, names[axis.operand], axis.size, first.position,
+                   names[first.operand], first.size);
+  }
+
+  Problem checkBounds(Axis axis, AffineExpr index) {
+    DenseMap<AffineExpr, AffineExpr> lastIteration;
+    for (auto [loop, source] : loops) {
+      if (source.size == 0)
+        return std::nullopt;
+      lastIteration[loop] = getAffineConstantExpr(source.size - 1, index.getContext());
+    }
+    auto last = dyn_cast<AffineConstantExpr>(index.replace(lastIteration));
+    if (!last || last.getValue() < axis.size)
+      return std::nullopt;
+    return problem("dimension {0} of {1} is {2}, but index {3} is used", axis.position,
+                   names[axis.operand], axis.size, last.getValue());
+  }
+
+  LinalgOp op;
+  ArrayRef<std::string> names;
+  SmallVector<AffineMap> maps;
+  DenseMap<AffineExpr, Axis> loops;
+};
+
+/// Verifies `op`, whose operands are called `names`. What MLIR's verifier would report by number,
+/// or would miss because one size of a loop is dynamic, is returned instead.
+Problem check(const OpRef &ref, ArrayRef<std::string> names) {
+  auto op = dyn_cast<LinalgOp>(ref.get());
+  if (!op || names.size() != op->getNumOperands())
+    return problem("expected a structured op and a name for each operand");
+  for (auto [name, type] : llvm::zip_equal(names, op->getOperandTypes()))
+    if (isa<UnrankedTensorType, UnrankedMemRefType>(type))
+      return problem("{0} must have a rank, got {1}", name, type);
+
+  DiagnosticCapture capture(Context::of(ref));
+  // Other ops check their own shapes, and their maps exist only once they have.
+  if (op->hasTrait<OpTrait::AttrSizedOperandSegments>()) {
+    auto maps = op->getAttrOfType<ArrayAttr>("indexing_maps");
+    if (maps && !llvm::all_of(maps, llvm::IsaPred<AffineMapAttr>))
+      return problem("indexing_maps must hold affine maps, got {0}", maps);
+    if (failed(OpTrait::impl::verifyOperandSizeAttr(op, "operandSegmentSizes")) ||
+        op.getNumDpsInits() == 0)
+      return problem("it has no output");
+    for (OpOperand &output : op.getDpsInitsMutable())
+      if (!isa<RankedTensorType, MemRefType>(output.get().getType()))
+        return problem("{0} must be a tensor or a memref, got {1}",
+                       names[output.getOperandNumber()], output.get().getType());
+    if (failed(op.verifyIndexingMapRequiredAttributes()))
+      capture.fail("Invalid strides or dilations");
+    if (Problem found = LoopSizes(op, names).findMismatch())
+      return found;
+  }
+  if (!isValid(ref))
+    capture.fail("Verification failed");
+  // The cached maps would outlive a change to the strides.
+  op->removeDiscardableAttr(LinalgDialect::kMemoizedIndexingMapsAttrName);
+  return std::nullopt;
+}
+
+/// The op if it is a structured one, or null. MLIR's analyses expect it to be valid.
+LinalgOp verifiedStructuredOp(const OpRef &op) {
+  if (!isa<LinalgOp>(op.get()))
+    return nullptr;
+  verifyOrThrow(op);
+  return cast<LinalgOp>(op.get());
+}
+
+/// The result of an analysis, and the context in which its parts become attributes.
+template <typename Dimensions>
+struct Inferred {
+  Dimensions dimensions;
+  nb::object contextObject;
+  MLIRContext *context;
+};
+
+template <typename Dimensions>
+std::optional<Inferred<Dimensions>> inferred(FailureOr<Dimensions> result, MLIRContext *context) {
+  if (failed(result))
+    return std::nullopt;
+  return Inferred<Dimensions>{*result, nb::borrow(Context::of(context).object()), context};
+}
+
+template <typename Dimensions, typename Number>
+auto arrayGetter(SmallVector<Number, 2> Dimensions::*field) {
+  return [field](const Inferred<Dimensions> &self) {
+    constexpr bool isLoop = std::is_unsigned_v<Number>;
+    using Element = std::conditional_t<isLoop, int32_t, int64_t>;
+    using Result = std::conditional_t<isLoop, Annotated<"mlir.ir.DenseI32ArrayAttr">,
+                                      Annotated<"mlir.ir.DenseI64ArrayAttr">>;
+    Context::of(self.context).await();
+    return Result{wrap(mlir::detail::DenseArrayAttrImpl<Element>::get(
+        self.context, llvm::to_vector_of<Element>(self.dimensions.*field)))};
+  };
+}
+
+void bindContractions(nb::module_ &module) {
+  using Dimensions = ContractionDimensions;
+  nb::class_<Inferred<Dimensions>>(module, "ContractionDimensions",
+                                   "The loops of a contraction, by their role in a batched matmul.")
+      .def_prop_ro("batch", arrayGetter(&Dimensions::batch))
+      .def_prop_ro("m", arrayGetter(&Dimensions::m))
+      .def_prop_ro("n", arrayGetter(&Dimensions::n))
+      .def_prop_ro("k", arrayGetter(&Dimensions::k));
+
+  module.def(
+      "isa_contraction_op",
+      [](const OpRef &op) { return isaContractionOpInterface(verifiedStructuredOp(op)); }, "op"_a,
+      "Whether the op is a contraction, named or generic.");
+  module.def(
+      "infer_contraction_dimensions",
+      [](const OpRef &ref) {
+        LinalgOp op = verifiedStructuredOp(ref);
+        return op ? inferred(inferContractionDims(op), op.getContext()) : std::nullopt;
+      },
+      "op"_a, "Sorts the loops of a structured op with two inputs and one output, or gives None.");
+  module.def(
+      "infer_contraction_dimensions_from_maps",
+      [](const SmallVector<AffineMap> &maps) -> std::optional<Inferred<Dimensions>> {
+        if (maps.size() != 3 ||
+            !llvm::all_equal({maps[0].getNumDims(), maps[1].getNumDims(), maps[2].getNumDims()}))
+          return std::nullopt;
+        Context::of(maps[0].getContext()).ownAll(maps, "indexing_maps");
+        return inferred(inferContractionDims(maps), maps[0].getContext());
+      },
+      "indexing_maps"_a, "Sorts loops by the maps of two inputs and one output, or gives None.");
+}
+
+void bindConvolutions(nb::module_ &module) {
+  using Dimensions = ConvolutionDimensions;
+  nb::class_<Inferred<Dimensions>>(module, "ConvolutionDimensions",
+                                   "The loops of a convolution by role, and its steps.")
+      .def_prop_ro("batch", arrayGetter(&Dimensions::batch))
+      .def_prop_ro("output_image", arrayGetter(&Dimensions::outputImage))
+      .def_prop_ro("output_channel", arrayGetter(&Dimensions::outputChannel))
+      .def_prop_ro("filter_loop", arrayGetter(&Dimensions::filterLoop))
+      .def_prop_ro("input_channel", arrayGetter(&Dimensions::inputChannel))
+      .def_prop_ro("depth", arrayGetter(&Dimensions::depth))
+      .def_prop_ro("strides", arrayGetter(&Dimensions::strides))
+      .def_prop_ro("dilations", arrayGetter(&Dimensions::dilations));
+
+  module.def(
+      "isa_convolution_op",
+      [](const OpRef &ref) {
+        LinalgOp op = verifiedStructuredOp(ref);
+        return op && isaConvolutionOpInterface(op);
+      },
+      "op"_a, "Whether the op is a convolution or a pooling, named or generic.");
+  module.def(
+      "infer_convolution_dimensions",
+      [](const OpRef &ref) {
+        LinalgOp op = verifiedStructuredOp(ref);
+        return op ? inferred(inferConvolutionDims(op), op.getContext()) : std::nullopt;
+      },
+      "op"_a, "Sorts the loops of a convolution or a pooling, or gives None.");
+}
+
+Annotated<"mlir.ir.ArrayAttr | None"> indexingMapsOf(const OpRef &ref) {
+  // These maps are there before the body is.
+  if (auto generic = dyn_cast<GenericOp>(ref.get()); generic && generic.getIndexingMapsAttr())
+    return {wrap(generic.getIndexingMapsAttr())};
+  if (LinalgOp op = verifiedStructuredOp(ref))
+    return {wrap(op.getIndexingMaps())};
+  return {nb::none()};
+}
+
+Annotated<"tuple[mlir.ir.ArrayAttr, mlir.ir.ArrayAttr]"> loopsOf(const OpRef &ref) {
+  LinalgOp op = verifiedStructuredOp(ref);
+  if (!op)
+    throwValueError("{0} is not a structured op", ref->getName());
+  SmallVector<Attribute> iterators;
+  for (utils::IteratorType kind : op.getIteratorTypesArray())
+    iterators.push_back(IteratorTypeAttr::get(op.getContext(), kind));
+  ArrayAttr maps = op.getIndexingMaps();
+  op->removeDiscardableAttr(LinalgDialect::kMemoizedIndexingMapsAttrName);
+  return {nb::make_tuple(maps, ArrayAttr::get(op.getContext(), iterators))};
+}
+
+} // namespace
+
+void bindLinalg(nb::module_ &module) {
+  module.def(
+      "fill_builtin_region",
+      [](const OpRef &op) {
+        if (Problem found = fillRegion(op))
+          throwValueError("{0}: {1}", op->getName(), *found);
+      },
+      "op"_a, "Gives a named op the body that the dialect defines for it.");
+  module.def("get_indexing_maps", indexingMapsOf, "op"_a,
+             "The map from loops to indices of each operand, or None if the op is not structured.");
+  bindContractions(module);
+  bindConvolutions(module);
+
+  module.def(
+      "_complete",
+      [](const OpRef &op, const SmallVector<std::string> &names) {
+        Problem found = isa<GenericOp>(op.get()) ? std::nullopt : fillRegion(op);
+        return found ? found : check(op, names);
+      },
+      "op"_a, "operand_names"_a,
+      "Gives a new op its body, unless it is a generic, and checks it. Returns what is wrong.");
+  module.def("_get_loops", loopsOf, "op"_a, "The op's indexing maps and iterator types.");
+}
+
+} // namespace keel
