@@ -13,3 +13,4 @@ add_subdirectory(tools/pygen)
 add_subdirectory(src)
 
 include(cmake/CApi.cmake)
+include(cmake/Stubs.cmake)

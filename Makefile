@@ -9,12 +9,31 @@ VENV := .venv/bin
 CONFIGURE := cmake -G Ninja -S . -DPython_EXECUTABLE=$(CURDIR)/$(VENV)/python -DKEEL_WERROR=ON
 CXX_FILES = $(shell find src tools tests examples benchmarks -name '*.cpp' -o -name '*.h' -o -name '*.c')
 
-.PHONY: build test format packages clean
+.PHONY: build test demo lint sanitize bench format packages clean
 
 build: build/build.ninja
 	cmake --build build -j $(JOBS)
 
 test: build
+	$(VENV)/python -m pytest
+
+demo: build
+	$(VENV)/python examples/demo.py
+
+lint: build
+	scripts/install-packages clang-format-22 clang-tidy-22
+	clang-format-22 --dry-run --Werror $(CXX_FILES)
+	$(VENV)/ruff format --check --quiet
+	$(VENV)/ruff check --quiet
+	$(VENV)/python scripts/type_check.py
+	run-clang-tidy-22 -p build -j $(JOBS) -quiet '^$(CURDIR)/(src|tools|tests|benchmarks|examples)/'
+
+# MLIR's archives are not instrumented, so they must not be asked to poison their own memory.
+sanitize: build-sanitize/build.ninja
+	cmake --build build-sanitize -j $(JOBS)
+	LD_PRELOAD=$$(clang-22 -print-file-name=libclang_rt.asan-$$(uname -m).so) \
+	ASAN_OPTIONS=allow_user_poisoning=0:detect_leaks=0:allocator_may_return_null=1 \
+	PYTHONMALLOC=malloc PYTHONPATH=$(CURDIR)/build-sanitize/python KEEL_MACHINE_STEPS=1000000 \
 	$(VENV)/python -m pytest
 
 format: .venv/ready
@@ -39,3 +58,7 @@ packages:
 
 build/build.ninja: | .venv/ready
 	$(CONFIGURE) -B build
+
+build-sanitize/build.ninja: | .venv/ready
+	scripts/install-packages libclang-rt-22-dev
+	$(CONFIGURE) -B build-sanitize -DKEEL_SANITIZE=ON

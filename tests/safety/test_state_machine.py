@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 import hypothesis
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 
@@ -300,7 +300,9 @@ class Machine(RuleBasedStateMachine):
 
 
 def test_edits_agree_with_the_model():
-    batch = settings(max_examples=20, stateful_step_count=50, derandomize=False)
+    batch = settings(
+        max_examples=20, stateful_step_count=50, derandomize=False, phases=[Phase.generate]
+    )
     for number in itertools.count():
         run_state_machine_as_test(hypothesis.seed(number)(Machine), settings=batch)
         if Machine.steps >= STEPS:

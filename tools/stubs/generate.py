@@ -1,0 +1,92 @@
+"""Writes the stubs of the native module and its submodules: ``generate.py OUTPUT_FOLDER``."""
+
+import ast
+import sys
+import textwrap
+import types
+from pathlib import Path
+from typing import Any
+
+from nanobind.stubgen import StubGen
+
+from mlir._mlir_libs import _mlir
+
+NATIVE_IR = _mlir.ir.__name__
+OVERLAY = ast.parse(Path(__file__).with_name("overlay.pyi").read_text(encoding="utf-8"))
+OVERLAID = {
+    node.name: node
+    for node in OVERLAY.body
+    if isinstance(node, ast.ClassDef) and not node.name.startswith("_Stub")
+}
+PREAMBLE = "\n".join(ast.unparse(node) for node in OVERLAY.body[1:] if node not in OVERLAID.values())
+DECORATED = 'import typing\n_F = typing.TypeVar("_F")\n'
+
+# What CPython's own slots give. Where their types matter, overlay.pyi declares them.
+SLOTS = (
+    types.WrapperDescriptorType,
+    types.MethodDescriptorType,
+    types.ClassMethodDescriptorType,
+    types.GetSetDescriptorType,
+    types.MemberDescriptorType,
+    types.BuiltinFunctionType,
+    types.FunctionType,
+)
+
+
+class Generator(StubGen):
+    """Adds what nanobind does not know: the classes of python/Class.h, and mlir.ir's names."""
+
+    def simplify_types(self, s: str) -> str:
+        s = s.replace("mlir.ir.Context", "mlir._mlir_libs._site.Context")
+        return super().simplify_types(s.replace("mlir.ir.", f"{NATIVE_IR}."))
+
+    def put(self, value: Any, name: str | None = None, parent: object = None) -> None:
+        if isinstance(parent, type):
+            overlay = self.overlay_of(parent)
+            if overlay and any(getattr(member, "name", None) == name for member in overlay.body):
+                return
+            if isinstance(value, SLOTS) or name in ("__hash__", "__nb_signature__"):
+                return
+            if type(value).__name__ == "static_property":
+                result = self.simplify_types(value.fget.__nb_signature__[0][0].rpartition("-> ")[2])
+                self.write_ln(f"{name}: {self.bind('typing', 'ClassVar')}[{result}]\n")
+                return
+        elif isinstance(value, type) and not value.__module__.startswith(_mlir.__name__):
+            return
+        if isinstance(value, type) and (overlay := self.overlay_of(value)) and overlay.bases:
+            bases = ", ".join(map(ast.unparse, overlay.bases))
+            value.__nb_signature__ = f"class {name}({bases})"
+        super().put(value, name, parent)
+
+    def apply_pattern(self, query: str, value: object) -> bool:
+        scope, _, position = query.rpartition(".")
+        module, _, cls = scope.rpartition(".")
+        if (position, scope) == ("__prefix__", self.module.__name__):
+            self.write_ln(PREAMBLE if scope == NATIVE_IR else DECORATED)
+        elif position == "__suffix__" and module == NATIVE_IR and cls in OVERLAID:
+            for member in OVERLAID[cls].body:
+                self.write(textwrap.indent(ast.unparse(member), "    " * self.depth) + "\n\n")
+        return False
+
+    @staticmethod
+    def overlay_of(cls: type) -> ast.ClassDef | None:
+        return OVERLAID.get(cls.__name__) if cls.__module__ == NATIVE_IR else None
+
+
+def write_stubs(module: types.ModuleType, path: Path) -> None:
+    submodules = {
+        name: member for name, member in vars(module).items() if isinstance(member, types.ModuleType)
+    }
+    generator = Generator(module, include_private=True)
+    generator.put(module)
+    file = path / "__init__.pyi" if submodules else path.with_suffix(".pyi")
+    file.parent.mkdir(parents=True, exist_ok=True)
+    # Some of upstream's signatures break mypy's rules for overloads and overrides.
+    header = '# mypy: disable-error-code="override, overload-overlap, overload-cannot-match"\n'
+    file.write_text(header + generator.get(), encoding="utf-8")
+    for name, submodule in submodules.items():
+        write_stubs(submodule, path / name)
+
+
+if __name__ == "__main__":
+    write_stubs(_mlir, Path(sys.argv[1]))
