@@ -26,7 +26,7 @@ public:
     StringRef text = (*buffer)->getBuffer();
     text.consume_front("\xEF\xBB\xBF");
     std::string name = "/" + std::to_string(numOpened++);
-    cleaned.addFile(name, 0, MemoryBuffer::getMemBufferCopy(join(split(text, "\r\n"), "\n")));
+    cleaned.addFile(name, 0, MemoryBuffer::getMemBufferCopy(join(split(text, "\r\n"), "\n"), path));
     return cleaned.openFileForRead(name);
   }
 

@@ -49,7 +49,6 @@ static std::string pythonClass(StringRef cppClass) {
                                            "FlatSymbolRefAttr",
                                            "FloatAttr",
                                            "FloatType",
-                                           "FunctionType",
                                            "IndexType",
                                            "IntegerAttr",
                                            "IntegerSetAttr",
@@ -91,6 +90,8 @@ static Member readAttribute(const tblgen::NamedAttribute &named) {
   Member member{.kind = Kind::Attribute, .name = named.name.str()};
   member.hint = pythonClass(attribute.getStorageType());
   member.detail = attribute.getAttrDefName();
+  if (member.detail == "I1Attr")
+    member.hint = "BoolAttr";
   if (member.hint == "UnitAttr")
     member.arity = Arity::Unit;
   else if (attribute.isOptional())
@@ -194,7 +195,7 @@ static void nameParameters(const tblgen::Operator &op, Op &result) {
   for (auto [index, member] : enumerate(result.members)) {
     std::string name = member.name;
     if (member.kind == Kind::Region && member.isVariableLength())
-      name = "num_" + convertToSnakeFromCamelCase(name);
+      name = "num_" + StringRef(name).take_front().lower() + StringRef(name).substr(1).str();
     else if (name.empty() && member.kind == Kind::Result)
       name = op.getNumResults() == 1 ? "result" : "_gen_res_" + std::to_string(index);
     else if (name.empty())

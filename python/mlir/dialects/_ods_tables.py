@@ -109,7 +109,9 @@ def define_enums(
         base: Any = _Flags if separator else _Cases
         enum = base(name, [case[:2] for case in cases], module=module["__name__"])
         enum.__doc__, enum._separator = doc, separator
-        enum._spellings = {number: spelling for _, number, spelling in reversed(cases)}
+        enum._spellings = {}
+        for _, number, spelling in cases:
+            enum._spellings.setdefault(number, spelling)
         module[name] = enum
     for kind, name, width, prefix, suffix in builders:
         if _overrides(module) or not AttrBuilder.contains(kind):

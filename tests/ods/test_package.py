@@ -1,0 +1,117 @@
+"""The shape of mlir.dialects: every dialect is there, and loads when it is needed."""
+
+import collections
+import copy
+import importlib
+import inspect
+import pickle
+import pkgutil
+import subprocess
+
+import pytest
+from ir_support import run_python
+from ods_support import BINDINGS, ops_of, table_arguments
+
+import mlir.dialects
+from mlir import ir
+from mlir.dialects import _arith_ops_gen, _loader, arith
+
+
+def test_every_dialect_is_bound():
+    listed = subprocess.run(["mlir-opt-22", "--show-dialects"], capture_output=True, text=True)
+    names = listed.stdout.removeprefix("Available Dialects:").strip().split(",")
+    expected = {name for name in names if not name.startswith("test")}
+    assert {binding.namespace for binding in BINDINGS} == expected
+    assert len(expected) == 48
+
+
+@pytest.mark.parametrize("binding", BINDINGS, ids=lambda binding: binding.stem)
+def test_public_module_has_the_class_of_each_op(context, binding):
+    public = importlib.import_module(binding.public_name)
+    for op in ops_of(binding):
+        generated = getattr(binding.generated(), op.class_name)
+        assert generated.__module__ == f"mlir.dialects._{binding.stem}_ops_gen"
+        assert op.function_name.startswith("_") or callable(getattr(public, op.function_name))
+        assert issubclass(getattr(public, op.class_name), generated)
+        assert isinstance(ir.Operation.create(op.name, ip=False).opview, generated)
+
+
+def test_an_enum_builder_means_the_same_in_every_dialect():
+    meanings = collections.defaultdict(set)
+    for binding in BINDINGS:
+        for kind, _, *meaning in table_arguments(binding.generated("enum"))[1]:
+            meanings[kind].add(tuple(meaning))
+    assert {kind: each for kind, each in meanings.items() if len(each) > 1} == {}
+
+
+def test_every_enum_case_makes_an_attribute(context):
+    count = 0
+    for binding in BINDINGS:
+        module = binding.generated("enum")
+        for kind, name, *_ in table_arguments(module)[1]:
+            cases = set(getattr(module, name).__members__.values())
+            made = {ir.AttrBuilder.get(kind)(case, context=context) for case in cases}
+            assert len(made) == len(cases), kind
+            count += len(made)
+    assert count > 2000
+
+
+def test_parsed_ops_have_their_class_without_an_import():
+    run_python('''
+        import sys
+        from mlir import ir
+
+        with ir.Context():
+            module = ir.Module.parse("""
+                func.func @f(%h: !transform.any_op) {
+                  omp.barrier
+                  %t = async.runtime.create : !async.token
+                  acc.init
+                  %p = transform.get_parent_op %h : (!transform.any_op) -> !transform.any_op
+                  %m = transform.structured.generalize %h : (!transform.any_op) -> !transform.any_op
+                  return
+                }""")
+            assert "mlir.dialects.openmp" not in sys.modules
+            found = [type(op).__name__ for op in module.body.operations[0].regions[0].blocks[0]]
+        expected = "BarrierOp RuntimeCreateOp InitOp GetParentOp GeneralizeOp ReturnOp"
+        assert found == expected.split(), found
+        assert "mlir.dialects.spirv" not in sys.modules
+    ''')
+
+
+@pytest.mark.parametrize("namespace", ["no_such_dialect", "_ods_tables", "gpu.passes", "", "a b"])
+def test_loader_imports_only_dialects(namespace, monkeypatch):
+    monkeypatch.setattr(_loader, "import_module", pytest.fail)
+    _loader.load(namespace)
+
+
+def test_generated_modules_are_real_modules():
+    names = {module.name for module in pkgutil.iter_modules(mlir.dialects.__path__)}
+    assert {"_arith_ops_gen", "_arith_enum_gen", "cf", "openmp", "async_dialect"} <= names
+    exported = {}
+    exec("from mlir.dialects._cf_ops_gen import *", exported)
+    assert exported.keys() - {"__builtins__"} == {
+        *("AssertOp", "BranchOp", "CondBranchOp", "SwitchOp"),
+        *("assert_", "br", "cond_br", "switch"),
+    }
+    assert _arith_ops_gen._Dialect.DIALECT_NAMESPACE == "arith"
+
+
+def test_builders_behave_like_functions():
+    assert (arith.addi.__name__, arith.addi.__module__) == ("addi", _arith_ops_gen.__name__)
+    assert arith.AddIOp.__init__.__qualname__ == "AddIOp.__init__"
+    assert arith.addi.__doc__.startswith("integer addition operation\n\nPerforms N-bit addition")
+    assert inspect.isroutine(arith.addi)
+    for each in (arith.addi, arith.constant, arith.AddIOp, arith.CmpIPredicate.slt):
+        assert pickle.loads(pickle.dumps(each)) is each
+        assert copy.deepcopy(each) is each
+
+
+def test_a_subclass_has_its_own_signature():
+    class Twice(arith.AddIOp):
+        def __init__(self, value):
+            super().__init__(value, value)
+
+    assert list(inspect.signature(Twice).parameters) == ["value"]
+    assert list(inspect.signature(arith.ConstantOp).parameters) == ["result", "value", "loc", "ip"]
+    assert list(inspect.signature(arith.constant).parameters) == ["result", "value", "loc", "ip"]
