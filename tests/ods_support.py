@@ -83,6 +83,11 @@ def ops_of(binding):
     return _ops_in(binding.generated())
 
 
+def builder_of(namespace, kind):
+    kinds = [each for each in (f"{namespace}.{kind}", kind) if ir.AttrBuilder.contains(each)]
+    return ir.AttrBuilder.get(kinds[0]) if kinds else None
+
+
 def tblgen(source, *options):
     command = ["mlir-tblgen-22", f"-I{INCLUDE}", f"-I{source.parent}", source, *options]
     return subprocess.run(command, capture_output=True, text=True)
@@ -117,15 +122,58 @@ def reference_enums(binding):
     return _reference(tuple(binding.sources), ("-gen-python-enum-bindings",))
 
 
-TYPES = """i1 i8 i32 i64 ui8 index f16 f32 f64 none complex<f32> tuple<i32> (i32)->i32
-    vector<f32> vector<4xi1> vector<4xi32> vector<4xf32> vector<2x4xf32> vector<[4]xf32>
-    tensor<f32> tensor<4xi1> tensor<4xindex> tensor<?x4xf32> tensor<1x4x4x4xf32> tensor<*xf32>
-    memref<f32> memref<4xi32> memref<?x4xf32> memref<4x4xf32,strided<[8,1]>> memref<*xf32>
-    memref<4xf32,affine_map<(d)->(d*2)>> !llvm.ptr !llvm.struct<(i32,f32)> !llvm.array<2xi32>
-    !async.token !async.value<f32> !gpu.async.token !shape.shape !shape.size !pdl.operation
-    !pdl.value !transform.any_op !transform.param<i64> !spirv.ptr<f32,Function> !smt.bool
-    !smt.bv<8> !smt.int !emitc.lvalue<i32> !tosa.shape<2> !ptr.ptr<#ptr.generic_space>
-    tensor<4x4xf32,#sparse_tensor.encoding<{map=(i,j)->(i:dense,j:compressed)}>>""".split()
+TYPES = [
+    "i1",
+    "i8",
+    "i32",
+    "i64",
+    "ui8",
+    "index",
+    "f16",
+    "f32",
+    "f64",
+    "none",
+    "complex<f32>",
+    "tuple<i32>",
+    "(i32)->i32",
+    "vector<f32>",
+    "vector<4xi1>",
+    "vector<4xi32>",
+    "vector<4xf32>",
+    "vector<2x4xf32>",
+    "vector<[4]xf32>",
+    "tensor<f32>",
+    "tensor<4xi1>",
+    "tensor<4xindex>",
+    "tensor<?x4xf32>",
+    "tensor<1x4x4x4xf32>",
+    "tensor<*xf32>",
+    "memref<f32>",
+    "memref<4xi32>",
+    "memref<?x4xf32>",
+    "memref<4x4xf32,strided<[8,1]>>",
+    "memref<*xf32>",
+    "memref<4xf32,affine_map<(d)->(d*2)>>",
+    "!llvm.ptr",
+    "!llvm.struct<(i32,f32)>",
+    "!async.token",
+    "!async.value<f32>",
+    "!gpu.async.token",
+    "!shape.shape",
+    "!shape.size",
+    "!pdl.operation",
+    "!pdl.value",
+    "!transform.any_op",
+    "!transform.param<i64>",
+    "!spirv.ptr<f32,Function>",
+    "!smt.bool",
+    "!smt.bv<8>",
+    "!smt.int",
+    "!emitc.lvalue<i32>",
+    "!tosa.shape<2>",
+    "!ptr.ptr<#ptr.generic_space>",
+    "tensor<4x4xf32,#sparse_tensor.encoding<{map=(i,j)->(i:dense,j:compressed)}>>",
+]
 
 ATTRIBUTES = {
     "AffineMapAttr": ["affine_map<(d)->(d)>", "affine_map<()->()>", "affine_map<(a,b)[s]->(b,s)>"],
@@ -134,7 +182,12 @@ ATTRIBUTES = {
     "DenseBoolArrayAttr": ["array<i1>", "array<i1: true, false>"],
     "DenseI16ArrayAttr": ["array<i16: 1>"],
     "DenseI32ArrayAttr": ["array<i32>", "array<i32: 1>", "array<i32: 5, -1, 0>"],
-    "DenseI64ArrayAttr": ["array<i64>", "array<i64: 0>", "array<i64: 1, 1>", "array<i64: -1, 9, 0>"],
+    "DenseI64ArrayAttr": [
+        "array<i64>",
+        "array<i64: 0>",
+        "array<i64: 1, 1>",
+        "array<i64: -1, 9, 0>",
+    ],
     "DenseIntElementsAttr": ["dense<1> : tensor<2xi64>", "dense<[0, 3]> : vector<2xi32>"],
     "DictAttr": ["{}", "{a = 1}"],
     "FlatSymbolRefAttr": ["@f"],
@@ -173,10 +226,10 @@ class Supplies:
         ]
         return random.choice(hinted) if hinted else candidates[usual]
 
-    def _attribute(self, member, random):
+    def _attribute(self, op, member, random):
         if member.arity == "unit":
             return random.random() < 0.5
-        builder = ir.AttrBuilder.contains(member.detail) and ir.AttrBuilder.get(member.detail)
+        builder = builder_of(op.name.partition(".")[0], member.detail)
         if enum := getattr(builder, "_enum", None):
             return random.choice(list(enum.__members__.values()))
         return random.choice(self.attributes.get(member.hint, self.any_attributes))
@@ -201,7 +254,7 @@ class Supplies:
                 arguments[member.parameter] = None
             elif member.kind == "attribute":
                 if member.arity == "one" or random.random() < 0.3:
-                    arguments[member.parameter] = self._attribute(member, random)
+                    arguments[member.parameter] = self._attribute(op, member, random)
             else:
                 items = [self._fitting(member, random, usual) for _ in range(size)]
                 if member.arity == "one":

@@ -96,7 +96,8 @@ static mlir::Attribute callBuilder(const nb::object &builder, nb::handle value, 
 
 static mlir::Attribute build(const OpSpec &spec, const Member &member, nb::handle value,
                              StringRef argument, Context &context) {
-  const AttributeBuilder &builder = *member.builder;
+  const AttributeBuilder &builder =
+      member.dialectBuilder->callable ? *member.dialectBuilder : *member.builder;
   if (!builder.callable)
     throwBadArgument(argument, "an Attribute", value);
   try {

@@ -51,7 +51,7 @@ static llvm::StringMap<const OpSpec *> &specsByName() {
   return *specs;
 }
 
-static Member readMember(nb::handle fields) {
+static Member readMember(nb::handle fields, StringRef dialect) {
   Row row(fields, 8);
   Member member{};
   member.kind =
@@ -64,6 +64,7 @@ static Member readMember(nb::handle fields) {
     if (member.name.empty())
       throwValueError("an attribute has no name");
     member.builder = &attributeBuilder(member.detail);
+    member.dialectBuilder = &attributeBuilder((dialect + "." + member.detail).str());
   }
   return member;
 }
@@ -159,7 +160,7 @@ const OpSpec &OpSpec::read(nb::handle fields) {
   spec->operands.segmented = row.flag();
   spec->results.segmented = row.flag();
   for (nb::handle member : fromPython<nb::tuple>(row.next(), "the members", "a tuple"))
-    spec->members.push_back(readMember(member));
+    spec->members.push_back(readMember(member, spec->name.split('.').first));
   spec->doc = row.string();
   linkMembers(*spec);
   listParameters(*spec);

@@ -33,7 +33,8 @@ struct Member {
   unsigned parameter = 0;
   /// The member that gives this result its type, or that holds this nested operand's sizes.
   unsigned related = 0;
-  AttributeBuilder *builder = nullptr;
+  /// The builder of its kind, and one that takes precedence where two dialects use that name.
+  AttributeBuilder *builder = nullptr, *dialectBuilder = nullptr;
   llvm::StringRef name, classParameter, functionParameter, hint, detail, typeKinds;
 
   bool isVariableLength() const { return arity != Arity::One; }

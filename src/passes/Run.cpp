@@ -17,8 +17,8 @@ namespace {
 
 constexpr const char *crashedWorker = "a crash inside MLIR";
 
-/// An op that is erased while in use leaves null operands, which get placeholders. Returns false for
-/// a null successor, which has no such cure.
+/// An op that is erased while in use leaves null operands, which get placeholders. Returns false
+/// for a null successor, which has no such cure.
 bool plugNullOperands(Operation *root) {
   auto plug = [](Operation *op) {
     for (OpOperand &operand : op->getOpOperands()) {
@@ -194,7 +194,8 @@ void Run::recover(StringRef fault) {
   if (stranded)
     diagnostics.fail(
         llvm::formatv("The op that {0} was working on was erased; {1}", worker, outcome));
-  diagnostics.fail(llvm::formatv("MLIR crashed in {0} ({1}); {2}", culprit ? culprit() : worker, fault, outcome));
+  diagnostics.fail(llvm::formatv("MLIR crashed in {0} ({1}); {2}", culprit ? culprit() : worker,
+                                 fault, outcome));
 }
 
 /// Leaks the IR, since destroying it could crash again, and makes its handles raise.

@@ -4,8 +4,8 @@ import runpy
 from pathlib import Path
 
 import pytest
-from ir_support import SAMPLE, entry, flat, names, stale
 
+from ir_support import SAMPLE, entry, flat, names, stale
 from mlir import ir
 
 pytestmark = pytest.mark.usefixtures("loose_context")

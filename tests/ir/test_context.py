@@ -3,8 +3,8 @@ import threading
 import weakref
 
 import pytest
-from ir_support import SAMPLE, run_python
 
+from ir_support import SAMPLE, run_python
 from mlir import ir
 
 

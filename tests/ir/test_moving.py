@@ -1,8 +1,8 @@
 import gc
 
 import pytest
-from ir_support import SAMPLE, entry, flat, i32, names
 
+from ir_support import SAMPLE, entry, flat, i32, names
 from mlir import ir
 
 pytestmark = pytest.mark.usefixtures("loose_context")

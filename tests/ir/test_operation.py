@@ -1,8 +1,8 @@
 import collections.abc
 
 import pytest
-from ir_support import SAMPLE, entry, flat, i32, names
 
+from ir_support import SAMPLE, entry, flat, i32, names
 from mlir import ir
 
 pytestmark = pytest.mark.usefixtures("loose_context")
@@ -30,7 +30,10 @@ def test_create_with_every_part():
 
 def test_create_infers_types():
     value = ir.Operation.create("t.source", results=[i32()]).result
-    assert ir.Operation.create("arith.addi", operands=[value] * 2, infer_type=True).result.type == i32()
+    assert (
+        ir.Operation.create("arith.addi", operands=[value] * 2, infer_type=True).result.type
+        == i32()
+    )
     with pytest.raises(ir.MLIRError, match="cannot infer"):
         ir.Operation.create("t.op", infer_type=True)
 
@@ -52,7 +55,10 @@ def test_create_infers_types():
 )
 def test_create_refuses_bad_parts(arguments, error, message):
     module = ir.Module.create()
-    with ir.InsertionPoint(module.body), pytest.raises(error, match="^Operation.create: .*" + message):
+    with (
+        ir.InsertionPoint(module.body),
+        pytest.raises(error, match="^Operation.create: .*" + message),
+    ):
         ir.Operation.create("t.op", **arguments)
     assert not module.body.operations
 

@@ -3,8 +3,8 @@ import collections.abc
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from ir_support import flat, i32, names
 
+from ir_support import flat, i32, names
 from mlir import ir
 
 SOURCE = """

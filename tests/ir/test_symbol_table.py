@@ -1,6 +1,6 @@
 import pytest
-from ir_support import names, stale
 
+from ir_support import names, stale
 from mlir import ir
 
 pytestmark = pytest.mark.usefixtures("context")

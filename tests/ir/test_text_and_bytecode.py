@@ -3,8 +3,8 @@ import io
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from ir_support import SAMPLE, entry
 
+from ir_support import SAMPLE, entry
 from mlir import ir
 
 pytestmark = pytest.mark.usefixtures("loose_context")
@@ -90,7 +90,9 @@ def test_bytecode_round_trip(version, tmp_path):
     (tmp_path / "m.mlirbc").write_bytes(data)
     copies = ir.Module.parse(data), ir.Module.parseFile(tmp_path / "m.mlirbc")
     for copy in (*(copy.operation for copy in copies), ir.Operation.parse(data)):
-        assert copy.get_asm(enable_debug_info=True) == module.operation.get_asm(enable_debug_info=True)
+        assert copy.get_asm(enable_debug_info=True) == module.operation.get_asm(
+            enable_debug_info=True
+        )
 
 
 def test_bytecode_with_an_aligned_resource():

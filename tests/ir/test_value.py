@@ -1,6 +1,6 @@
 import pytest
-from ir_support import SAMPLE, entry, i32, run_python
 
+from ir_support import SAMPLE, entry, i32, run_python
 from mlir import ir
 
 pytestmark = pytest.mark.usefixtures("loose_context")

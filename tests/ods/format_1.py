@@ -4,7 +4,7 @@ from mlir.dialects import _ods_tables
 _Dialect = _ods_tables.define_dialect(globals(), "kept")
 
 # fmt: off
-_ods_tables.define_enums(globals(), 1, (
+_ods_tables.define_enums(globals(), 1, "kept", (
     ("Side", "a side", "", (("left", 0, "left"), ("right", 1, "right"))),
 ), (
     ("Kept_Side", "Side", 32, "", ""),

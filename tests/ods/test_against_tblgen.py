@@ -7,9 +7,9 @@ import random
 import typing
 
 import pytest
-from ods_support import BINDINGS, Supplies, ops_of, reference_enums, reference_ops
 
 from mlir import ir
+from ods_support import BINDINGS, Supplies, ops_of, reference_enums, reference_ops
 
 each_binding = pytest.mark.parametrize("binding", BINDINGS, ids=lambda binding: binding.stem)
 
@@ -18,7 +18,9 @@ def classes_in(module, base):
     return {
         name: value
         for name, value in vars(module).items()
-        if isinstance(value, type) and issubclass(value, base) and value.__module__ == module.__name__
+        if isinstance(value, type)
+        and issubclass(value, base)
+        and value.__module__ == module.__name__
     }
 
 
@@ -55,7 +57,12 @@ def test_signatures(binding):
     assert classes_in(ours, ir.OpView).keys() == classes_in(theirs, ir.OpView).keys()
     for op in ops_of(binding):
         cls, reference = getattr(ours, op.class_name), getattr(theirs, op.class_name)
-        for name in ("OPERATION_NAME", "_ODS_REGIONS", "_ODS_OPERAND_SEGMENTS", "_ODS_RESULT_SEGMENTS"):
+        for name in (
+            "OPERATION_NAME",
+            "_ODS_REGIONS",
+            "_ODS_OPERAND_SEGMENTS",
+            "_ODS_RESULT_SEGMENTS",
+        ):
             assert getattr(cls, name) == getattr(reference, name), op.name
         assert describe(cls) == describe(reference), op.name
         function = op.function_name
@@ -76,7 +83,10 @@ def test_enums(binding):
     if theirs is None:
         assert binding.stem in ("acc", "omp")
         return
-    ours, references = classes_in(binding.generated("enum"), enum.Enum), classes_in(theirs, enum.Enum)
+    ours, references = (
+        classes_in(binding.generated("enum"), enum.Enum),
+        classes_in(theirs, enum.Enum),
+    )
     assert ours.keys() == references.keys()
     for name, reference in references.items():
         assert issubclass(ours[name], enum.IntFlag) == issubclass(reference, enum.IntFlag)
@@ -116,9 +126,11 @@ def plain(part, op):
 
 
 def tblgen_misbuilds(op):
-    """Its constructor takes native properties for operands, and loses absent segmented results."""
+    """Its constructor takes native properties for operands, loses absent segmented results, and
+    has one builder for the enums of two dialects."""
     return any(
         member.kind == "property"
+        or ir.AttrBuilder.contains(f"{op.name.partition('.')[0]}.{member.detail}")
         or (member.kind == "result" and member.arity == "optional" and op.result_segments)
         for member in op.members
     )
@@ -135,7 +147,9 @@ def test_both_constructors_build_the_same_ops(context):
             for _ in range(3):
                 arguments = supplies.arguments(op, generator)
                 ours = outcome(getattr(binding.generated(), op.class_name), arguments, supplies)
-                theirs = outcome(getattr(reference_ops(binding), op.class_name), arguments, supplies)
+                theirs = outcome(
+                    getattr(reference_ops(binding), op.class_name), arguments, supplies
+                )
                 assert ours == theirs, op.name
                 if ours:
                     built.add(op.name)

@@ -1,10 +1,10 @@
 import inspect
 
 import pytest
+from mlir.dialects._memref_ops_gen import LoadOp
 
 from mlir import ir
 from mlir.dialects import _llvm_ops_gen, arith, cf, func, llvm, memref, ptr, scf, tensor, vector
-from mlir.dialects._memref_ops_gen import LoadOp
 
 
 def text_of(op):
@@ -38,7 +38,10 @@ def test_keywords(f):
         (lambda f: arith.addi(f.n), "arith.addi: missing required positional argument 'rhs'"),
         (lambda f: arith.addi(f.n, f.n, f.n), "takes 2 positional arguments but 3 were given"),
         (lambda f: arith.addi(f.n, f.n, lhs=f.n), "multiple values for argument 'lhs'"),
-        (lambda f: arith.addi(f.n, f.n, overflowFlags=0), "'overflowFlags'; it takes .*'overflow_f"),
+        (
+            lambda f: arith.addi(f.n, f.n, overflowFlags=0),
+            "'overflowFlags'; it takes .*'overflow_f",
+        ),
         (lambda f: arith.AddIOp.__init__(3, f.n, f.n), "self must be an OpView, not int"),
         (lambda f: arith.AddIOp.lhs.fget(3), "self must be an OpView, not int"),
     ],

@@ -8,11 +8,11 @@ import sys
 from pathlib import Path
 
 import pytest
-from ir_support import run_python
-from ods_support import PYGEN, tblgen
 
+from ir_support import run_python
 from mlir import ir
 from mlir.dialects import _ods_tables, arith
+from ods_support import LIBS, PYGEN, tblgen
 
 HERE = Path(__file__).parent
 TOY = HERE / "Toy.td"
@@ -46,7 +46,9 @@ def test_ops_of_an_unregistered_dialect(f, toy):
     one = arith.constant(ir.F64Type.get(), 1.0)
     add = toy.add(one, one, fill_color=toy.Color.None_).owner
     assert type(add) is toy.AddOp
-    assert str(add) == '%0 = "toy.add"(%cst, %cst) {fillColor = #toy.color<none>} : (f64, f64) -> f64'
+    assert (
+        str(add) == '%0 = "toy.add"(%cst, %cst) {fillColor = #toy.color<none>} : (f64, f64) -> f64'
+    )
     assert toy.count(add, in_=[one, add]).type == f.index
 
 
@@ -85,7 +87,9 @@ def test_how_a_file_was_saved_does_not_matter(tmp_path):
     source = tmp_path / "a földer" / "My Toy.td"
     source.parent.mkdir()
     source.write_bytes(b'\xef\xbb\xbfinclude "Ops.td"\r\n')
-    source.with_name("Ops.td").write_bytes(b"\xef\xbb\xbf" + TOY.read_bytes().replace(b"\n", b"\r\n"))
+    source.with_name("Ops.td").write_bytes(
+        b"\xef\xbb\xbf" + TOY.read_bytes().replace(b"\n", b"\r\n")
+    )
     assert generate(source, tmp_path / "out put") == generate(TOY, tmp_path / "clean")
 
 
@@ -100,7 +104,10 @@ def test_a_hand_written_module_is_kept(tmp_path):
     ("definition", "cause"),
     [
         ('def X : Missing<"x">;', "Couldn't find class 'Missing'"),
-        ('def X : Toy_Op<"x"> { let arguments = (ins Optional<I1>:$a, Variadic<I1>:$b); }', "Sized"),
+        (
+            'def X : Toy_Op<"x"> { let arguments = (ins Optional<I1>:$a, Variadic<I1>:$b); }',
+            "Sized",
+        ),
         ('def X : Toy_Op<"x"> { let arguments = (ins I1:$aB, I1:$a_b); }', "a_b"),
         ('def X : Toy_Op<"x", [FirstAttrDerivedResultType]>;', "needs an attribute"),
     ],
@@ -162,7 +169,9 @@ def test_modules_from_mlir_tblgen_run_unchanged(tmp_path):
     dialects.mkdir(parents=True)
     ops = tblgen(TOY, "-gen-python-op-bindings", "-bind-dialect=toy").stdout
     # Its docstrings are not escaped.
-    (dialects / "_toy_ops_gen.py").write_text(ops.replace('""" + __import__("os").abort() + """', ""))
+    (dialects / "_toy_ops_gen.py").write_text(
+        ops.replace('""" + __import__("os").abort() + """', "")
+    )
     (dialects / "_toy_enum_gen.py").write_text(tblgen(TOY, "-gen-python-enum-bindings").stdout)
     (dialects / "toy.py").write_text("from ._toy_enum_gen import *\nfrom ._toy_ops_gen import *\n")
     run_python(f"""
@@ -211,7 +220,7 @@ def test_mypy_catches_wrong_operands(folder, tmp_path):
     done = subprocess.run(
         [sys.executable, "-m", "mypy", "--strict", "--explicit-package-bases", "program.py"],
         cwd=tmp_path,
-        env={**os.environ, "MYPYPATH": str(folder)},
+        env={**os.environ, "MYPYPATH": f"{folder}:{LIBS.parents[1]}"},
         capture_output=True,
         text=True,
     )

@@ -1,6 +1,5 @@
 """The shape of mlir.dialects: every dialect is there, and loads when it is needed."""
 
-import collections
 import copy
 import importlib
 import inspect
@@ -9,12 +8,12 @@ import pkgutil
 import subprocess
 
 import pytest
-from ir_support import run_python
-from ods_support import BINDINGS, ops_of, table_arguments
 
 import mlir.dialects
+from ir_support import run_python
 from mlir import ir
 from mlir.dialects import _arith_ops_gen, _loader, arith
+from ods_support import BINDINGS, builder_of, ops_of, table_arguments
 
 
 def test_every_dialect_is_bound():
@@ -36,21 +35,28 @@ def test_public_module_has_the_class_of_each_op(context, binding):
         assert isinstance(ir.Operation.create(op.name, ip=False).opview, generated)
 
 
-def test_an_enum_builder_means_the_same_in_every_dialect():
-    meanings = collections.defaultdict(set)
-    for binding in BINDINGS:
-        for kind, _, *meaning in table_arguments(binding.generated("enum"))[1]:
-            meanings[kind].add(tuple(meaning))
-    assert {kind: each for kind, each in meanings.items() if len(each) > 1} == {}
+@pytest.mark.parametrize("order", ["llvm, ptr", "ptr, llvm"])
+def test_two_dialects_with_an_enum_of_one_name(order):
+    run_python(f"""
+        from mlir import ir
+        from mlir.dialects import {order}
+        from mlir.dialects import ub
+
+        with ir.Context(), ir.Location.unknown():
+            x = ub.poison(ir.IndexType.get())
+            assert str(llvm.FenceOp("acquire").ordering) == "4 : i64"
+            store = ptr.StoreOp(x, x, None, None, None, None, "acquire")
+            assert str(store.ordering) == "3 : i32", store.ordering
+    """)
 
 
 def test_every_enum_case_makes_an_attribute(context):
     count = 0
     for binding in BINDINGS:
         module = binding.generated("enum")
-        for kind, name, *_ in table_arguments(module)[1]:
+        for kind, name, *_ in table_arguments(module)[-1]:
             cases = set(getattr(module, name).__members__.values())
-            made = {ir.AttrBuilder.get(kind)(case, context=context) for case in cases}
+            made = {builder_of(binding.namespace, kind)(case, context=context) for case in cases}
             assert len(made) == len(cases), kind
             count += len(made)
     assert count > 2000

@@ -33,7 +33,9 @@ def test_inside_a_list_and_as_an_optional_operand(f, form):
     index = arith.ConstantOp(f.index, 1)
     assert list(memref.LoadOp(f.m, [form(index)]).indices) == [index.result]
     assert scf.ForOp(form(index), f.i, f.i, [form(index)]).initArgs[0] == index.result
-    assert memref.ReallocOp(f.m.type, f.m, dynamicResultSize=form(index)).operands[1] == index.result
+    assert (
+        memref.ReallocOp(f.m.type, f.m, dynamicResultSize=form(index)).operands[1] == index.result
+    )
 
 
 @each_form

@@ -4,9 +4,9 @@ import contextlib
 import random
 
 import pytest
-from ods_support import BINDINGS, Supplies, ops_of
 
 from mlir import ir
+from ods_support import BINDINGS, Supplies, ops_of
 
 REFUSALS = (ir.MLIRError, TypeError, ValueError, OverflowError)
 
@@ -29,7 +29,8 @@ def exercise(cls, arguments, supplies):
     assert op.name in op.get_asm(print_generic_op_form=True, use_local_scope=True)
     with contextlib.suppress(ValueError):
         ir.InferShapedTypeOpInterface(op).inferReturnTypeComponents(
-            list(op.operands), ir.DictAttr.get({name: op.attributes[name] for name in op.attributes})
+            list(op.operands),
+            ir.DictAttr.get({name: op.attributes[name] for name in op.attributes}),
         )
     op.erase()
     return True

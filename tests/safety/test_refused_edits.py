@@ -3,8 +3,8 @@
 from types import SimpleNamespace
 
 import pytest
-from ir_support import SAMPLE, entry, i32
 
+from ir_support import SAMPLE, entry, i32
 from mlir import ir
 
 pytestmark = pytest.mark.usefixtures("loose_context")

@@ -3,8 +3,8 @@
 import gc
 
 import pytest
-from ir_support import SAMPLE, entry, flat, i32, names, run_python, stale
 
+from ir_support import SAMPLE, entry, flat, i32, names, run_python, stale
 from mlir import ir
 from mlir.passmanager import PassManager
 
@@ -35,7 +35,10 @@ USES = {
         lambda block: block.arguments[0],
         lambda value: ir.Operation.create("t.op", operands=[value]),
     ),
-    "successor": (lambda block: block, lambda block: ir.Operation.create("t.op", successors=[block])),
+    "successor": (
+        lambda block: block,
+        lambda block: ir.Operation.create("t.op", successors=[block]),
+    ),
 }
 
 DESTROYERS = {
@@ -64,9 +67,13 @@ def test_pass_kills_only_what_it_erases():
     notes = {unused: "dead", add: "alive", unused.result: "dead value"}
     value = unused.result
     PassManager.parse("builtin.module(canonicalize)").run(module.operation)
-    with pytest.raises(RuntimeError, match=r"^Operation\.name: .*arith\.constant was erased by a pass"):
+    with pytest.raises(
+        RuntimeError, match=r"^Operation\.name: .*arith\.constant was erased by a pass"
+    ):
         _ = unused.name
-    assert [notes[key] for key in (unused, entry(module).operations[0], value)] == list(notes.values())
+    assert [notes[key] for key in (unused, entry(module).operations[0], value)] == list(
+        notes.values()
+    )
     assert str(add) == "%0 = arith.addi %arg0, %arg1 : i32"
 
 
@@ -155,7 +162,8 @@ def test_detached_ops_that_use_each_other_are_freed():
 
 
 def test_memory_stays_flat_over_many_modules():
-    output = run_python("""
+    output = run_python(
+        """
         import os
         from mlir import ir
         from mlir.dialects import arith, func
@@ -180,5 +188,7 @@ def test_memory_stays_flat_over_many_modules():
             before = resident()
             build(100_000)
             print(resident() - before)
-    """, timeout=600)
+    """,
+        timeout=600,
+    )
     assert int(output) < 1 << 20

@@ -88,7 +88,9 @@ class Edits:
         self.context = ir.Context()
         self.context.allow_unregistered_dialects = True
         self.i32 = ir.Type.parse("i32", self.context)
-        self.cleanup = PassManager.parse("any(canonicalize{region-simplify=disabled})", self.context)
+        self.cleanup = PassManager.parse(
+            "any(canonicalize{region-simplify=disabled})", self.context
+        )
         self.nodes, self.handles, self.count = [], [], 0
         self.random = random.Random(0)
 
@@ -168,7 +170,11 @@ class Edits:
         (node, op), (other, target) = self.pick(), self.pick()
         into = other.name == HOLDER and self.random.random() < 0.5
         parent = other if into else other.parent
-        move = (lambda: target.regions[0].blocks[0].append(op)) if into else lambda: op.move_after(target)
+        move = (
+            (lambda: target.regions[0].blocks[0].append(op))
+            if into
+            else lambda: op.move_after(target)
+        )
         if parent is None or parent in node.subtree():
             with pytest.raises(ValueError, match=r"detached|into itself"):
                 move()
@@ -265,8 +271,12 @@ class Edits:
         op = handle.op()
         assert (op.name, number_of(op)) == (node.name, node.number)
         assert TAKE[handle.kind](op) == handle.object
-        assert [number_of(value.owner) for value in op.operands] == [n.number for n in node.operands]
-        assert (number_of(op.parent) if op.attached else None) == (node.parent and node.parent.number)
+        assert [number_of(value.owner) for value in op.operands] == [
+            n.number for n in node.operands
+        ]
+        assert (number_of(op.parent) if op.attached else None) == (
+            node.parent and node.parent.number
+        )
         children = [number_of(child) for region in op.regions for child in region.blocks[0]]
         assert children == [child.number for child in node.children]
 
@@ -284,7 +294,9 @@ class Machine(RuleBasedStateMachine):
 
     # Drawing is far slower than editing, so one draw is good for several steps.
     @rule(
-        actions=st.lists(st.sampled_from(ACTIONS), min_size=STEPS_PER_RULE, max_size=STEPS_PER_RULE),
+        actions=st.lists(
+            st.sampled_from(ACTIONS), min_size=STEPS_PER_RULE, max_size=STEPS_PER_RULE
+        ),
         seed=st.integers(0, 1 << 30),
     )
     def act(self, actions, seed):

@@ -56,7 +56,8 @@ std::string enumModule(const Dialect &dialect) {
   std::string text = banner.str();
   raw_string_ostream out(text);
   out << "from mlir.dialects import _ods_tables\n\n"
-      << "_ods_tables.define_enums(globals(), " << formatVersion << ", (\n";
+      << "_ods_tables.define_enums(globals(), " << formatVersion << ", " << quoted(dialect.name)
+      << ", (\n";
   for (const auto &[name, each] : dialect.enums) {
     out << formatv("    ({0}, {1}, {2}, (\n", quoted(name), quoted(each.doc),
                    quoted(each.separator));

@@ -74,6 +74,7 @@ class _EnumBuilder:
 
     def __init__(self, enum: type[_Cases | _Flags], width: int, prefix: str, suffix: str) -> None:
         self._enum, self._width, self._prefix, self._suffix = enum, width, prefix, suffix
+        self.meaning = enum._spellings, width, prefix, suffix
 
     def __call__(self, x: "Any", context: Context | None = None) -> Attribute:
         if self._width:
@@ -97,9 +98,22 @@ class _EnumBuilder:
         return number
 
 
+def _register(namespace: str, kind: str, builder: _EnumBuilder) -> None:
+    """Every dialect brings the enums that it includes, so a kind is often there already."""
+    if AttrBuilder.contains(kind):
+        known = AttrBuilder.get(kind)
+        if not isinstance(known, _EnumBuilder) or known.meaning == builder.meaning:
+            return
+        # llvm and ptr each have their own AtomicOrdering. Ops look for this name first.
+        kind = f"{namespace}.{kind}"
+    _mlir.ods.remember_results_of(builder)
+    AttrBuilder.insert(kind, builder, replace=True)
+
+
 def define_enums(
     module: "Namespace",
     version: int,
+    namespace: str,
     enums: tuple[_EnumRow, ...],
     builders: tuple[_BuilderRow, ...],
 ) -> None:
@@ -114,7 +128,4 @@ def define_enums(
             enum._spellings.setdefault(number, spelling)
         module[name] = enum
     for kind, name, width, prefix, suffix in builders:
-        if _overrides(module) or not AttrBuilder.contains(kind):
-            builder = _EnumBuilder(module[name], width, prefix, suffix)
-            _mlir.ods.remember_results_of(builder)
-            AttrBuilder.insert(kind, builder, replace=True)
+        _register(namespace, kind, _EnumBuilder(module[name], width, prefix, suffix))
