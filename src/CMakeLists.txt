@@ -15,8 +15,9 @@ nanobind_add_module(_mlir NB_STATIC NB_DOMAIN keel NOMINSIZE NOSTRIP NB_SUPPRESS
 target_include_directories(_mlir PRIVATE .)
 set_property(SOURCE jit/Arrays.cpp PROPERTY COMPILE_OPTIONS "-isystem${Python_NumPy_INCLUDE_DIRS}")
 target_precompile_headers(_mlir PRIVATE Precompiled.h)
-# A precompiled header holds its checkout's path. ccache reads this sum in its place, so that
-# checkouts share their objects.
+# So that checkouts share their objects, ccache must not see a checkout's path. It is in the -include
+# that CMake would add, and in the precompiled header, in whose place ccache reads this sum.
+set(CMAKE_CXX_COMPILE_OPTIONS_USE_PCH -Xclang -include-pch -Xclang <PCH_FILE>)
 file(SHA256 "${CMAKE_CURRENT_SOURCE_DIR}/Precompiled.h" precompiled_sum)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS Precompiled.h)
 file(CONFIGURE OUTPUT CMakeFiles/_mlir.dir/cmake_pch.hxx.pch.sum
