@@ -49,6 +49,8 @@ struct Handler {
   /// Null once detached.
   nb::object callback;
   bool hadError;
+  /// How many handlers the context had had before it.
+  size_t serial = 0;
 
   int traverse(visitproc visit, void *arg) const {
     Py_VISIT(callback.ptr());
@@ -80,12 +82,15 @@ public:
       PyErr_WriteUnraisable(context.object().ptr());
   }
 
-  /// Offers a diagnostic to the user's handlers, the newest first.
-  void deliver(const DiagnosticRecord &record) {
+  /// Offers a diagnostic to the user's handlers, the newest first. An error stops at `outer`, the
+  /// capture of a pass whose callback caused it, before it gets to handlers older than that.
+  void deliver(const DiagnosticRecord &record, DiagnosticCapture *outer = nullptr) {
+    if (!isError(record) || emitErrors)
+      outer = nullptr;
     for (const nb::object &object : llvm::to_vector(llvm::reverse(handlers))) {
       auto &handler = payloadOf<Handler>(object);
       nb::object callback = handler.callback;
-      if (!callback)
+      if (!callback || (outer && handler.serial < outer->olderHandlers))
         continue;
       try {
         if (nb::bool_(callback(DiagnosticObject<false>::wrap(record))))
@@ -95,7 +100,9 @@ public:
         throw;
       }
     }
-    if (isError(record)) {
+    if (outer) {
+      outer->records.push_back(record);
+    } else if (isError(record)) {
       if (!isa<UnknownLoc>(record.location))
         llvm::errs() << record.location << ": ";
       llvm::errs() << "error: " << record.message << "\n";
@@ -104,6 +111,7 @@ public:
 
   void attach(nb::object handler) {
     llvm::erase_if(handlers, [](nb::handle old) { return !payloadOf<Handler>(old).callback; });
+    payloadOf<Handler>(handler).serial = attached++;
     handlers.push_back(std::move(handler));
   }
 
@@ -120,8 +128,8 @@ public:
 
   llvm::SmallVector<DiagnosticCapture *> captures;
   bool emitErrors = false;
+  size_t attached = 0;
 
-private:
   DiagnosticCapture *captureFor(const Context &context) const {
     std::thread::id thread = context.held ? context.holder : std::this_thread::get_id();
     for (DiagnosticCapture *capture : llvm::reverse(captures))
@@ -130,6 +138,7 @@ private:
     return nullptr;
   }
 
+private:
   std::vector<nb::object> handlers;
 };
 
@@ -141,7 +150,9 @@ void routeDiagnostics(Context &context) {
 
 DiagnosticCapture::DiagnosticCapture(Context &context) : context(context) {
   context.await();
-  context.state<DiagnosticRouter>().captures.push_back(this);
+  auto &router = context.state<DiagnosticRouter>();
+  router.captures.push_back(this);
+  olderHandlers = router.attached;
 }
 
 DiagnosticCapture::~DiagnosticCapture() {
@@ -157,8 +168,12 @@ bool DiagnosticCapture::hasErrors() const { return llvm::any_of(records, isError
 
 void DiagnosticCapture::passOn() {
   auto &router = context.state<DiagnosticRouter>();
+  // What the handlers themselves emit is not this capture's.
+  context.await();
+  llvm::erase(router.captures, this);
+  DiagnosticCapture *outer = router.captureFor(context);
   for (const DiagnosticRecord &record : std::exchange(records, {}))
-    router.deliver(record);
+    router.deliver(record, outer);
 }
 
 void DiagnosticCapture::fail(const Twine &message) {

@@ -31,7 +31,7 @@ public:
   /// Starts an error at `location`, or at an unknown one; for MLIR's getChecked().
   mlir::InFlightDiagnostic emitError(mlir::LocationAttr location = {});
 
-  /// Passes everything on to the handlers. This runs Python code, and throws what that raises.
+  /// Ends the capture and passes everything on to the handlers, throwing what those raise.
   void finish() {
     if (!records.empty())
       passOn();
@@ -49,6 +49,8 @@ private:
   Context &context;
   std::thread::id thread = std::this_thread::get_id();
   std::vector<DiagnosticRecord> records;
+  /// How many handlers had been attached when it was made.
+  size_t olderHandlers = 0;
 };
 
 /// Calls `build(emitError)`, which calls a getChecked(), and throws MLIRError(`failure`) if that

@@ -13,7 +13,7 @@ namespace {
 bool isLastInBlock(Operation *op) { return !op->getNextNode(); }
 
 bool lacksTerminator(Operation *op) {
-  if (op->mightHaveTrait<OpTrait::NoTerminator>())
+  if (!op->getNumRegions() || op->mightHaveTrait<OpTrait::NoTerminator>())
     return false;
   return llvm::any_of(op->getRegions(), [](Region &region) {
     return llvm::any_of(region, [](Block &block) { return !block.mightHaveTerminator(); });
@@ -41,8 +41,11 @@ bool seesOperands(Operation *op) {
 bool verifyAlone(Operation *op) { return succeeded(verify(op, /*verifyRecursively=*/false)); }
 
 bool verifyEdited(Operation *op, Edits::Kind kind) {
+  // Only a recursive verification looks at blocks.
+  if (lacksTerminator(op) && failed(verify(op)))
+    return false;
   if (kind == Edits::Kind::Affected)
-    return !lacksTerminator(op) || verifyAlone(op);
+    return true;
   if (!seesOperands(op) || !verifyAlone(op))
     return false;
   if (kind == Edits::Kind::Moved && !llvm::all_of(op->getUsers(), seesOperands))

@@ -84,6 +84,21 @@ def test_signal_pass_failure_stops_the_pipeline():
         pipeline(refuse, explode).run(sample())
 
 
+def test_only_handlers_attached_in_the_pass_take_its_errors(context):
+    seen = []
+
+    def refuse(op, pass_):
+        with context.attach_diagnostic_handler(lambda d: seen.append(d.message) or True):
+            op.location.emit_error("handled")
+        op.location.emit_error("fatal")
+        pass_.signal_pass_failure()
+
+    with context.attach_diagnostic_handler(explode), pytest.raises(ir.MLIRError) as caught:
+        pipeline(refuse).run(sample())
+    assert seen == ["handled"]
+    assert [error.message for error in caught.value.error_diagnostics] == ["fatal"]
+
+
 @pytest.mark.parametrize("error", [Boom("own"), KeyboardInterrupt(), StopIteration()])
 def test_exception_keeps_its_identity_and_traceback(error):
     calls = []
