@@ -1,6 +1,6 @@
 #include "dialects/Support.h"
 
-#include "ir/Verify.h"
+#include "ir/CrashGuard.h"
 
 namespace keel {
 
@@ -17,7 +17,7 @@ void runOrThrow(Context &context, PyObject *errorType, llvm::StringRef failure,
       return mlir::success();
     });
     if (!runGuarded([&] { succeeded = mlir::succeeded(body()); }))
-      errors += "\nMLIR cannot handle this input";
+      errors += "\nMLIR cannot handle this input: " + lastFault();
   }
   others.finish();
   if (!succeeded)

@@ -21,7 +21,7 @@ class Body:
         """What has been built, verified and on one line."""
         self.module.operation.verify()
         lines = self.module.body.operations[0].operation.get_asm(use_local_scope=True).splitlines()
-        return " ".join(line.strip() for line in lines[1:-2])
+        return " ".join(" ".join(lines[1:-2]).split())
 
     def names(self):
         return [op.operation.name for op in self.block.operations][:-1]

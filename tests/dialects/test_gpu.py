@@ -25,7 +25,7 @@ def test_kernel_and_its_launch(top):
     assert (
         "gpu.launch_func @kernels::@scale blocks in (%arg0, %arg1, %arg1) "
         "threads in (%c4, %arg1, %arg1) args(%arg2 : f32)"
-    ) in " ".join(top.text().split())
+    ) in top.text()
 
 
 def test_entry_block_is_added_once(body):
