@@ -1,3 +1,4 @@
+#include "builtin/Concrete.h"
 #include "dialects/Bindings.h"
 #include "dialects/Support.h"
 
@@ -45,7 +46,13 @@ void bindGPU(nb::module_ &module) {
                   llvm::StringRef bytes = self.getObject().getValue();
                   return nb::bytes(bytes.data(), bytes.size());
                 })
-      .property("properties", [](ObjectAttr self) { return std::optional(self.getProperties()); })
+      .property(
+          "properties",
+          [](ObjectAttr self)->std::optional<Concrete<mlir::DictionaryAttr, "DictAttr">> {
+            if (mlir::DictionaryAttr properties = self.getProperties())
+              return properties;
+            return std::nullopt;
+          })
       .property("kernels",
                 [](ObjectAttr self) { return std::optional<mlir::Attribute>(self.getKernels()); });
 }

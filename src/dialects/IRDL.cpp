@@ -1,4 +1,5 @@
 #include "dialects/Bindings.h"
+#include "dialects/KeptOpName.h"
 #include "dialects/Support.h"
 #include "ir/Handles.h"
 #include "ir/Verify.h"
@@ -7,6 +8,8 @@
 #include "mlir/Dialect/IRDL/IRDLLoading.h"
 #include "mlir/IR/ExtensibleDialect.h"
 #include "llvm/ADT/StringSet.h"
+
+#include <list>
 
 namespace keel {
 
@@ -21,32 +24,35 @@ static bool isDefined(mlir::Operation *definition, llvm::StringRef name) {
   return mlir::RegisteredOperationName::lookup(name, context).has_value();
 }
 
+static std::string qualifiedNameOf(mlir::Operation *definition) {
+  return (mlir::SymbolTable::getSymbolName(definition->getParentOp()).getValue() + "." +
+          mlir::SymbolTable::getSymbolName(definition).getValue())
+      .str();
+}
+
+/// The ops of `module` that are one of `Ops`. A walk's own callback must not throw.
+template <typename... Ops>
+static llvm::SmallVector<mlir::Operation *> findAll(mlir::ModuleOp module) {
+  llvm::SmallVector<mlir::Operation *> found;
+  module.walk([&](mlir::Operation *op) {
+    if (llvm::isa<Ops...>(op))
+      found.push_back(op);
+  });
+  return found;
+}
+
 /// MLIR aborts the process on a name that is taken.
 static void checkNamesAreFree(mlir::ModuleOp module) {
-  llvm::SmallVector<mlir::Operation *> definitions;
-  module.walk([&](mlir::Operation *op) {
-    if (llvm::isa<irdl::DialectOp, irdl::OperationOp, irdl::TypeOp, irdl::AttributeOp>(op))
-      definitions.push_back(op);
-  });
-
   llvm::StringSet<> dialects;
-  for (mlir::Operation *op : definitions) {
+  for (mlir::Operation *op : findAll<irdl::DialectOp>(module)) {
     llvm::StringRef name = mlir::SymbolTable::getSymbolName(op);
-    if (llvm::isa<irdl::DialectOp>(op)) {
-      if (!mlir::Dialect::isValidNamespace(name))
-        throwValueError("'{0}' cannot be the name of a dialect", name);
-      mlir::Dialect *loaded = module.getContext()->getLoadedDialect(name);
-      if ((loaded && !llvm::isa<mlir::DynamicDialect>(loaded)) || !dialects.insert(name).second)
-        throwValueError("there is already a dialect '{0}'", name);
-      continue;
-    }
-    llvm::StringRef dialect = mlir::SymbolTable::getSymbolName(op->getParentOp());
-    if (llvm::isa<irdl::TypeOp, irdl::AttributeOp>(op) && !name.consume_front("!"))
-      name.consume_front("#");
-    std::string qualified = (dialect + "." + name).str();
-    if (isDefined(op, qualified))
-      throwValueError("'{0}' is already defined", qualified);
+    mlir::Dialect *loaded = module.getContext()->getLoadedDialect(name);
+    if ((loaded && !llvm::isa<mlir::DynamicDialect>(loaded)) || !dialects.insert(name).second)
+      throwValueError("there is already a dialect '{0}'", name);
   }
+  for (mlir::Operation *op : findAll<irdl::OperationOp, irdl::TypeOp, irdl::AttributeOp>(module))
+    if (std::string name = qualifiedNameOf(op); isDefined(op, name))
+      throwValueError("'{0}' is already defined", name);
 }
 
 static void loadDialects(const ModuleRef &source) {
@@ -55,9 +61,13 @@ static void loadDialects(const ModuleRef &source) {
   context.loadAllDialects();
   verifyOrThrow(source.op);
   auto module = llvm::cast<mlir::ModuleOp>(source.get());
-  if (module.walk([](irdl::CPredOp) { return mlir::WalkResult::interrupt(); }).wasInterrupted())
+  if (!findAll<irdl::CPredOp>(module).empty())
     throwValueError("irdl.c_pred holds C++ code, which cannot be loaded at run time");
   checkNamesAreFree(module);
+
+  std::list<KeptOpName> keptNames;
+  for (mlir::Operation *op : findAll<irdl::OperationOp>(module))
+    keptNames.emplace_back(qualifiedNameOf(op), context);
   runOrThrow(context, PyExc_RuntimeError, "the definitions cannot be loaded",
              [&] { return irdl::loadDialects(module); });
 }

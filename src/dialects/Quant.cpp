@@ -1,3 +1,4 @@
+#include "builtin/Concrete.h"
 #include "dialects/Bindings.h"
 #include "dialects/Support.h"
 
@@ -12,6 +13,7 @@ using Any = mlir::quant::AnyQuantizedType;
 using Calibrated = mlir::quant::CalibratedQuantizedType;
 using PerAxis = mlir::quant::UniformQuantizedPerAxisType;
 using SubChannel = mlir::quant::UniformQuantizedSubChannelType;
+using Table = Concrete<mlir::DenseElementsAttr, "DenseElementsAttr">;
 using Uniform = mlir::quant::UniformQuantizedType;
 
 KEEL_PYTHON_NAME(Any, "mlir._mlir_libs._mlir.quant.AnyQuantizedType");
@@ -216,8 +218,8 @@ void bindQuant(nb::module_ &module) {
       .staticMethod("get", getSubChannel, flags, storage, expressed, nb::arg("scales"),
                     nb::arg("zero_points"), nb::arg("quantized_dimensions"), nb::arg("block_sizes"),
                     min, max, contextArg())
-      .property("scales", [](SubChannel self) { return self.getScales(); })
-      .property("zero_points", [](SubChannel self) { return self.getZeroPoints(); })
+      .property("scales", [](SubChannel self) -> Table { return self.getScales(); })
+      .property("zero_points", [](SubChannel self) -> Table { return self.getZeroPoints(); })
       .property("quantized_dimensions",
                 [](SubChannel self) { return self.getQuantizedDimensions().vec(); })
       .property("block_sizes", [](SubChannel self) { return self.getBlockSizes().vec(); });

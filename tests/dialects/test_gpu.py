@@ -56,6 +56,8 @@ def test_failed_builders_leave_nothing(body):
         gpu.GPUFuncOp(type, "g", known_grid_size=3)
     with pytest.raises(ZeroDivisionError):
         gpu.GPUFuncOp(type, "g", body_builder=lambda op: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        gpu.launch((1, 1, 1), (1, 1, 1))(lambda *ids: 1 / 0)
     with pytest.raises(ValueError, match="block_size needs x, y and z"):
         gpu.LaunchOp((1, 1, 1), (1, 1))
     with pytest.raises((TypeError, ValueError)):

@@ -61,3 +61,13 @@ def test_unknown_base_type_is_named(context):
 def test_variadicity_stays_text(body):
     with pytest.raises(ValueError, match="variadicity"):
         irdl.operands_([], [], ["single, optional"])
+
+
+def test_older_op_of_a_defined_name_stays_usable(loose_context):
+    older = ir.Operation.create("toy.a")
+    load("irdl.dialect @toy { irdl.operation @a {} }")
+    # New names would take the place of a freed one.
+    for i in range(50):
+        ir.Operation.create(f"other.op{i}")
+    assert older.name == "toy.a"
+    assert ir.Operation.create("toy.a").verify()

@@ -80,7 +80,9 @@ def constants_of(context):
         found = [context, context.dialects, ir.Location.unknown(), ir.Location.name("n")]
         found += [ir.Type.parse(text) for text in TYPES.split(";")]
         found += [ir.Attribute.parse(text) for text in ATTRIBUTES.split(";")]
-        affine_map = ir.Attribute.parse("affine_map<(i)[s] -> (i + s, i * 2, i mod 2, 3, i, s)>").value
+        affine_map = ir.Attribute.parse(
+            "affine_map<(i)[s] -> (i + s, i * 2, i mod 2, 3, i, s)>"
+        ).value
         constraints = ir.IntegerSet.get(1, 1, [affine_map.results[0]], [False]).constraints
         found += [affine_map, affine_map.results, *affine_map.results, constraints, constraints[0]]
         found += [ir.IntegerSet.get_empty(1, 1), ir.UnitAttr.get().get_named("n")]
@@ -102,7 +104,13 @@ def members(scope, path):
             member, owner = getattr(scope, name), None
         for function in (member.fget, member.fset) if isinstance(member, property) else [member]:
             kind = type(function).__name__
-            if kind in ("nb_func", "nb_method", "method", "wrapper_descriptor", "method_descriptor"):
+            if kind in (
+                "nb_func",
+                "nb_method",
+                "method",
+                "wrapper_descriptor",
+                "method_descriptor",
+            ):
                 signatures = [entry[0] for entry in getattr(function, "__nb_signature__", [])]
                 yield f"{path}.{name}", None if kind == "nb_func" else owner, function, signatures
 

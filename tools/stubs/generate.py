@@ -18,7 +18,9 @@ OVERLAID = {
     for node in OVERLAY.body
     if isinstance(node, ast.ClassDef) and not node.name.startswith("_Stub")
 }
-PREAMBLE = "\n".join(ast.unparse(node) for node in OVERLAY.body[1:] if node not in OVERLAID.values())
+PREAMBLE = "\n".join(
+    ast.unparse(node) for node in OVERLAY.body[1:] if node not in OVERLAID.values()
+)
 DECORATED = 'import typing\n_F = typing.TypeVar("_F")\n'
 
 # What CPython's own slots give. Where their types matter, overlay.pyi declares them.
@@ -75,7 +77,9 @@ class Generator(StubGen):
 
 def write_stubs(module: types.ModuleType, path: Path) -> None:
     submodules = {
-        name: member for name, member in vars(module).items() if isinstance(member, types.ModuleType)
+        name: member
+        for name, member in vars(module).items()
+        if isinstance(member, types.ModuleType)
     }
     generator = Generator(module, include_private=True)
     generator.put(module)

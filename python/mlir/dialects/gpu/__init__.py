@@ -244,7 +244,30 @@ class LaunchOp(_gen.LaunchOp):
 
 
 launch_ = LaunchOp
-launch = region_op(LaunchOp, terminator=lambda _: _gen.TerminatorOp())
+_launch = region_op(LaunchOp, terminator=lambda _: _gen.TerminatorOp())
+
+
+def launch(
+    grid_size: IndicesLike,
+    block_size: IndicesLike,
+    async_dependencies: ValuesLike | None = None,
+    dynamic_shared_memory_size: ValueLike | None = None,
+    *,
+    loc: Location | None = None,
+    ip: InsertionPoint | None = None,
+) -> Callable[[Callable[..., object]], Any]:
+    """Decorator: a `LaunchOp` whose body the decorated function builds."""
+    with Transaction() as constants:
+        sizes = _launch_sizes(grid_size, block_size, constants, loc, ip)
+        fill = _launch(
+            sizes[:3], sizes[3:], async_dependencies, dynamic_shared_memory_size, loc=loc, ip=ip
+        )
+
+    def decorate(body: Callable[..., object]) -> Any:
+        with constants:
+            return fill(body)
+
+    return decorate
 
 
 def wait(

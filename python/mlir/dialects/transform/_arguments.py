@@ -10,7 +10,12 @@ from typing import Any, NamedTuple, ParamSpec, TypeAlias, TypeVar
 from ... import ir
 from ..._mlir_libs._mlirDialectsTransform import AnyOpType
 from .._building import Transaction
-from .._ods_common import _cext, _dispatch_dynamic_index_list, _get_value_list, get_op_result_or_value
+from .._ods_common import (
+    _cext,
+    _dispatch_dynamic_index_list,
+    _get_value_list,
+    get_op_result_or_value,
+)
 from .._transform_ops_gen import _Dialect
 
 Target: TypeAlias = ir.Value | ir.Operation | ir.OpView
