@@ -72,7 +72,9 @@ const char *findExcessiveNesting(StringRef text) {
   // attribute.
   constexpr int maxBraces = maxRegionDepth + maxNestingDepth;
   constexpr int maxBrackets = 2 * maxBraces;
-  int braces = 0, brackets = 0;
+  // Each operator of an affine expression is a level too, with no bracket to show for it.
+  constexpr int maxOperators = 8 * maxNestingDepth;
+  int braces = 0, brackets = 0, operators = 0;
   for (const char *at = text.begin(), *end = text.end(); at < end; ++at) {
     char next = at + 1 < end ? at[1] : '\0';
     switch (*at) {
@@ -83,11 +85,32 @@ const char *findExcessiveNesting(StringRef text) {
       if (next == '/')
         at = std::find_if(at, end, [](char c) { return c == '\n' || c == '\r'; });
       break;
+    case ',':
+    case ':':
+    case '=':
+      operators = 0;
+      break;
     case '-':
-      at += next == '>';
+      if (next == '>') {
+        ++at;
+        break;
+      }
+      [[fallthrough]];
+    case '+':
+    case '*':
+      if (++operators > maxOperators)
+        return at;
+      break;
+    case 'd':
+      // In `mod`, `floordiv` and `ceildiv`.
+      if ((StringRef(text.begin(), at - text.begin()).ends_with("mo") ||
+           StringRef(at, end - at).starts_with("div")) &&
+          ++operators > maxOperators)
+        return at;
       break;
     case '{':
       ++braces;
+      operators = 0;
       [[fallthrough]];
     case '(':
     case '[':

@@ -152,3 +152,13 @@ def test_nesting_is_limited():
         for _ in range(50_000):
             nested = AffineExpr.get_floor_div(nested, symbol(0))
     assert str(nested).count("floordiv") >= 500
+
+
+@pytest.mark.parametrize("step", [" floordiv s0", " mod s0", " * s0", " + d0 * s0 - s0"])
+def test_long_chains_in_text_are_refused(step):
+    def module(steps):
+        return f"module attributes {{a.map = affine_map<(d0)[s0] -> (d0{step * steps})>}} {{}}"
+
+    assert "affine_map" in str(ir.Module.parse(module(500)))
+    with pytest.raises(ir.MLIRError, match="nests"):
+        ir.Module.parse(module(200_000))
