@@ -7,7 +7,9 @@
 #include "builtin/Bindings.h"
 #include "builtin/Buffer.h"
 #include "builtin/Concrete.h"
+#include "builtin/FastPath.h"
 #include "builtin/Numbers.h"
+#include "builtin/Scalars.h"
 #include "ir/Nesting.h"
 
 using namespace mlir;
@@ -59,15 +61,28 @@ PyIntegerAttr getInteger(Type type, nb::handle value) {
   });
 }
 
+nb::object fastInteger(ArrayRef<PyObject *> arguments) {
+  std::optional<Type> type = arguments.size() == 2 ? unwrap<Type>(arguments[0]) : std::nullopt;
+  if (!type || !PyLong_CheckExact(arguments[1]) || !isa<IntegerType, IndexType>(*type))
+    return {};
+  try {
+    return wrapIn(*payloadOf<Uniqued>(arguments[0]).context, PyIntegerAttr::cls,
+                  toIntegerAttr(arguments[1], *type));
+  } catch (const Error &) {
+    return {};
+  }
+}
+
 nb::int_ integerValue(IntegerAttr self) { return toPythonInt(self.getValue(), self.getType()); }
 
 void bindIntegerAttrs(nb::module_ &ir) {
-  PyIntegerAttr::create(ir, {.doc = "An integer of an integer or index type."})
-      .staticMethod("get", getInteger, "type"_a, "value"_a,
-                    nb::sig("def get(type: mlir.ir.Type, value: typing.SupportsIndex) -> "
-                            "mlir.ir.IntegerAttr"))
-      .property("value", integerValue, "Signed, unless the type is unsigned.")
+  Class cls = PyIntegerAttr::create(ir, {.doc = "An integer of an integer or index type."});
+  cls.staticMethod("get", getInteger, "type"_a, "value"_a,
+                   nb::sig("def get(type: mlir.ir.Type, value: typing.SupportsIndex) -> "
+                           "mlir.ir.IntegerAttr"))
       .method("__int__", integerValue);
+  addFastPath<fastInteger>(cls, "get");
+  addFastProperty<IntegerAttr, integerValue>(cls, "value", "Signed, unless the type is unsigned.");
 
   using PyBoolAttr = Concrete<BoolAttr, "BoolAttr">;
   auto boolValue = [](BoolAttr self) { return self.getValue(); };
@@ -96,7 +111,7 @@ PyFloatAttr getFloatOf(double value, DefaultContext context) {
 }
 
 void bindFloatAttr(nb::module_ &ir) {
-  auto value = [](FloatAttr self) { return self.getValueAsDouble(); };
+  auto value = [](FloatAttr self) { return toDouble(self.getValue()); };
   PyFloatAttr::create(ir, {.doc = "A number of a floating-point type."})
       .staticMethod(
           "get",

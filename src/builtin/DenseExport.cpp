@@ -40,14 +40,10 @@ ArrayRef<char> bytesOf(DenseElementsAttr attribute) {
   return bytes;
 }
 
-double toDouble(const APInt &bits, FloatType type) {
-  return FloatAttr::getValueAsDouble(APFloat(type.getFloatSemantics(), bits));
-}
-
 nb::object scalarAt(const char *source, Type scalar) {
   APInt bits = loadScalar(source, scalar);
   if (auto floatType = dyn_cast<FloatType>(scalar))
-    return nb::float_(toDouble(bits, floatType));
+    return nb::float_(toDouble(APFloat(floatType.getFloatSemantics(), bits)));
   return toPythonInt(bits, scalar);
 }
 

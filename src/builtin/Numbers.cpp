@@ -1,6 +1,7 @@
 #include "builtin/Numbers.h"
 
-#include "ir/Context.h"
+#include "builtin/FastPath.h"
+#include "builtin/Recent.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -11,6 +12,12 @@ using llvm::APInt;
 
 namespace keel {
 namespace {
+
+struct RecentInteger {
+  Type type;
+  int64_t value;
+  IntegerAttr attribute;
+};
 
 /// Reads an int that needs more than 64 bits, as a signed number.
 APInt readWideInteger(nb::handle integer, Type type) {
@@ -51,6 +58,9 @@ APFloat fitFloat(APFloat value, FloatType type) {
       throwValueError("{0} holds no negative values", type);
     value.clearSign();
   }
+  // LLVM turns the NaN of f8E8M0FNU, which has no significand, into an infinity.
+  if (value.isNaN() && !APFloat::hasSignificand(value.getSemantics()))
+    return APFloat::getQNaN(semantics);
   bool losesInfo = false;
   value.convert(semantics, APFloat::rmNearestTiesToEven, &losesInfo);
   return value;
@@ -79,7 +89,15 @@ APFloat toAPFloat(nb::handle number, FloatType type) {
 }
 
 IntegerAttr toIntegerAttr(nb::handle number, Type type) {
-  return IntegerAttr::get(type, toAPInt(number, type));
+  std::optional<int64_t> value = smallInt(number.ptr());
+  if (!value)
+    return IntegerAttr::get(type, toAPInt(number, type));
+  auto &recent =
+      Recent<RecentInteger>::at(Context::of(type.getContext()), type.getAsOpaquePointer(), *value);
+  if (recent.type != type || recent.value != *value)
+    recent = {type, *value,
+              IntegerAttr::get(type, fitInteger(APInt(64, *value), /*isSigned=*/true, type))};
+  return recent.attribute;
 }
 
 FloatAttr toFloatAttr(nb::handle number, FloatType type) {
@@ -92,8 +110,10 @@ nb::int_ toPythonInt(const APInt &value, Type type) {
     return nb::int_(0);
   if (value.getBitWidth() <= 64)
     return isSigned ? nb::int_(value.getSExtValue()) : nb::int_(value.getZExtValue());
-  std::string digits = llvm::toString(value, 16, isSigned);
-  return nb::borrow<nb::int_>(stealOrThrow(PyLong_FromString(digits.c_str(), nullptr, 16)));
+  APInt whole = isSigned ? value.sext(64 * value.getNumWords()) : value;
+  nb::bytes bytes(whole.getRawData(), 8 * whole.getNumWords());
+  nb::handle intClass(reinterpret_cast<PyObject *>(&PyLong_Type));
+  return nb::borrow<nb::int_>(intClass.attr("from_bytes")(bytes, "little", "signed"_a = isSigned));
 }
 
 } // namespace keel

@@ -5,6 +5,7 @@
 #include "llvm/Support/Endian.h"
 
 #include <bit>
+#include <cmath>
 
 using namespace mlir;
 
@@ -70,6 +71,11 @@ int64_t countElements(Type type) {
     if (llvm::MulOverflow(bits, size, bits))
       throwValueError("{0} has too many elements", type);
   return shaped.getNumElements();
+}
+
+double toDouble(const APFloat &value) {
+  return value.isNaN() ? std::copysign(NAN, value.isNegative() ? -1 : 1)
+                       : FloatAttr::getValueAsDouble(value);
 }
 
 APInt loadScalar(const char *source, Type scalar) {

@@ -23,6 +23,9 @@ size_t storedSize(mlir::Type element);
 /// How many elements a type has. Throws ValueError unless it is a static shape of a countable size.
 int64_t countElements(mlir::Type type);
 
+/// The nearest double.
+double toDouble(const llvm::APFloat &value);
+
 llvm::APInt loadScalar(const char *source, mlir::Type scalar);
 void storeScalar(const llvm::APInt &bits, char *destination);
 

@@ -50,6 +50,9 @@ Class &addIndexing(Class &cls, nb::handle scope, const char *iteratorName) {
       .method("__getitem__",
               [](Self self, const nb::slice &slice) {
                 auto [start, stop, step, length] = slice.compute(Traits::size(self));
+                // A splat can stand for more elements than memory holds.
+                if (length > std::numeric_limits<uint32_t>::max())
+                  throw std::bad_alloc();
                 llvm::SmallVector<Item, 8> items;
                 for (Py_ssize_t i = 0; size_t(i) < length; ++i)
                   items.push_back(Traits::item(self, start + i * step));

@@ -3,6 +3,8 @@
 #include "builtin/Arguments.h"
 #include "builtin/Bindings.h"
 #include "builtin/Concrete.h"
+#include "builtin/FastPath.h"
+#include "builtin/Recent.h"
 #include "ir/Nesting.h"
 
 #include <nanobind/stl/optional.h>
@@ -31,13 +33,22 @@ int64_t dimSize(ShapedType type, Py_ssize_t dim) {
   return type.getDimSize(checkIndex(dim, ranked(type).getRank()));
 }
 
+nb::object shapeOf(ShapedType type) {
+  ArrayRef<int64_t> shape = ranked(type).getShape();
+  nb::object list = stealOrThrow(PyList_New(shape.size()));
+  for (auto [dim, size] : llvm::enumerate(shape))
+    PyList_SET_ITEM(list.ptr(), dim, stealOrThrow(PyLong_FromLongLong(size)).release().ptr());
+  return list;
+}
+
 void bindShapedType(nb::module_ &ir) {
-  PyShapedType::create(ir, {.doc = "A vector, tensor or memref type.", .downcast = false})
-      .property("element_type", [](ShapedType self) { return self.getElementType(); })
+  Class cls =
+      PyShapedType::create(ir, {.doc = "A vector, tensor or memref type.", .downcast = false});
+  addFastProperty<ShapedType, shapeOf>(cls, "shape", "The size of each dimension.");
+  cls.property("element_type", [](ShapedType self) { return self.getElementType(); })
       .property("has_rank", [](ShapedType self) { return self.hasRank(); })
       .property("has_static_shape", [](ShapedType self) { return self.hasStaticShape(); })
       .property("rank", [](ShapedType self) { return ranked(self).getRank(); })
-      .property("shape", [](ShapedType self) { return Sizes(ranked(self).getShape()); })
       .method("get_dim_size", dimSize, "dim"_a)
       .method(
           "is_dynamic_dim",
@@ -149,12 +160,53 @@ std::pair<Sizes, int64_t> stridesAndOffset(MemRefType type) {
   return result;
 }
 
+template <typename T>
+struct RecentShape {
+  Type element;
+  ArrayRef<int64_t> shape;
+  T type;
+};
+
+/// `get(shape, element)` for a list or tuple of ints and a scalar, which every shaped type takes.
+template <typename Result, typename T = decltype(Result::value)>
+nb::object fastRanked(ArrayRef<PyObject *> arguments) {
+  if (arguments.size() != 2 ||
+      !(PyList_CheckExact(arguments[0]) || PyTuple_CheckExact(arguments[0])))
+    return {};
+  std::optional<Type> element = unwrap<Type>(arguments[1]);
+  if (!element)
+    return {};
+  Sizes shape;
+  for (PyObject *item : ArrayRef(PySequence_Fast_ITEMS(arguments[0]), Py_SIZE(arguments[0]))) {
+    std::optional<int64_t> size = smallInt(item);
+    if (!size)
+      return {};
+    shape.push_back(*size);
+  }
+  Context &context = *payloadOf<Uniqued>(arguments[1]).context;
+  auto &recent = Recent<RecentShape<T>>::at(context, element->getAsOpaquePointer(), shape);
+  if (recent.element != *element || recent.shape != ArrayRef(shape)) {
+    auto isValid = [](int64_t size) {
+      return size > 0 ||
+             (!std::is_same_v<T, VectorType> && (size == 0 || ShapedType::isDynamic(size)));
+    };
+    if (!element->isIntOrIndexOrFloat() || !llvm::all_of(shape, isValid))
+      return {};
+    T type = T::get(shape, *element);
+    recent = {*element, type.getShape(), type};
+  }
+  return wrapIn(context, Result::cls, recent.type);
+}
+
 template <typename Result, typename AtLocation, typename InContext, typename... Arguments>
 Class bindShaped(nb::module_ &ir, const char *doc, AtLocation get, InContext getUnchecked,
                  const Arguments &...arguments) {
-  return Result::create(ir, {.doc = doc, .base = PyShapedType::cls})
-      .staticMethod("get", get, arguments..., locationArg())
+  Class cls = Result::create(ir, {.doc = doc, .base = PyShapedType::cls});
+  cls.staticMethod("get", get, arguments..., locationArg())
       .staticMethod("get_unchecked", getUnchecked, arguments..., contextArg());
+  if constexpr (!llvm::is_one_of<Result, PyUnrankedTensorType, PyUnrankedMemRefType>::value)
+    addFastPath<fastRanked<Result>>(cls, "get");
+  return cls;
 }
 
 } // namespace

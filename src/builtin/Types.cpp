@@ -3,6 +3,7 @@
 #include "builtin/Arguments.h"
 #include "builtin/Bindings.h"
 #include "builtin/Concrete.h"
+#include "builtin/FastPath.h"
 #include "ir/Nesting.h"
 
 #include "mlir/IR/BuiltinTypes.h"
@@ -28,9 +29,24 @@ PyIntegerType getIntegerType(unsigned width, Signedness signedness, DefaultConte
 }
 
 template <Signedness Kind>
-PyIntegerType getIntegerTypeOf(unsigned width, DefaultContext context) {
-  return getIntegerType(width, Kind, context);
+nb::object fastIntegerType(ArrayRef<PyObject *> arguments) {
+  std::optional<int64_t> width = arguments.size() == 1 ? smallInt(arguments[0]) : std::nullopt;
+  Context *context = enteredContext();
+  if (!context || !width || uint64_t(*width) > IntegerType::kMaxWidth)
+    return {};
+  return wrapIn(*context, PyIntegerType::cls, IntegerType::get(context->get(), *width, Kind));
 }
+
+template <Signedness Kind>
+void addIntegerConstructor(Class &cls, const char *name) {
+  cls.staticMethod(
+      name,
+      [](unsigned width, DefaultContext context) { return getIntegerType(width, Kind, context); },
+      "width"_a, contextArg());
+  addFastPath<fastIntegerType<Kind>>(cls, name);
+}
+
+unsigned widthOf(IntegerType type) { return type.getWidth(); }
 
 void bindIntegerType(nb::module_ &ir) {
   Class cls = PyIntegerType::create(ir, {.doc = "An integer type of any width."});
@@ -41,26 +57,30 @@ void bindIntegerType(nb::module_ &ir) {
       .export_values();
   cls.staticMethod("get", getIntegerType, "width"_a, "signedness"_a = IntegerType::Signless,
                    contextArg())
-      .staticMethod("get_signless", getIntegerTypeOf<IntegerType::Signless>, "width"_a,
-                    contextArg())
-      .staticMethod("get_signed", getIntegerTypeOf<IntegerType::Signed>, "width"_a, contextArg())
-      .staticMethod("get_unsigned", getIntegerTypeOf<IntegerType::Unsigned>, "width"_a,
-                    contextArg())
-      .property("width", [](IntegerType self) { return self.getWidth(); })
       .property("signedness", [](IntegerType self) { return self.getSignedness(); })
       .property("is_signless", [](IntegerType self) { return self.isSignless(); })
       .property("is_signed", [](IntegerType self) { return self.isSigned(); })
       .property("is_unsigned", [](IntegerType self) { return self.isUnsigned(); });
+  addIntegerConstructor<IntegerType::Signless>(cls, "get_signless");
+  addIntegerConstructor<IntegerType::Signed>(cls, "get_signed");
+  addIntegerConstructor<IntegerType::Unsigned>(cls, "get_unsigned");
+  addFastProperty<IntegerType, widthOf>(cls, "width", "In bits.");
+}
+
+template <typename T, Literal Name>
+nb::object fastSingleton(ArrayRef<PyObject *> arguments) {
+  Context *context = arguments.empty() ? enteredContext() : nullptr;
+  return context ? wrapIn(*context, Concrete<T, Name>::cls, T::get(context->get())) : nb::object();
 }
 
 /// Binds a type that has no parameters.
 template <typename T, Literal Name>
 void bindSingleton(nb::module_ &ir, const char *doc, PyTypeObject *base = nullptr) {
   using Result = Concrete<T, Name>;
-  Result::create(ir, {.doc = doc, .base = base})
-      .staticMethod(
-          "get", [](DefaultContext context) -> Result { return T::get(context.get()); },
-          contextArg());
+  Class cls = Result::create(ir, {.doc = doc, .base = base});
+  cls.staticMethod(
+      "get", [](DefaultContext context) -> Result { return T::get(context.get()); }, contextArg());
+  addFastPath<fastSingleton<T, Name>>(cls, "get");
 }
 
 void bindFloatTypes(nb::module_ &ir) {

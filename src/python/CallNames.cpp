@@ -94,6 +94,9 @@ void nameMembers(nb::handle scope) {
       nameFunction(nb::getattr(value, "fset"), member);
     } else if (Py_IS_TYPE(value.ptr(), &PyClassMethod_Type)) {
       nameFunction(nb::getattr(value, "__func__"), member);
+    } else if (PyCFunction_Check(value.ptr())) {
+      // A fast path stands in front of the function that reports its errors.
+      nameFunction(nb::getattr(value, "__self__"), member);
     } else {
       nameFunction(value, member);
     }

@@ -118,6 +118,21 @@ def test_floats_that_a_small_type_cannot_hold(kind, value):
         ir.FloatAttr.get(T(kind), value)
 
 
+def test_the_nan_of_a_type_without_a_significand():
+    assert math.isnan(ir.FloatAttr.get(T("f8E8M0FNU"), math.nan).value)
+
+
+def test_the_widest_integer():
+    assert ir.IntegerAttr.get(T(f"ui{2**24 - 1}"), -1).value.bit_length() == 2**24 - 1
+
+
+def test_errors_name_the_call():
+    with pytest.raises(ValueError, match=r"^IntegerAttr\.get: 256 does not fit in i8$"):
+        ir.IntegerAttr.get(T("i8"), 256)
+    with pytest.raises(ValueError, match=r"^ShapedType\.shape: "):
+        _ = T("tensor<*xi8>").shape
+
+
 def test_strings():
     text = ir.StringAttr.get("é\0x")
     assert (text.value, text.value_bytes) == ("é\0x", b"\xc3\xa9\0x")

@@ -202,6 +202,8 @@ def test_a_huge_broadcast_stays_one_element():
     attribute = dense(np.broadcast_to(np.True_, (2**20, 2**20)))
     assert attribute.is_splat and len(attribute) == 2**40
     assert np.asarray(attribute)[-1, -1] and attribute[-1] == 1
+    with pytest.raises(MemoryError):
+        attribute[:]
 
 
 @pytest.mark.parametrize("name", ["float32", "complex64", "bool", "bfloat16", "int4"])

@@ -147,6 +147,20 @@ def test_unranked_types_have_no_shape(name):
         getattr(ir.UnrankedTensorType.get(T("f32")), name)
 
 
+@pytest.mark.parametrize("cls", [ir.VectorType, ir.RankedTensorType, ir.MemRefType])
+def test_many_shapes_stay_apart(cls):
+    shapes = [
+        [],
+        *([a] for a in range(1, 40)),
+        *([a, b] for a in range(1, 40) for b in range(1, 20)),
+    ]
+    for element in (T("f32"), T("i8"), T("f32")):
+        for shape in shapes:
+            made = cls.get(shape, element)
+            assert (type(made), made.shape) == (cls, shape)
+            assert made == cls.get(shape=shape, element_type=element)
+
+
 def test_scalable_vectors():
     f32 = T("f32")
     vector = ir.VectorType.get([2, 3], f32, scalable=[False, True])

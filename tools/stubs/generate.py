@@ -47,6 +47,8 @@ class Generator(StubGen):
             overlay = self.overlay_of(parent)
             if overlay and any(getattr(member, "name", None) == name for member in overlay.body):
                 return
+            if type(getattr(value, "__self__", None)).__name__ == "nb_func":
+                value = value.__self__  # What a fast path stands in front of.
             if isinstance(value, SLOTS) or name in ("__hash__", "__nb_signature__"):
                 return
             if type(value).__name__ == "static_property":

@@ -1,0 +1,71 @@
+// Direct CPython entry points for the constructors and properties that frontends call most.
+// nanobind's dispatch costs more than these do themselves.
+
+#pragma once
+
+#include "ir/Uniqued.h"
+
+namespace keel {
+
+/// Serves the plainest calls, without running Python code. It returns null for all others, and for
+/// every error, which the general function then handles.
+using FastPath = nb::object (*)(llvm::ArrayRef<PyObject *> arguments);
+
+/// Puts `Fast` in front of the static method `name`, which becomes the `__self__` of the new one.
+template <FastPath Fast>
+void addFastPath(Class &cls, const char *name) {
+  auto call = +[](PyObject *general, PyObject *const *args, Py_ssize_t count, PyObject *keywords) {
+    return slotBarrier("", [&] {
+      nb::object result = keywords ? nb::object() : Fast({args, size_t(count)});
+      return result ? result : nb::steal(PyObject_Vectorcall(general, args, count, keywords));
+    });
+  };
+  nb::object general = cls.object().attr(name);
+  static const std::string doc = nb::str(general.attr("__doc__")).c_str();
+  static PyMethodDef method{name, reinterpret_cast<PyCFunction>(reinterpret_cast<void *>(call)),
+                            METH_FASTCALL | METH_KEYWORDS, doc.c_str()};
+  cls.set(name, stealOrThrow(PyCFunction_New(&method, general.ptr())));
+}
+
+/// Adds the property `Getter(self)`. Its type must be declared in tools/stubs/overlay.pyi.
+template <typename T, auto Getter>
+void addFastProperty(Class &cls, const char *name, const char *doc) {
+  static const std::string call =
+      std::string(nb::str(cls.object().attr("__name__")).c_str()) + "." + name;
+  auto get = +[](PyObject *self, void *) {
+    return slotBarrier(call, [&]() -> nb::object {
+      std::optional<T> value = unwrap<T>(self);
+      if (!value)
+        throwTypeError("the object is not initialized");
+      return toPython(Getter(*value));
+    });
+  };
+  static PyGetSetDef property{name, get, nullptr, doc, nullptr};
+  cls.set(name, stealOrThrow(PyDescr_NewGetSet(cls.pointer(), &property)));
+}
+
+/// The value of a plain int that fits.
+inline std::optional<int64_t> smallInt(PyObject *object) {
+  if (!PyLong_CheckExact(object))
+    return std::nullopt;
+  int overflow = 0;
+  int64_t value = PyLong_AsLongLongAndOverflow(object, &overflow);
+  return overflow ? std::nullopt : std::optional(value);
+}
+
+/// The current context, ready for use, or null.
+inline Context *enteredContext() {
+  Context *context = currentContext();
+  if (context)
+    context->await();
+  return context;
+}
+
+/// wrapAs() for a caller that has the context at hand.
+template <IsUniqued T>
+nb::object wrapIn(Context &context, PyTypeObject *cls, T value) {
+  return instantiate(cls,
+                     Uniqued{nb::borrow(context.object()), &context, value.getAsOpaquePointer()});
+}
+
+} // namespace keel
