@@ -1,6 +1,7 @@
 """Writes the stubs of the native module and its submodules: ``generate.py OUTPUT_FOLDER``."""
 
 import ast
+import re
 import sys
 import textwrap
 import types
@@ -39,8 +40,8 @@ class Generator(StubGen):
     """Adds what nanobind does not know: the classes of python/Class.h, and mlir.ir's names."""
 
     def simplify_types(self, s: str) -> str:
-        s = s.replace("mlir.ir.Context", "mlir._mlir_libs._site.Context")
-        return super().simplify_types(s.replace("mlir.ir.", f"{NATIVE_IR}."))
+        s = re.sub(r"\bmlir\.ir\.Context\b", "mlir._mlir_libs._site.Context", s)
+        return super().simplify_types(re.sub(r"\bmlir\.ir\.", f"{NATIVE_IR}.", s))
 
     def put(self, value: Any, name: str | None = None, parent: object = None) -> None:
         if isinstance(parent, type):
