@@ -53,14 +53,24 @@ unsigned expectedOperandCount(Operation *op) {
 
 /// The region builders written in C++ go on after a type that they cannot handle. This names a
 /// generated op that accepts the same types and does stop.
-std::string checkedTwinOf(Operation *op, LinalgDialect &dialect) {
+std::string checkedTwinOf(Operation *op) {
   if (isa<MatmulOp, BatchMatmulOp, BatchReduceMatmulOp, ContractOp>(op))
     return DotOp::getOperationName().str();
   auto elementwise = dyn_cast<ElementwiseOp>(op);
   if (!elementwise)
     return {};
-  std::string name = ("linalg." + stringifyElementwiseKind(elementwise.getKind())).str();
-  return dialect.getRegionBuilder(name) ? name : MaxOp::getOperationName().str();
+  StringRef kind = stringifyElementwiseKind(elementwise.getKind());
+  if (kind.ends_with("_unsigned"))
+    return DivUnsignedOp::getOperationName().str();
+  return ("linalg." + kind.split("_signed").first).str();
+}
+
+/// MLIR's casts take the parts of every complex number for floats.
+bool castsComplexIntegers(TypeRange types) {
+  return !llvm::all_equal(types) && llvm::any_of(types, [](Type type) {
+    auto complex = dyn_cast<ComplexType>(type);
+    return complex && !isa<FloatType>(complex.getElementType());
+  });
 }
 
 /// Runs a region builder on a block of its own. Returns null if it refuses the types.
@@ -68,7 +78,8 @@ std::unique_ptr<Block> buildBody(Operation *op, LinalgDialect::RegionBuilderFunT
                                  TypeRange types) {
   auto body = std::make_unique<Block>();
   body->addArguments(types, SmallVector<Location>(types.size(), op->getLoc()));
-  auto builder = ImplicitLocOpBuilder::atBlockEnd(op->getLoc(), body.get());
+  ImplicitLocOpBuilder builder(op->getLoc(), op->getContext());
+  builder.setInsertionPointToEnd(body.get());
   DiagnosticCapture capture(Context::of(op->getContext()));
   build(builder, *body, op->getAttrDictionary().getValue(),
         [&] { return capture.emitError(op->getLoc()); });
@@ -94,9 +105,15 @@ Problem fillRegion(const OpRef &ref) {
   SmallVector<Type> types = llvm::map_to_vector(op->getOperandTypes(), [](Type type) {
     return isa<BaseMemRefType, TensorType>(type) ? cast<ShapedType>(type).getElementType() : type;
   });
-  auto twin = dialect->getRegionBuilder(checkedTwinOf(op, *dialect));
+  // The builders make complex ops, but linalg does not depend on that dialect.
+  if (llvm::any_of(types, llvm::IsaPred<ComplexType>)) {
+    Context::of(ref).loadDialectOf("complex.add");
+    if (!op->getContext()->getLoadedDialect("complex"))
+      return problem("this context does not have the complex dialect");
+  }
+  auto twin = dialect->getRegionBuilder(checkedTwinOf(op));
   std::unique_ptr<Block> body;
-  if (!twin || buildBody(op, twin, types))
+  if (!castsComplexIntegers(types) && (!twin || buildBody(op, twin, types)))
     body = buildBody(op, build, types);
   if (!body)
     return problem("it is not defined for the element types ({0})",

@@ -78,7 +78,11 @@ def test_location_and_insertion_point(generic):
 def test_a_detached_op_can_be_generic():
     (x,) = arguments(F).arguments
     op = linalg.exp(x, outs=[x], emit_generic=True).owner
-    assert (op.name, op.operation.parent, body_names(op)) == ("linalg.generic", None, ["math.exp"])
+    assert (op.name, op.operation.attached, body_names(op)) == (
+        "linalg.generic",
+        False,
+        ["math.exp"],
+    )
 
 
 def test_strides_changed_later_reach_the_maps():
@@ -160,7 +164,7 @@ def test_a_misspelt_attribute_is_refused():
 
 
 def test_any_element_types_give_a_valid_op_or_an_error():
-    elements = ["f32", "i32", "i1", "ui8", "index", "complex<f32>", "vector<2xf32>"]
+    elements = ["f32", "i32", "i1", "ui8", "index", "complex<f32>", "complex<i8>", "vector<2xf32>"]
     calls = [(linalg.matmul, 2, {}), (linalg.copy, 1, {}), (linalg.powf, 2, {})]
     for kind in linalg.ElementwiseKind:
         limits = linalg.ElementwiseCaseLimits

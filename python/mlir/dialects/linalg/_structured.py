@@ -82,7 +82,7 @@ def sole_output(op_class: type[ir.OpView], outs: ValuesLike) -> ir.Value:
 
 def place_of(op: ir.OpView) -> Any:
     """Returns the `ip` argument that puts a new op beside `op`."""
-    return op.operation.parent is not None and ir.InsertionPoint(op)
+    return op.operation.attached and ir.InsertionPoint(op)
 
 
 def generalize(op: ir.OpView) -> ir.OpView:
