@@ -11,6 +11,7 @@ include(cmake/RunnerLibraries.cmake)
 
 add_subdirectory(tools/pygen)
 add_subdirectory(src)
+add_subdirectory(benchmarks)
 
 include(cmake/CApi.cmake)
 include(cmake/Stubs.cmake)

@@ -36,6 +36,10 @@ sanitize: build-sanitize/build.ninja
 	PYTHONMALLOC=malloc PYTHONPATH=$(CURDIR)/build-sanitize/python KEEL_MACHINE_STEPS=1000000 \
 	$(VENV)/python -m pytest
 
+bench: build build/peers/ready
+	cmake --build build --target floor
+	build/peers/peer/bin/python benchmarks/run.py $(VENV)/python build/benchmarks/floor build/peers
+
 format: .venv/ready
 	scripts/install-packages clang-format-22
 	clang-format-22 -i $(CXX_FILES)
@@ -62,3 +66,7 @@ build/build.ninja: | .venv/ready
 build-sanitize/build.ninja: | .venv/ready
 	scripts/install-packages libclang-rt-22-dev
 	$(CONFIGURE) -B build-sanitize -DKEEL_SANITIZE=ON
+
+build/peers/ready: benchmarks/peers.sh | .venv/ready
+	benchmarks/peers.sh $(VENV)/python build/peers
+	touch $@

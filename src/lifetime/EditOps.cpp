@@ -5,6 +5,8 @@
 #include "lifetime/EditSupport.h"
 #include "lifetime/Lease.h"
 
+#include "mlir/IR/IRMapping.h"
+
 using namespace mlir;
 
 namespace keel {
@@ -19,6 +21,21 @@ void checkDepthAt(Operation *op, Block *destination) {
   unsigned depth = regionDepth(destination);
   if (!op->getBlock() || depth > regionDepth(op->getBlock()))
     checkDepth(depth + regionHeight(op));
+}
+
+/// MLIR's own clone keeps using the original wherever a use comes before a definition that it cannot see.
+Operation *deepCopy(Operation *op) {
+  IRMapping mapping;
+  Operation *copy = op->clone(mapping);
+  copy->walk([&](Operation *nested) {
+    for (OpOperand &operand : nested->getOpOperands())
+      if (Value mapped = mapping.lookupOrNull(operand.get()))
+        operand.set(mapped);
+    for (BlockOperand &successor : nested->getBlockOperands())
+      if (Block *mapped = mapping.lookupOrNull(successor.get()))
+        successor.set(mapped);
+  });
+  return copy;
 }
 
 } // namespace
@@ -177,7 +194,7 @@ OpRef cloneOp(const OpRef &ref, const Position *position) {
   Destination destination(ref.anchor(), position, position ? regionHeight(op) : 0);
   if (!leavesCleanly(op, ref.tree()))
     destination.use(ref, "the op");
-  return destination.adopt(op->clone());
+  return destination.adopt(deepCopy(op));
 }
 
 } // namespace keel

@@ -41,14 +41,14 @@ def test_create_infers_types():
 @pytest.mark.parametrize(
     ("arguments", "error", "message"),
     [
-        ({"regions": -1}, ValueError, "number of regions"),
-        ({"regions": 1 << 40}, ValueError, "number of regions"),
-        ({"operands": [None]}, ValueError, r"operands\[0\] must be a Value"),
-        ({"operands": [3]}, TypeError, r"operands\[0\] must be a Value.*not int"),
-        ({"results": [None]}, ValueError, "result type cannot be None"),
+        ({"regions": -1}, ValueError, "regions must be from 0"),
+        ({"regions": 1 << 40}, ValueError, "regions must be from 0"),
+        ({"operands": [None]}, ValueError, "operands must be a Value"),
+        ({"operands": [3]}, TypeError, "operands must be a Value.*not int"),
+        ({"results": [None]}, ValueError, "results must be a Type"),
         ({"results": 3}, TypeError, "results must be a sequence"),
         ({"attributes": {1: 2}}, TypeError, "name must be a str"),
-        ({"attributes": {"a": 2}}, TypeError, "attribute 'a' must be an Attribute"),
+        ({"attributes": {"a": 2}}, TypeError, "a must be an Attribute"),
         ({"successors": [3]}, TypeError, "must be a Block"),
         ({"ip": 3}, TypeError, "ip must be an InsertionPoint"),
     ],
@@ -71,7 +71,7 @@ def test_unknown_dialect_is_refused(context):
 
 def test_attribute_of_the_wrong_kind_is_not_dropped():
     unit = ir.Attribute.parse("unit")
-    with pytest.raises(TypeError, match="cannot hold unit as its attribute 'sym_name'"):
+    with pytest.raises(ir.MLIRError, match="sym_name of func.func cannot be unit"):
         ir.Operation.create("func.func", attributes={"sym_name": unit})
     function = ir.Module.parse(SAMPLE).body.operations[0]
     with pytest.raises(TypeError, match="cannot hold unit"):
@@ -138,6 +138,13 @@ def test_clone():
         copy = function.clone()
     assert list(module.body) == [function, copy]
     assert type(copy) is type(function)
+
+
+def test_clone_of_an_op_that_uses_itself():
+    op = ir.Operation.create("t.op", results=[i32()], operands=[ir.Operation.create("t.x", [i32()])])
+    op.operands[0] = op.result
+    copy = op.clone()
+    assert copy.operands[0] == copy.result
 
 
 def test_opview_subclass():

@@ -210,8 +210,6 @@ class Edits:
             return ir.WalkResult.ADVANCE
 
         copy.walk(renumber, ir.WalkOrder.PRE_ORDER)
-        # MLIR leaves the copy's own operands as they were.
-        copies[node].operands = list(node.operands)
         self.hold(copies[node], copy)
 
     def replace_uses(self):
@@ -266,7 +264,7 @@ class Edits:
         assert hash(handle.object) == handle.hash
         if not node.alive:
             with pytest.raises(RuntimeError, match=f"{node.name} was erased by"):
-                handle.op()
+                handle.op().verify()
             return
         op = handle.op()
         assert (op.name, number_of(op)) == (node.name, node.number)

@@ -1,0 +1,174 @@
+"""Measures Keel beside its peers, and rewrites the figures of docs/performance.md.
+
+`make bench` runs it with the peer's Python: ``run.py KEEL_PYTHON FLOOR_PROGRAM PEERS_FOLDER``.
+"""
+
+import json
+import os
+import platform
+import re
+import statistics
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import matplotlib.pyplot as plt
+
+HERE = Path(__file__).parent
+PAGE = HERE.parent / "docs" / "performance.md"
+CHART = HERE.parent / "docs" / "images" / "speedups.svg"
+
+SIZE, ROUNDS = 20_000, 3
+API = [
+    *("build_values", "build_ops_from_ops", "build_loops", "build_cfg"),
+    *("types_and_attributes", "walk", "follow_operands", "move_and_erase"),
+]
+DIALECTS = ["build_memref", "build_vector", "build_math", "build_tensor", "build_llvm"]
+INSIDE_MLIR = ["parse", "print_text", "bytecode", "canonicalize", "canonicalize_with_handles"]
+INSIDE_MLIR += ["dense_attribute"]
+
+START_UP = """
+import time
+start = time.perf_counter()
+from mlir import ir
+from mlir.dialects import arith, func, linalg, scf
+with ir.Context(), ir.Location.unknown():
+    arith.ConstantOp(ir.IndexType.get(), 1)
+print(time.perf_counter() - start)
+"""
+
+HOLD_HANDLES = """
+import runpy, sys
+sys.argv[1:] = "{package}", "2"
+workloads = runpy.run_path({path!r})
+with workloads["new_context"](), workloads["ir"].Location.unknown():
+    steps = workloads["build_values"](1_000_000)
+    next(steps)
+    handles = list(next(steps).body.operations[0].regions[0].blocks[0])
+"""
+
+
+@dataclass
+class Implementation:
+    python: str
+    package: str
+
+    def run(self, size: int, names: list[str]) -> tuple[dict[str, Any], int]:
+        return execute(self.python, HERE / "workloads.py", self.package, str(size), *names)
+
+
+def execute(*command: str | Path) -> tuple[Any, int]:
+    """What a command prints, as JSON, and its peak memory in bytes."""
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        assert process.stdout
+        output = process.stdout.read()
+        _, process.returncode, usage = os.wait4(process.pid, 0)
+    if process.returncode:
+        sys.exit(f"{command[1]} failed")
+    return json.loads(output or "null"), usage.ru_maxrss * 1024
+
+
+def compare(keel: Implementation, peer: Implementation) -> dict[str, tuple[float, float]]:
+    """The best times of both, from rounds in which they take turns."""
+    names = API + DIALECTS + INSIDE_MLIR
+    rounds = [[each.run(SIZE, names)[0] for each in (keel, peer)] for _ in range(ROUNDS)]
+    ours, theirs = rounds[0]
+    if different := [name for name in names if ours[name]["digest"] != theirs[name]["digest"]]:
+        sys.exit(f"the results differ: {different}")
+    return {
+        name: (min(pair[0][name]["ns"] for pair in rounds), min(pair[1][name]["ns"] for pair in rounds))
+        for name in names
+    }
+
+
+def table(header: list[str], rows: list[list[str]]) -> str:
+    rule = ["---", *["---:"] * (len(header) - 1)]
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, rule, *rows])
+
+
+def speed_table(times: dict[str, tuple[float, float]], xdsl: dict[str, Any], floor: float) -> str:
+    rows = [
+        [
+            f"`{name}`",
+            *(f"{time:,.0f}" for time in (ours, theirs)),
+            f"{theirs / ours:.2f}x" if name in INSIDE_MLIR else f"{theirs / ours:.1f}x",
+            f"{xdsl[name]['ns']:,.0f}" if name in xdsl else "",
+            f"{floor:,.0f}" if name == "build_values" else "",
+        ]
+        for name, (ours, theirs) in times.items()
+    ]
+    mean = statistics.geometric_mean(times[name][1] / times[name][0] for name in API)
+    rows.insert(len(API), ["**Geometric mean of the above**", "", "", f"**{mean:.1f}x**", "", ""])
+    return table(["ns an item", "Keel", "Upstream", "Speed-up", "xDSL", "C++"], rows)
+
+
+def scaling_table(keel: Implementation) -> str:
+    sizes, rows = (100_000, 1_000_000), []
+    for name in [*API, *DIALECTS, "index_ops"]:
+        idle = keel.run(8, [name])[1]
+        runs = [keel.run(size, [name]) for size in sizes]
+        times = [result[name]["ns"] for result, _ in runs]
+        memory = [max(peak - idle, 0) / size for (_, peak), size in zip(runs, sizes, strict=True)]
+        rows.append([f"`{name}`", *(f"{figure:,.0f}" for figure in times + memory)])
+    return table(["For one op", "ns at 100k", "ns at 1M", "Bytes at 100k", "Bytes at 1M"], rows)
+
+
+def footprint_table(keel: Implementation, peer: Implementation, upstream19: Path) -> str:
+    def start_up(python: str | Path) -> str:
+        return f"{min(execute(python, '-c', START_UP)[0] for _ in range(15)) * 1e3:.0f} ms"
+
+    def peak(each: Implementation) -> str:
+        program = HOLD_HANDLES.format(package=each.package, path=str(HERE / "workloads.py"))
+        return f"{execute(each.python, '-c', program)[1] / 1e6:.0f} MB"
+
+    old = start_up(upstream19) if upstream19.exists() else "not measured"
+    rows = [
+        ["Start-up (upstream is release 19)", start_up(keel.python), old],
+        ["Peak memory with a handle to each of 1M ops", peak(keel), peak(peer)],
+    ]
+    return table(["", "Keel", "Upstream"], rows)
+
+
+def draw(times: dict[str, tuple[float, float]]) -> None:
+    plt.rcParams.update({"svg.hashsalt": "keel", "svg.fonttype": "none"})
+    figure, axes = plt.subplots(figsize=(7, 5.5), layout="constrained")
+    ratios = [theirs / ours for ours, theirs in times.values()]
+    colors = ["#8c959f" if name in INSIDE_MLIR else "#0969da" for name in times]
+    axes.bar_label(axes.barh(list(times), ratios, color=colors), fmt="%.1fx", padding=3)
+    axes.axvline(1, color="black", linewidth=0.8)
+    axes.invert_yaxis()
+    axes.margins(x=0.08, y=0.01)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.set_xlabel("Times as fast as upstream (grey: the time is spent inside MLIR)")
+    CHART.parent.mkdir(exist_ok=True)
+    figure.savefig(CHART, metadata={"Date": None, "Creator": None})
+
+
+def machine() -> str:
+    model = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return f"Measured on {len(model)} cores of an {model[0]}, with Python {platform.python_version()}."
+
+
+def main(keel_python: str, floor: str, peers: str) -> None:
+    keel, peer = Implementation(keel_python, "mlir"), Implementation(sys.executable, "jaxlib.mlir")
+    times = compare(keel, peer)
+    xdsl = execute(sys.executable, HERE / "xdsl_workloads.py", str(SIZE))[0]
+    sections = {
+        "machine": machine(),
+        "speed": speed_table(times, xdsl, min(execute(floor)[0] for _ in range(ROUNDS))),
+        "scaling": scaling_table(keel),
+        "footprint": footprint_table(keel, peer, Path(peers, "upstream19", "bin", "python")),
+    }
+    draw(times)
+    page = PAGE.read_text(encoding="utf-8")
+    for name, text in sections.items():
+        print(text, end="\n\n")
+        before, opening, rest = page.partition(f"<!-- {name} -->\n")
+        page = before + opening + text + "\n" + rest[rest.index("<!-- end -->") :]
+    PAGE.write_text(page, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
