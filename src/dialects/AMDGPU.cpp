@@ -23,6 +23,8 @@ static TDMGatherBaseType getGatherBase(mlir::Type element, mlir::Type index, Def
   Context &context = given.orThatOf(element.getContext());
   context.own(element, "element_type");
   context.own(index, "index_type");
+  if (!element.isIntOrFloat())
+    throwValueError("element_type must be an integer or a float, not {0}", element);
   return buildDialectObject<TDMGatherBaseType>(context, [&](auto emitError) {
     return TDMGatherBaseType::getChecked(emitError, context.get(), element, index);
   });

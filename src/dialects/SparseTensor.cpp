@@ -31,6 +31,11 @@ static uint64_t buildLevelType(LevelFormat format, const std::vector<LevelProper
   return static_cast<uint64_t>(levelType(bits));
 }
 
+static bool isNumber(mlir::Attribute attribute) {
+  return llvm::isa<mlir::IntegerAttr, mlir::FloatAttr>(attribute) ||
+         attribute.getAbstractAttribute().getName() == "complex.number";
+}
+
 static Encoding getEncoding(const std::vector<uint64_t> &levelBits,
                             std::optional<mlir::AffineMap> dimToLevel,
                             std::optional<mlir::AffineMap> levelToDim, unsigned positionWidth,
@@ -43,8 +48,13 @@ static Encoding getEncoding(const std::vector<uint64_t> &levelBits,
   auto levels = llvm::map_to_vector(levelBits, levelType);
   mlir::AffineMap forward = ownOrNull(dimToLevel, "dim_to_lvl");
   mlir::AffineMap backward = ownOrNull(levelToDim, "lvl_to_dim");
-  mlir::Attribute stored = ownOrNull(explicitValue, "explicit_val");
-  mlir::Attribute omitted = ownOrNull(implicitValue, "implicit_val");
+  auto numberOrNull = [&](std::optional<mlir::Attribute> value, const char *argument) {
+    if (value && !isNumber(*value))
+      throwValueError("{0} must be an integer, float or complex number, not {1}", argument, *value);
+    return ownOrNull(value, argument);
+  };
+  mlir::Attribute stored = numberOrNull(explicitValue, "explicit_val");
+  mlir::Attribute omitted = numberOrNull(implicitValue, "implicit_val");
   return buildDialectObject<Encoding>(context, [&](auto emitError) {
     Encoding encoding;
     // MLIR inverts the map before it checks that it can.

@@ -54,3 +54,11 @@ def test_bad_encodings_are_refused(context):
     ]:
         with pytest.raises((ir.MLIRError, ValueError)):
             EncodingAttr.get(levels, map, None, width, 0)
+
+
+def test_stored_values_are_numbers(context):
+    arguments = [LevelFormat.compressed], None, None, 0, 0
+    number = ir.Attribute.parse("#complex.number<:f32 1.0, 0.0>")
+    assert EncodingAttr.get(*arguments, number).explicit_val == number
+    with pytest.raises(ValueError, match="implicit_val"):
+        EncodingAttr.get(*arguments, implicit_val=ir.UnitAttr.get())

@@ -51,6 +51,8 @@ def test_bad_parameters_are_refused(context):
         smt.bv_t(0)
     with pytest.raises(ir.MLIRError, match="index type"):
         amdgpu.TDMGatherBaseType.get(f32, f32)
+    with pytest.raises(ValueError, match="element_type"):
+        amdgpu.TDMGatherBaseType.get(parse("index"), parse("i32"))
     with pytest.raises(ValueError, match="tensor_type"):
         nvgpu.TensorMapDescriptorType.get(f32, 0, 0, 0, 0)
     with pytest.raises(ValueError, match="oob_fill has no case 9"):

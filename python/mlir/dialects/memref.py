@@ -20,6 +20,7 @@ from ._ods_common import get_op_result_or_value
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
+    from typing import Any
 
     from ..ir import InsertionPoint, Location
     from ._building import IndicesLike, ValueLike
@@ -64,7 +65,7 @@ def _static(indices: IndicesLike, name: str) -> list[int]:
 
 def _fold_offsets(offsets: IndicesLike) -> list[int | Value]:
     # Programs count on an op in the list, unlike its result, leaving the offset dynamic.
-    given = as_values(offsets) if isinstance(offsets, VALUE_LIKE) else list(offsets)
+    given: Sequence[Any] = as_values(offsets) if isinstance(offsets, VALUE_LIKE) else list(offsets)
     return [
         index if isinstance(item, (Operation, OpView)) else _fold(index)
         for item, index in zip(given, as_indices(given, "memref.subview: offsets"), strict=True)

@@ -41,4 +41,4 @@ def _solver(
 solver = region_op(_solver, terminator=_gen.YieldOp)
 
 if TYPE_CHECKING:
-    from ._smt_ops_gen import *  # type: ignore[assignment]
+    from ._smt_ops_gen import *
