@@ -88,7 +88,8 @@ std::unique_ptr<Block> buildBody(Operation *op, LinalgDialect::RegionBuilderFunT
   return body;
 }
 
-Problem fillRegion(const OpRef &ref) {
+/// `trusted` says that the builder has accepted these types and attributes before.
+Problem fillRegion(const OpRef &ref, bool trusted = false) {
   Operation *op = ref.get();
   auto *dialect = dyn_cast_if_present<LinalgDialect>(op->getDialect());
   auto build = dialect ? dialect->getRegionBuilder(op->getName().getStringRef()) : nullptr;
@@ -111,7 +112,7 @@ Problem fillRegion(const OpRef &ref) {
     if (!op->getContext()->getLoadedDialect("complex"))
       return problem("this context does not have the complex dialect");
   }
-  auto twin = dialect->getRegionBuilder(checkedTwinOf(op));
+  auto twin = trusted ? nullptr : dialect->getRegionBuilder(checkedTwinOf(op));
   std::unique_ptr<Block> body;
   if (!castsComplexIntegers(types) && (!twin || buildBody(op, twin, types)))
     body = buildBody(op, build, types);
@@ -195,7 +196,7 @@ private:
 
 /// Verifies `op`, whose operands are called `names`. What MLIR's verifier would report by number,
 /// or would miss because one size of a loop is dynamic, is returned instead.
-Problem check(const OpRef &ref, ArrayRef<std::string> names) {
+Problem check(const OpRef &ref, const SmallVector<std::string> &names) {
   auto op = dyn_cast<LinalgOp>(ref.get());
   if (!op || names.size() != op->getNumOperands())
     return problem("expected a structured op and a name for each operand");
@@ -226,6 +227,35 @@ Problem check(const OpRef &ref, ArrayRef<std::string> names) {
   // The cached maps would outlive a change to the strides.
   op->removeDiscardableAttr(LinalgDialect::kMemoizedIndexingMapsAttrName);
   return std::nullopt;
+}
+
+/// The named ops that have passed check(). Name, types and attributes settle all that it looks at,
+/// and it costs several times as much as building the op.
+struct CheckedSignatures : Context::State {
+  DenseSet<std::tuple<OperationName, Type, Attribute>> signatures;
+};
+
+Problem completeNamed(const OpRef &ref) {
+  Operation *op = ref.get();
+  if (op->getNumOperands() == 0)
+    return problem("it has no output");
+  auto &checked = Context::of(ref).state<CheckedSignatures>().signatures;
+  std::tuple<OperationName, Type, Attribute> signature(
+      op->getName(),
+      FunctionType::get(op->getContext(), op->getOperandTypes(), op->getResultTypes()),
+      op->getAttrDictionary());
+  bool trusted = checked.contains(signature);
+  if (Problem found = fillRegion(ref, trusted); found || trusted)
+    return found;
+
+  SmallVector<std::string> names;
+  for (unsigned input = 0; input + 1 < op->getNumOperands(); ++input)
+    names.push_back(llvm::formatv("ins[{0}]", input));
+  names.emplace_back("outs[0]");
+  Problem found = check(ref, names);
+  if (!found)
+    checked.insert(signature);
+  return found;
 }
 
 /// The op if it is a structured one, or null. MLIR's analyses expect it to be valid.
@@ -361,14 +391,10 @@ void bindLinalg(nb::module_ &module) {
   bindContractions(module);
   bindConvolutions(module);
 
-  module.def(
-      "_complete",
-      [](const OpRef &op, const SmallVector<std::string> &names) {
-        Problem found = isa<GenericOp>(op.get()) ? std::nullopt : fillRegion(op);
-        return found ? found : check(op, names);
-      },
-      "op"_a, "operand_names"_a,
-      "Gives a new op its body, unless it is a generic, and checks it. Returns what is wrong.");
+  module.def("_complete_named", completeNamed, "op"_a,
+             "Gives a new named op its body and checks it. Returns what is wrong, if anything.");
+  module.def("_check", check, "op"_a, "operand_names"_a,
+             "Checks a new structured op. Returns what is wrong, if anything.");
   module.def("_get_loops", loopsOf, "op"_a, "The op's indexing maps and iterator types.");
 }
 

@@ -158,6 +158,15 @@ def test_a_bad_call_is_refused_and_builds_nothing(name, types, options, message)
     assert len(out.owner.operations) == 0
 
 
+def test_an_accepted_op_does_not_vouch_for_one_that_differs():
+    with inside(*POOLED, "tensor<1x4x2xf32>") as (image, window, out, longer):
+        first, second = (linalg.pooling_nwc_max(image, window, outs=out, strides=[3]) for _ in "ab")
+        assert body_names(first.owner) == body_names(second.owner) == ["arith.maximumf"]
+        for target, stride in [(out, 4), (longer, 3)] * 2:
+            with pytest.raises(ValueError, match="is used"):
+                linalg.pooling_nwc_max(image, window, outs=target, strides=[stride])
+
+
 def test_a_misspelt_attribute_is_refused():
     with inside(*POOLED) as (image, window, out), pytest.raises(TypeError, match="stride"):
         linalg.pooling_nwc_max(image, window, outs=[out], stride=[2])

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from ._builders import *
     from .opdsl.ops.core_named_ops import *
     from .opdsl.lang import *
-    from .._linalg_enum_gen import *  # type: ignore[assignment]
+    from .._linalg_enum_gen import *
     from .._linalg_ops_gen import *  # type: ignore[assignment]
 else:
     from ...ir import *

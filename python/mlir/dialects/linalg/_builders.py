@@ -44,14 +44,11 @@ __all__ = [
 
 @ir.register_attribute_builder("IteratorTypeArrayAttr", replace=True)
 def _iterator_types(kinds: _Iterators, context: ir.Context | None) -> ir.ArrayAttr:
-    def convert(kind: IteratorType | str | ir.Attribute) -> ir.Attribute:
-        if isinstance(kind, ir.Attribute):
-            return kind
-        if str(kind) not in IteratorType.__members__:
-            raise ValueError(f"an iterator type is 'parallel' or 'reduction', got {kind!r}")
-        return ir.Attribute.parse(f"#linalg.iterator_type<{kind!s}>", context)
-
-    return ir.ArrayAttr.get([convert(kind) for kind in kinds], context)
+    names = [str(kind).removeprefix("#linalg.iterator_type<").removesuffix(">") for kind in kinds]
+    if unknown := [name for name in names if name not in IteratorType.__members__]:
+        raise ValueError(f"an iterator type is 'parallel' or 'reduction', got {unknown[0]!r}")
+    text = ", ".join(f"#linalg.iterator_type<{name}>" for name in names)
+    return ir.ArrayAttr(ir.Attribute.parse(f"[{text}]", context))
 
 
 class GenericOp_(_gen.GenericOp):
@@ -212,7 +209,7 @@ def _rearrange(
     if len(inputs) != 1:
         raise ValueError(f"{op_class.OPERATION_NAME}: expected 1 input, got {len(inputs)}")
     op = op_class(_structured.result_types([output]), inputs[0], output, axes, **placement)
-    _structured.complete_named(op)
+    _structured.check_or_erase(op)
     return op
 
 

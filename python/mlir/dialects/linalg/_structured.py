@@ -7,7 +7,7 @@ import operator
 from ... import ir
 from ..._mlir_libs._mlir import linalg as _native
 from .. import _linalg_ops_gen as _gen
-from .._building import Transaction, as_values
+from .._building import as_values
 from .._linalg_enum_gen import TypeFn
 
 TYPE_CHECKING = False
@@ -23,19 +23,24 @@ if TYPE_CHECKING:
 
 def inputs_of(ins: Iterable[ValuesLike]) -> list[ir.Value]:
     """Flattens positional inputs, among which an op stands for one value."""
-    groups = ([each] if isinstance(each, ir.Operation | ir.OpView) else each for each in ins)
-    return [value for group in groups for value in as_values(group)]
+    values: list[ir.Value] = []
+    for each in ins:
+        if isinstance(each, ir.Value):
+            values.append(each)
+        else:
+            values += as_values([each] if isinstance(each, (ir.Operation, ir.OpView)) else each)
+    return values
 
 
 def element_type(value: ir.Value) -> ir.Type:
     """Returns the type that the body of a structured op sees for an operand."""
     type_ = value.type
-    return type_.element_type if isinstance(type_, ir.RankedTensorType | ir.MemRefType) else type_
+    return type_.element_type if isinstance(type_, (ir.RankedTensorType, ir.MemRefType)) else type_
 
 
 def rank(value: ir.Value) -> int:
     type_ = value.type
-    return type_.rank if isinstance(type_, ir.RankedTensorType | ir.MemRefType) else 0
+    return type_.rank if isinstance(type_, (ir.RankedTensorType, ir.MemRefType)) else 0
 
 
 def elementwise_maps(operands: Sequence[ir.Value], loops: int) -> list[ir.AffineMap]:
@@ -47,7 +52,7 @@ def elementwise_maps(operands: Sequence[ir.Value], loops: int) -> list[ir.Affine
 
 
 def result_types(outputs: Iterable[ir.Value]) -> list[ir.Type]:
-    return [output.type for output in outputs if isinstance(output.type, ir.RankedTensorType)]
+    return [type_ for each in outputs if isinstance(type_ := each.type, ir.RankedTensorType)]
 
 
 def one_or_all_results(op: ir.OpView) -> Any:
@@ -56,24 +61,21 @@ def one_or_all_results(op: ir.OpView) -> Any:
     return results[0] if len(results) == 1 else results
 
 
-def complete(op: ir.OpView, call: str, operand_names: list[str]) -> None:
-    """Gives a new op its body, unless it is a generic, and checks it."""
+def check_or_erase(op: ir.OpView, operand_names: list[str] | None = None, call: str = "") -> None:
+    """Checks a new generic whose operands have names, or completes and checks a new named op."""
     try:
-        problem = _native._complete(op, operand_names)
+        problem = (
+            _native._check(op, operand_names) if operand_names else _native._complete_named(op)
+        )
     except ir.MLIRError as error:
         problem = "; ".join(each.message for each in error.error_diagnostics) or error.message
     if problem:
+        call = call or op.operation.name
+        op.erase()
         raise ValueError(f"{call}: {problem}")
 
 
-def complete_named(op: ir.OpView) -> None:
-    """Completes a new op with one output. On failure the op is erased."""
-    names = [f"ins[{i}]" for i in range(len(op.operands) - 1)]
-    with Transaction() as transaction:
-        complete(transaction.add(op), op.operation.name, [*names, "outs[0]"])
-
-
-def sole_output(op_class: type[ir.OpView], outs: ValuesLike) -> ir.Value:
+def sole_output(op_class: Any, outs: ValuesLike) -> ir.Value:
     outputs = as_values(outs)
     if len(outputs) != 1:
         raise ValueError(f"{op_class.OPERATION_NAME}: expected 1 value in outs, got {len(outputs)}")
@@ -104,39 +106,28 @@ def generalize(op: ir.OpView) -> ir.OpView:
 
 
 def build_named(
-    op_class: type[ir.OpView],
-    ins: Iterable[ValuesLike],
-    outs: ValuesLike,
-    emit_generic: bool,
-    **options: Any,
+    op_class: Any, ins: Iterable[ValuesLike], outs: ValuesLike, emit_generic: bool, **options: Any
 ) -> ir.OpView:
     """Builds a named op whose operands are `inputs` and `outputs`. `options` go to its class."""
-    inputs, outputs = inputs_of(ins), [sole_output(op_class, outs)]
-    options = {
-        name: _as_attribute(name, value, outputs[0].context)
-        for name, value in options.items()
-        if value is not None
-    }
-    builder: Any = op_class
-    op: ir.OpView = builder(result_types(outputs), inputs, outputs, **options)
-    complete_named(op)
+    outputs = [sole_output(op_class, outs)]
+    for name in ("strides", "dilations"):
+        if (steps := options.get(name)) is not None and not isinstance(steps, ir.Attribute):
+            options[name] = _i64_tensor(steps, outputs[0].context)
+    op: ir.OpView = op_class(result_types(outputs), inputs_of(ins), outputs, **options)
+    check_or_erase(op)
     return generalize(op) if emit_generic else op
 
 
-def _as_attribute(name: str, value: Any, context: ir.Context) -> Any:
-    """Converts the forms that OpDSL allows for an attribute and the generated classes do not."""
-    if name == "cast" and hasattr(value, "fn_name"):
-        return ir.Attribute.parse(f"#linalg.type_fn<{value.fn_name}>", context)
-    if name in ("strides", "dilations") and not isinstance(value, ir.Attribute):
-        numbers = [operator.index(number) for number in value]
-        return ir.Attribute.parse(f"dense<{numbers}> : tensor<{len(numbers)}xi64>", context)
-    return value
+def _i64_tensor(numbers: Iterable[int], context: ir.Context) -> ir.Attribute:
+    i64 = ir.IntegerType.get_signless(64, context)
+    elements = [ir.IntegerAttr.get(i64, operator.index(number)) for number in numbers]
+    return ir.DenseElementsAttr.get(elements, context=context)
 
 
 class NamedOp:
     """A named op, called like one defined in OpDSL: `linalg.add(a, b, outs=[c])`."""
 
-    def __init__(self, op_class: type[ir.OpView]) -> None:
+    def __init__(self, op_class: Any) -> None:
         self.op_class = op_class
         self.op_name = op_class.OPERATION_NAME.removeprefix("linalg.")
         self.__doc__ = op_class.__doc__

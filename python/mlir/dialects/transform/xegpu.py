@@ -119,6 +119,7 @@ class InsertPrefetchOp(_gen.InsertPrefetchOp):
         loc: ir.Location | None = None,
         ip: ir.InsertionPoint | None = None,
     ) -> None:
+        static: Integer
         if isinstance(nb_prefetch, TARGET_CLASSES):
             dynamic, static = nb_prefetch, 1
         else:

@@ -168,20 +168,20 @@ class LinalgStructuredOpConfig(YAMLObject):
     def iterator_types(self) -> list[str]:
         return ["reduction" if dim in self.reduction_dims else "parallel" for dim in self.dims]
 
-    def _new_state(self) -> AffineBuildState:
+    def _new_state(self, with_symbols: bool = True) -> AffineBuildState:
         state = AffineBuildState()
         for dim in self.dims:
             state.get_dim(dim.name)
-        for operand in self.inputs + self.outputs + self.attributes:
+        for operand in (self.inputs + self.outputs + self.attributes) if with_symbols else ():
             for symbol in symbols_in(*operand.size_exprs or ()):
                 state.get_symbol(symbol.name)
         return state
 
     def build_indexing_maps(self, symbol_values: Mapping[str, int] | None) -> list[ir.AffineMap]:
         """Builds the maps in the current context. With `symbol_values` they have no symbols."""
-        state = self._new_state()
+        state = self._new_state(with_symbols=symbol_values is None)
         state.symbol_values.update(symbol_values or {})
-        symbols = state.symbol_count if symbol_values is None else 0
+        symbols = state.symbol_count
         return [
             ir.AffineMap.get(len(self.dims), symbols, [expr.build(state) for expr in indices])
             for indices in self.accesses.values()

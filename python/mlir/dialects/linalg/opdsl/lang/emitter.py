@@ -86,7 +86,7 @@ class Call:
 
     def _bind_types(self) -> dict[TypeVar | None, ir.Type]:
         types: dict[TypeVar | None, ir.Type] = {
-            variable: ir.Type.parse(text, self.context) for variable, text in FIXED_TYPES.items()
+            variable: get(self.context) for variable, get in FIXED_TYPES.items()
         }
         binders: dict[TypeVar | None, str] = {}
         for operand, value in self.operands.items():
@@ -115,7 +115,7 @@ class Call:
             body = transaction.add(op).regions[0].blocks[0]
             with op.location, ir.InsertionPoint(body):
                 self._build_body(body)
-            _structured.complete(op, self.name, [operand.name for operand in self.operands])
+        _structured.check_or_erase(op, [operand.name for operand in self.operands], self.name)
         return op
 
     def _build_body(self, body: ir.Block) -> None:
