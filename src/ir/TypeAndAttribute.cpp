@@ -28,7 +28,9 @@ template <typename Result, typename Parse>
 Result parseText(Context &context, StringRef text, StringRef failure, Parse parse) {
   DiagnosticCapture capture(context);
   Result result;
-  if (!runParser(capture, text, "-", [&](StringRef clean) { result = parse(clean); }) || !result)
+  // MLIR miscounts what it has read if the text starts with white space.
+  auto parseTrimmed = [&](StringRef clean) { result = parse(clean.ltrim()); };
+  if (!runParser(capture, text, "-", parseTrimmed) || !result)
     capture.fail(failure);
   checkNesting(result);
   capture.finish();

@@ -135,6 +135,11 @@ def test_files_as_users_save_them(tmp_path, mark, newline):
     assert (location.filename, location.start_line) == (str(path), 4)
 
 
+def test_type_and_attribute_in_white_space():
+    assert ir.Type.parse("\r\n  i32\r\n") == ir.IntegerType.get_signless(32)
+    assert ir.Attribute.parse(" unit ") == ir.UnitAttr.get()
+
+
 def test_missing_file(tmp_path):
     with pytest.raises(ir.MLIRError, match=r"could not open input file .*nope: No such file"):
         ir.Module.parseFile(str(tmp_path / "nope"))
