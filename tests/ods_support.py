@@ -122,58 +122,20 @@ def reference_enums(binding):
     return _reference(tuple(binding.sources), ("-gen-python-enum-bindings",))
 
 
-TYPES = [
-    "i1",
-    "i8",
-    "i32",
-    "i64",
-    "ui8",
-    "index",
-    "f16",
-    "f32",
-    "f64",
-    "none",
-    "complex<f32>",
-    "tuple<i32>",
-    "(i32)->i32",
-    "vector<f32>",
-    "vector<4xi1>",
-    "vector<4xi32>",
-    "vector<4xf32>",
-    "vector<2x4xf32>",
-    "vector<[4]xf32>",
-    "tensor<f32>",
-    "tensor<4xi1>",
-    "tensor<4xindex>",
-    "tensor<?x4xf32>",
-    "tensor<1x4x4x4xf32>",
-    "tensor<*xf32>",
-    "memref<f32>",
-    "memref<4xi32>",
-    "memref<?x4xf32>",
-    "memref<4x4xf32,strided<[8,1]>>",
-    "memref<*xf32>",
-    "memref<4xf32,affine_map<(d)->(d*2)>>",
-    "!llvm.ptr",
-    "!llvm.struct<(i32,f32)>",
-    "!async.token",
-    "!async.value<f32>",
-    "!gpu.async.token",
-    "!shape.shape",
-    "!shape.size",
-    "!pdl.operation",
-    "!pdl.value",
-    "!transform.any_op",
-    "!transform.param<i64>",
-    "!spirv.ptr<f32,Function>",
-    "!smt.bool",
-    "!smt.bv<8>",
-    "!smt.int",
-    "!emitc.lvalue<i32>",
-    "!tosa.shape<2>",
-    "!ptr.ptr<#ptr.generic_space>",
-    "tensor<4x4xf32,#sparse_tensor.encoding<{map=(i,j)->(i:dense,j:compressed)}>>",
-]
+_TYPE_TEXT = """
+    i1 i8 i32 i64 ui8 index f16 f32 f64 none complex<f32> tuple<i32> (i32)->i32
+    vector<f32> vector<4xi1> vector<4xi32> vector<4xf32> vector<2x4xf32> vector<[4]xf32>
+    tensor<f32> tensor<4xi1> tensor<4xindex> tensor<?x4xf32> tensor<1x4x4x4xf32> tensor<*xf32>
+    memref<f32> memref<4xi32> memref<?x4xf32> memref<4x4xf32,strided<[8,1]>> memref<*xf32>
+    memref<4xf32,affine_map<(d)->(d*2)>> !llvm.ptr !llvm.struct<(i32,f32)>
+    !async.token !async.value<f32> !gpu.async.token !shape.shape !shape.size !pdl.operation
+    !pdl.value !transform.any_op !transform.param<i64> !spirv.ptr<f32,Function> !smt.bool
+    !smt.bv<8> !smt.int !emitc.lvalue<i32> !tosa.shape<2> !ptr.ptr<#ptr.generic_space>
+    !gpu.mma_matrix<16x16xf16,"AOp">
+    !spirv.sampled_image<!spirv.image<f32,Dim2D,NoDepth,NonArrayed,SingleSampled,NoSampler,Unknown>>
+    tensor<4x4xf32,#sparse_tensor.encoding<{map=(i,j)->(i:dense,j:compressed)}>>
+"""
+TYPES = _TYPE_TEXT.split()
 
 ATTRIBUTES = {
     "AffineMapAttr": ["affine_map<(d)->(d)>", "affine_map<()->()>", "affine_map<(a,b)[s]->(b,s)>"],

@@ -4,6 +4,7 @@
 #include "ir/Verify.h"
 
 #include "mlir/IR/BuiltinTypes.h"
+#include "mlir/IR/ExtensibleDialect.h"
 #include "mlir/Interfaces/InferTypeOpInterface.h"
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/StringExtras.h"
@@ -37,6 +38,13 @@ static bool isOfKind(Type type, StringRef kind) {
     return isa<BaseMemRefType>(type);
   if (kind == "float")
     return isa<FloatType>(type);
+  if (kind == "vector_of_nonzero_rank")
+    return isa<VectorType>(type) && cast<VectorType>(type).getRank() > 0;
+  if (kind == "sparse_tensor") {
+    auto tensor = dyn_cast<RankedTensorType>(type);
+    return tensor && tensor.getEncoding() &&
+           tensor.getEncoding().getAbstractAttribute().getName() == "sparse_tensor.encoding";
+  }
   if (kind == "value_semantics")
     return type.hasTrait<ValueSemantics>();
   return type.getAbstractType().getName() == kind;
@@ -58,6 +66,23 @@ static LogicalResult checkOperands(Operation *op, const OpSpec &spec, const Memb
   return success();
 }
 
+/// TOSA's inferences write to element `axis` of a shape, and ODS does not bound it.
+static LogicalResult checkAxis(Operation *op) {
+  auto axis = op->getAttrOfType<IntegerAttr>("axis");
+  if (!axis || op->getName().getDialectNamespace() != "tosa")
+    return success();
+  const APInt &value = axis.getValue();
+  for (Type type : op->getOperandTypes()) {
+    auto tensor = dyn_cast<RankedTensorType>(type);
+    // A reduction of a scalar has axis 0.
+    bool isScalar = tensor && tensor.getRank() == 0 && value.isZero() &&
+                    op->getName().getStringRef().starts_with("tosa.reduce");
+    if (tensor && !isScalar && value.uge(tensor.getRank()))
+      return emitError(op->getLoc()) << "axis " << axis << " is out of range for " << type;
+  }
+  return success();
+}
+
 static LogicalResult checkInputs(Operation *op, const OpSpec &spec) {
   for (const Member &member : spec.members) {
     if (member.kind == Kind::Operand && failed(checkOperands(op, spec, member)))
@@ -65,7 +90,7 @@ static LogicalResult checkInputs(Operation *op, const OpSpec &spec) {
     if (member.kind == Kind::Attribute && member.arity == Arity::One && !op->getAttr(member.name))
       return emitError(op->getLoc()) << spec.name << " needs the attribute " << member.name;
   }
-  return success();
+  return checkAxis(op);
 }
 
 bool runInference(Operation *op, const OpSpec *spec, function_ref<LogicalResult()> infer) {
@@ -75,6 +100,15 @@ bool runInference(Operation *op, const OpSpec *spec, function_ref<LogicalResult(
   if (!runGuarded([&] { inferred = succeeded(infer()); }))
     emitError(op->getLoc()) << "the operands and attributes do not fit " << op->getName();
   return inferred;
+}
+
+bool isRealType(Type type, MLIRContext *context) {
+  auto check = [&](Type part) {
+    auto known = AbstractType::lookup(part.getAbstractType().getName(), context);
+    bool isReal = known && &known->get() == &part.getAbstractType();
+    return isReal || isa<DynamicType>(part) ? WalkResult::advance() : WalkResult::interrupt();
+  };
+  return type && !type.walk<WalkOrder::PreOrder>(check).wasInterrupted();
 }
 
 static size_t hashInputs(Operation *op) {
@@ -97,19 +131,25 @@ bool inferResultTypes(Context &context, Operation *op, const OpSpec *spec,
     return false;
   }
   auto infer = [&] {
-    LogicalResult result = interface->inferReturnTypes(
-        context.get(), op->getLoc(), op->getOperands(), op->getRawDictionaryAttrs(),
-        op->getPropertiesStorage(), regions.value_or(op->getRegions()), types);
-    return success(succeeded(result) && !llvm::is_contained(types, Type()));
+    return interface->inferReturnTypes(context.get(), op->getLoc(), op->getOperands(),
+                                       op->getRawDictionaryAttrs(), op->getPropertiesStorage(),
+                                       regions.value_or(op->getRegions()), types);
+  };
+  auto inferWarily = [&] {
+    return runInference(op, spec, [&] {
+      return success(succeeded(infer()) && llvm::all_of(types, [&](Type type) {
+                       return isRealType(type, context.get());
+                     }));
+    });
   };
   if (regions || op->getNumRegions())
-    return runInference(op, spec, infer);
+    return inferWarily();
 
   auto &proven = context.state<ProvenInputs>().hashes;
   size_t hash = hashInputs(op);
   if (proven.contains(hash))
     return succeeded(infer());
-  if (!runInference(op, spec, infer))
+  if (!inferWarily())
     return false;
   if (proven.size() >= ProvenInputs::limit)
     proven.clear();

@@ -18,6 +18,10 @@ const OpSpec *loadSpec(llvm::StringRef name);
 [[nodiscard]] bool runInference(mlir::Operation *op, const OpSpec *spec,
                                 llvm::function_ref<mlir::LogicalResult()> infer);
 
+/// Whether `type`, which inference has returned, is a type at all. After a wrong cast it can be any
+/// field of another kind of type. Call it inside runInference().
+bool isRealType(mlir::Type type, mlir::MLIRContext *context);
+
 /// Asks the InferTypeOpInterface of `op` for its result types. Without `regions`, those of `op`
 /// count. Fails as runInference() does.
 [[nodiscard]] bool inferResultTypes(Context &context, mlir::Operation *op, const OpSpec *spec,

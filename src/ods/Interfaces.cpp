@@ -116,10 +116,14 @@ inferComponents(const BoundInterface<InferShapedTypeOpInterface> &self, nb::hand
          "Failed to infer result shape type components",
          [&](Context &owner, Operation *op, const OpSpec *spec, RegionRange given) {
            auto *interface = op->getName().getInterface<InferShapedTypeOpInterface>();
+           auto isSound = [&](const ShapedTypeComponents &each) {
+             return !each.getElementType() || isRealType(each.getElementType(), owner.get());
+           };
            return interface && runInference(op, spec, [&] {
-                    return interface->inferReturnTypeComponents(
+                    LogicalResult result = interface->inferReturnTypeComponents(
                         owner.get(), op->getLoc(), op->getOperands(), op->getRawDictionaryAttrs(),
                         op->getPropertiesStorage(), given, inferred);
+                    return success(succeeded(result) && llvm::all_of(inferred, isSound));
                   });
          });
   std::vector<Components> result;

@@ -102,7 +102,7 @@ def outcome(cls, arguments, supplies):
     """The text of the op and what its accessors give, or None if it cannot be built."""
     try:
         op = cls(**arguments, ip=supplies.ip)
-    except (ir.MLIRError, ValueError, AttributeError):
+    except (ir.MLIRError, ValueError, AttributeError, IndexError):
         return None
     parts = {}
     for name, value in vars(cls).items():

@@ -4,7 +4,19 @@ import pytest
 from mlir.dialects._memref_ops_gen import LoadOp
 
 from mlir import ir
-from mlir.dialects import _llvm_ops_gen, arith, cf, func, llvm, memref, ptr, scf, tensor, vector
+from mlir.dialects import (
+    _llvm_ops_gen,
+    arith,
+    cf,
+    func,
+    llvm,
+    memref,
+    ptr,
+    scf,
+    tensor,
+    tosa,
+    vector,
+)
 
 
 def text_of(op):
@@ -221,6 +233,9 @@ def test_inference_is_given_only_what_it_expects(f):
         memref.load(f.n, [])
     with pytest.raises(ir.MLIRError, match="source of vector.extract cannot be of type"):
         vector.extract(f.x, [], [0])
+    for axis in (-1, 1):
+        with pytest.raises(ir.MLIRError, match="out of range for 'tensor<4xf32>'"):
+            tosa.concat([f.t, f.t], axis)
     with pytest.raises(ir.MLIRError, match="memref.load cannot have 0 operands"):
         ir.Operation.create("memref.load", infer_type=True)
     assert len(f.block.operations) == 0

@@ -8,7 +8,7 @@ import pytest
 from mlir import ir
 from ods_support import BINDINGS, Supplies, ops_of
 
-REFUSALS = (ir.MLIRError, TypeError, ValueError, OverflowError)
+REFUSALS = (ir.MLIRError, RuntimeError, TypeError, ValueError, OverflowError)
 
 
 def exercise(cls, arguments, supplies):
@@ -60,6 +60,6 @@ def test_fitting_and_unfitting_arguments(context, binding):
                 continue
             exercise(cls, {**arguments, member.parameter: generator.choice(junk)}, supplies)
             if member.kind == "operand":
-                with pytest.raises((RuntimeError, *REFUSALS)):
+                with pytest.raises(REFUSALS):
                     cls(**{**arguments, member.parameter: generator.choice(stale)}, ip=supplies.ip)
     assert built >= len(ops_of(binding))

@@ -5,6 +5,8 @@
 #include "llvm/Support/Regex.h"
 #include "llvm/TableGen/Record.h"
 
+#include <algorithm>
+
 using namespace llvm;
 
 namespace keel::pygen {
@@ -34,7 +36,12 @@ TypeKindReader::TypeKindReader(const RecordKeeper &records)
                   {"TupleType", "builtin.tuple"},
                   {"UnrankedMemRefType", "builtin.unranked_memref"},
                   {"UnrankedTensorType", "builtin.unranked_tensor"},
-                  {"VectorType", "builtin.vector"}} {
+                  {"VectorType", "builtin.vector"},
+                  // These are defined in C++ alone.
+                  {"gpu::MMAMatrixType", "gpu.mma_matrix"},
+                  {"spirv::ImageType", "spirv.image"},
+                  {"spirv::PointerType", "spirv.pointer"},
+                  {"spirv::SampledImageType", "spirv.sampled_image"}} {
   for (const Record *def : records.getAllDerivedDefinitionsIfDefined("TypeDef"))
     if (std::optional<StringRef> name = def->getValueAsOptionalString("typeName"))
       kindOfClass.try_emplace(withoutRootNamespace(def->getValueAsString("cppType")), *name);
@@ -57,7 +64,11 @@ Kinds TypeKindReader::readCondition(StringRef condition) const {
     return kinds;
   }
   if (!methodTest.match(text, &match))
-    return {};
+    return StringSwitch<Kinds>(text)
+        .Case("(::mlir::LLVM::isCompatibleVectorType($_self))", {"builtin.vector"})
+        .Case("(::llvm::cast<::mlir::VectorType>($_self).getRank()>0)", {"vector_of_nonzero_rank"})
+        .Case("(!!::mlir::sparse_tensor::getSparseTensorEncoding($_self))", {"sparse_tensor"})
+        .Default({});
   return StringSwitch<Kinds>(match[1])
       .Cases({"isInteger", "isSignlessInteger", "isSignedInteger", "isUnsignedInteger"},
              {"builtin.integer"})
@@ -76,7 +87,11 @@ Kinds TypeKindReader::read(const Record &predicate) const {
     return {};
 
   Kinds kinds;
-  for (const Record *child : predicate.getValueAsListOfDefs("children")) {
+  std::vector<const Record *> children = predicate.getValueAsListOfDefs("children");
+  // Any part of a conjunction will do, and the later ones are the narrower.
+  if (needsAll)
+    std::ranges::reverse(children);
+  for (const Record *child : children) {
     Kinds ofChild = read(*child);
     if (needsAll && !ofChild.empty())
       return ofChild;
