@@ -61,6 +61,7 @@ unsigned Constructor::addNestedOperands(const Member &member) {
   if (!value.is_none())
     forEachItem(value, nameOf(member), "a sequence of sequences of Values",
                 [&](nb::handle part) { sizes.push_back(draft.addOperands(part, nameOf(member))); });
+  draft.context.await();
   draft.attributes.emplace_back(resolved.attributeName(sizesMember),
                                 DenseI32ArrayAttr::get(draft.context.get(), sizes));
   return draft.operands.size() - before;
@@ -183,7 +184,6 @@ OpRef Constructor::build() {
   if (spec.inference == Inference::None)
     divide(Kind::Result, spec.results, resultSizes);
   recipe.segmentSizes = segmentSizes;
-  draft.context.await();
   recipe.properties = resolved.properties(properties, draft.location);
   return draft.create(recipe);
 }

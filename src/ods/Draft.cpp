@@ -42,7 +42,9 @@ static Location locate(nb::handle loc, nb::handle ip, ArrayRef<nb::handle> argum
 
 Draft::Draft(nb::handle loc, nb::handle ip, ArrayRef<nb::handle> arguments)
     : location(locate(loc, ip, arguments)), context(Context::of(location.getContext())),
-      contextObject(nb::borrow(context.object())), ip(ip) {}
+      contextObject(nb::borrow(context.object())), ip(ip) {
+  context.await();
+}
 
 unsigned Draft::addOperands(nb::handle values, StringRef argument) {
   size_t before = operands.size();

@@ -38,6 +38,7 @@ Resolved::Resolved(Context &context, const OpSpec &spec, StringRef opName)
 }
 
 Resolved &Resolved::in(Context &context, const OpSpec &spec) {
+  context.await();
   auto &byId = context.state<ResolvedSpecs>().byId;
   if (LLVM_UNLIKELY(spec.id >= byId.size() || !byId[spec.id])) {
     auto made = std::make_unique<Resolved>(context, spec, spec.name);
@@ -53,6 +54,7 @@ Resolved &Resolved::in(Context &context, const OpSpec &spec) {
 }
 
 NamedAttribute Resolved::segmentSizes(Kind kind, ArrayRef<int32_t> sizes) {
+  context.await();
   bool isOperand = kind == Kind::Operand;
   std::optional<NamedAttribute> &recent = recentSizes[isOperand];
   if (!recent)
@@ -64,6 +66,7 @@ NamedAttribute Resolved::segmentSizes(Kind kind, ArrayRef<int32_t> sizes) {
 }
 
 OpaqueProperties Resolved::properties(ArrayRef<NamedAttribute> values, Location location) {
+  context.await();
   if (values.empty() && opName.getOpPropertyByteSize() == 0)
     return nullptr;
   for (const Prototype &prototype : prototypes)
