@@ -27,6 +27,7 @@ bool Rewriter::apply(Operation *op, RewriterBase::Listener *listenerOfDriver) {
   driver = listenerOfDriver;
   root = OpRef(op, owner.op().tree());
   record.clear();
+  gone.clear();
   setInsertionPoint(op);
   // A pattern that reports no match may still have erased what the next one would be given.
   auto canApply = [&](const Pattern &) {
@@ -103,6 +104,7 @@ void Rewriter::eraseDoomed() {
 }
 
 void Rewriter::notifyOperationInserted(Operation *op, InsertPoint previous) {
+  gone.erase(op);
   record.note(op, previous.isSet() ? Edits::Kind::Moved : Edits::Kind::Created);
   if (previous.isSet() && previous.getPoint() == previous.getBlock()->end())
     record.note(previous.getBlock()->getParentOp(), Edits::Kind::Affected);
@@ -127,7 +129,24 @@ void Rewriter::notifyOperationErased(Operation *op) {
       op->isAncestor(getInsertionBlock()->getParentOp()))
     setInsertionPointAfter(op);
   if (driver)
-    driver->notifyOperationErased(op);
+    tellDriverOfErasure(op);
+}
+
+/// The driver puts the definers of an erased op's operands on its worklist, and expects to hear of
+/// users first. Where uses run backwards, as between blocks, it must not see the ones that are
+/// gone.
+void Rewriter::tellDriverOfErasure(Operation *op) {
+  SmallVector<std::pair<OpOperand *, Value>> hidden;
+  for (OpOperand &operand : op->getOpOperands()) {
+    if (operand.get() && gone.contains(operand.get().getDefiningOp())) {
+      hidden.emplace_back(&operand, operand.get());
+      operand.drop();
+    }
+  }
+  driver->notifyOperationErased(op);
+  for (auto [operand, value] : hidden)
+    operand->set(value);
+  gone.insert(op);
 }
 
 namespace {

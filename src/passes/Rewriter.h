@@ -40,6 +40,7 @@ public:
 
 private:
   void eraseDoomed();
+  void tellDriverOfErasure(mlir::Operation *op);
 
   void notifyOperationInserted(mlir::Operation *op, InsertPoint previous) override;
   void notifyBlockInserted(mlir::Block *block, mlir::Region *previous,
@@ -54,6 +55,8 @@ private:
   mlir::RewriterBase::Listener *driver = nullptr;
   Edits record;
   llvm::SmallSetVector<mlir::Operation *, 4> doomed;
+  /// The ops that the driver has been told are erased.
+  llvm::SmallPtrSet<mlir::Operation *, 8> gone;
 };
 
 /// Throws ValueError unless `values` can take the place of the results of `op`.

@@ -49,26 +49,28 @@ def test_a_crash_that_ruins_the_ir(threads):
     assert ["erased by a crash inside MLIR" in line for line in stale] == [True, True]
 
 
-def test_a_fatal_error_keeps_ir_that_is_whole():
+def test_a_crash_that_leaves_the_ir_whole():
     done = run("""
+        from mlir.dialects.transform import interpreter
+
+        module = ir.Module.parse('''func.func @f(%m: memref<8xf32>, %x: f32) {
+          linalg.fill ins(%x : f32) outs(%m : memref<8xf32>)
+          return }''')
         before = str(module)
         script = ir.Module.parse('''module attributes {transform.with_named_sequence} {
-          transform.named_sequence @__transform_main(%m: !transform.any_op) {
-            %f = transform.structured.match ops{["func.func"]} in %m
-              : (!transform.any_op) -> !transform.any_op
-            transform.apply_registered_pass "sparsifier" to %f
-              : (!transform.any_op) -> !transform.any_op
+          transform.named_sequence @__transform_main(%fill: !transform.any_op) {
+            transform.structured.multitile_sizes %fill {dimension = 0, target_size = 0}
+              : (!transform.any_op) -> !transform.param<i64>
             transform.yield } }''')
-        from mlir.dialects.transform import interpreter
+        fill = module.body.operations[0].regions[0].blocks[0].operations[0]
         try:
-            interpreter.apply_named_sequence(module, script.body.operations[0], script)
+            interpreter.apply_named_sequence(fill, script.body.operations[0], script)
         except ir.MLIRError as error:
             print(error)
         assert str(module) == before
     """)
     assert done.returncode == 0
-    assert "restricted to 'builtin.module'" in done.stdout
-    assert "the IR is valid" in done.stdout
+    assert "MLIR crashed in a transform (Floating point exception); the IR is valid" in done.stdout
 
 
 def test_a_crash_in_python_code_is_not_hidden():

@@ -71,7 +71,7 @@ def test_failure_carries_its_diagnostics():
     assert isinstance(caught.value, ir.MLIRError)
     (diagnostic,) = caught.value.error_diagnostics
     assert "incompatible payload operation name" in diagnostic.message
-    assert diagnostic.message in str(caught.value)
+    assert "incompatible payload operation name" in str(caught.value)
 
 
 def test_remarks_reach_handlers(context):

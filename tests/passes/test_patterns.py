@@ -174,6 +174,18 @@ def test_a_pattern_may_erase_its_parent_and_build_in_its_place(drive):
     assert [op.name.value for op in module.body] == ["g"]
 
 
+def test_erasing_a_function_whose_blocks_are_out_of_order():
+    module = ir.Module.parse("""func.func @f(%a: i32) -> i32 {
+        cf.br ^define
+      ^use:
+        return %x : i32
+      ^define:
+        %x = arith.addi %a, %a : i32
+        cf.br ^use }""")
+    greedily(module, frozen((arith.AddIOp, lambda op, _: op.parent.erase())))
+    assert len(module.body.operations) == 0
+
+
 @both_drivers
 def test_erasing_the_root_counts_as_a_match(drive):
     def erase_and_deny(op, rewriter):
