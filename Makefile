@@ -11,8 +11,10 @@ CXX_FILES = $(shell find src tools tests examples benchmarks -name '*.cpp' -o -n
 
 .PHONY: build test demo lint sanitize bench format packages clean
 
+# Byte-compiles as pip does, so that imports are as quick where Python writes no caches.
 build: build/build.ninja
 	cmake --build build -j $(JOBS)
+	$(VENV)/python -m compileall -q build/python
 
 test: build
 	$(VENV)/python -m pytest
