@@ -219,6 +219,11 @@ bool mayOverlap(nb::handle first, nb::handle second) {
   return std::less()(firstLow, secondHigh) && std::less()(secondLow, firstHigh);
 }
 
+bool isSameView(nb::handle first, nb::handle second) {
+  return PyArray_DATA(asArray(first)) == PyArray_DATA(asArray(second)) &&
+         stridesOf(asArray(first)) == stridesOf(asArray(second));
+}
+
 void describeArray(nb::handle object, const Parameter &parameter, Descriptor &descriptor) {
   PyArrayObject *array = asArray(object);
   int64_t bytes = parameter.element.bytes, rank = PyArray_NDIM(array);

@@ -1,9 +1,11 @@
 #include "jit/Checks.h"
 
+#include "jit/Collect.h"
 #include "jit/Signature.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -14,6 +16,7 @@
 #include "mlir/IR/Matchers.h"
 #include "mlir/Interfaces/RuntimeVerifiableOpInterface.h"
 #include "llvm/ADT/StringSwitch.h"
+#include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
@@ -89,9 +92,46 @@ public:
       checkWindow(expr, loops, size);
   }
 
-  void checkSameShape(OpOperand &first, OpOperand &second) {
-    for (int64_t dimension : llvm::seq(cast<ShapedType>(first.get().getType()).getRank()))
-      checkEqual(sizeOf(first, dimension), sizeOf(second, dimension));
+  void checkSameShape(OpOperand &first, OpOperand &second, int64_t except = -1) {
+    auto type = cast<ShapedType>(first.get().getType());
+    if (!type.hasRank() || !cast<ShapedType>(second.get().getType()).hasRank())
+      return;
+    for (int64_t dimension : llvm::seq(type.getRank()))
+      if (dimension != except)
+        checkEqual(sizeOf(first, dimension), sizeOf(second, dimension));
+  }
+
+  template <typename PackOrUnpack>
+  void checkPacked(PackOrUnpack relayout, OpOperand &plain, OpOperand &packed) {
+    SmallVector<OpFoldResult> sizes;
+    for (int64_t dimension : llvm::seq(cast<ShapedType>(plain.get().getType()).getRank()))
+      sizes.push_back(getAsOpFoldResult(sizeOf(plain, dimension).value));
+    SmallVector<OpFoldResult> wanted =
+        linalg::PackOp::getResultShape(builder, op->getLoc(), sizes, relayout.getMixedTiles(),
+                                       relayout.getInnerDimsPos(), relayout.getOuterDimsPerm());
+    for (auto [dimension, size] : llvm::enumerate(wanted))
+      checkEqual({valueOf(size), "what the tiles make of the other operand"},
+                 sizeOf(packed, dimension));
+  }
+
+  void checkNotNegative(ArrayRef<OpFoldResult> sizes) {
+    for (OpFoldResult size : sizes)
+      if (Value value = valueOf(size); !value.getDefiningOp<ShapedDimOpInterface>())
+        require(compare(Predicate::sge, value, valueOf(builder.getIndexAttr(0))),
+                {Check::Kind::Size, {"negative size in " + describe(op)}});
+  }
+
+  void checkDimension(ShapedDimOpInterface dim) {
+    auto type = cast<ShapedType>(dim.getShapedValue().getType());
+    Value rank = type.hasRank() ? valueOf(builder.getIndexAttr(type.getRank()))
+                 : isa<TensorType>(type)
+                     ? builder.createOrFold<tensor::RankOp>(dim.getShapedValue())
+                     : builder.createOrFold<memref::RankOp>(dim.getShapedValue());
+    Value index = valueOf(dim.getDimension());
+    require(
+        compare(Predicate::ult, index, rank),
+        {Check::Kind::Bounds, {"dimension ", " is out of bounds for rank ", " in " + describe(op)}},
+        {index, rank});
   }
 
   void checkSlice(OffsetSizeAndStrideOpInterface slice, OpOperand &whole) {
@@ -100,8 +140,7 @@ public:
     for (auto [dimension, range] :
          llvm::enumerate(getOrCreateRanges(slice, builder, op->getLoc()))) {
       Value first = cast<Value>(range.offset), count = cast<Value>(range.size);
-      require(compare(Predicate::sge, count, zero),
-              {Check::Kind::Size, {"negative size in " + describe(op)}});
+      checkNotNegative(range.size);
       Value last = builder.createOrFold<arith::AddIOp>(
           first, builder.createOrFold<arith::MulIOp>(
                      builder.createOrFold<arith::SubIOp>(count, one), cast<Value>(range.stride)));
@@ -116,8 +155,7 @@ public:
     int64_t dimension = 0;
     for (auto [position, size] : llvm::enumerate(insert.getMixedSizes()))
       if (!dropped[position])
-        checkEqual({getValueOrCreateConstantIndexOp(builder, op->getLoc(), size), "its slice's"},
-                   sizeOf(insert.getSourceMutable(), dimension++));
+        checkEqual({valueOf(size), "its slice's"}, sizeOf(insert.getSourceMutable(), dimension++));
   }
 
   void checkReshape() {
@@ -129,7 +167,7 @@ public:
     auto count = [&](Value shaped) {
       Value product = arith::ConstantIndexOp::create(builder, 1);
       for (int64_t dimension : llvm::seq(cast<ShapedType>(shaped.getType()).getRank()))
-        product = builder.createOrFold<arith::MulIOp>(product, valueOf({shaped, dimension}));
+        product = builder.createOrFold<arith::MulIOp>(product, valueOf(Extent{shaped, dimension}));
       return product;
     };
     checkEqual({count(result), "that of the result"}, {count(source), "the number of elements"});
@@ -171,6 +209,10 @@ public:
   }
 
 private:
+  Value valueOf(OpFoldResult index) {
+    return getValueOrCreateConstantIndexOp(builder, op->getLoc(), index);
+  }
+
   Value valueOf(Extent extent) {
     return isa<TensorType>(extent.shaped.getType())
                ? builder.createOrFold<tensor::DimOp>(extent.shaped, extent.dimension)
@@ -252,14 +294,6 @@ private:
   std::vector<Check> &checks;
 };
 
-/// The ops of the module's own functions, listed up front so that checks are not checked in turn.
-SmallVector<Operation *> opsToCheck(ModuleOp module) {
-  SmallVector<Operation *> ops;
-  for (auto function : module.getOps<FunctionOpInterface>())
-    function->walk([&](Operation *op) { ops.push_back(op); });
-  return ops;
-}
-
 void declareFailure(ModuleOp module, ArrayRef<Check> checks) {
   if (checks.empty() || module.lookupSymbol(failureSymbol))
     return;
@@ -308,31 +342,45 @@ std::string Check::message(int64_t first, int64_t second) const {
 }
 
 void checkShapes(ModuleOp module, std::vector<Check> &checks) {
-  for (Operation *op : opsToCheck(module)) {
-    if (auto structured = dyn_cast<linalg::LinalgOp>(op)) {
-      if (structured.hasDynamicShape())
-        Checker(op, checks).checkLoopSizes(structured);
-    } else if (isa<linalg::SoftmaxOp, memref::CopyOp>(op)) {
-      if (cast<ShapedType>(op->getOperand(0).getType()).hasRank() &&
-          cast<ShapedType>(op->getOperand(1).getType()).hasRank())
-        Checker(op, checks).checkSameShape(op->getOpOperand(0), op->getOpOperand(1));
-    } else if (isa<memref::SubViewOp, tensor::ExtractSliceOp>(op)) {
-      Checker(op, checks).checkSlice(cast<OffsetSizeAndStrideOpInterface>(op), op->getOpOperand(0));
-    } else if (auto insert = dyn_cast<tensor::InsertSliceOp>(op)) {
-      Checker(op, checks).checkSlice(insert, insert.getDestMutable());
-      Checker(op, checks).checkInsertedSizes(insert);
-    } else if (isa<memref::ExpandShapeOp, memref::ReshapeOp, tensor::ExpandShapeOp,
-                   tensor::ReshapeOp>(op)) {
-      Checker(op, checks).checkReshape();
-    } else if (isa<memref::CastOp, tensor::CastOp>(op)) {
-      checkPreconditions(cast<RuntimeVerifiableOpInterface>(op), checks);
-    }
+  for (Operation *op : collect(module)) {
+    Checker checker(op, checks);
+    MutableArrayRef<OpOperand> operands = op->getOpOperands();
+    llvm::TypeSwitch<Operation *>(op)
+        .Case([&](linalg::LinalgOp structured) {
+          if (structured.hasDynamicShape())
+            checker.checkLoopSizes(structured);
+        })
+        .Case<linalg::SoftmaxOp, memref::CopyOp, bufferization::MaterializeInDestinationOp>(
+            [&](auto) { checker.checkSameShape(operands[0], operands[1]); })
+        .Case([&](tensor::ConcatOp concat) {
+          for (OpOperand &other : operands.drop_front())
+            checker.checkSameShape(operands[0], other, concat.getDim());
+        })
+        .Case([&](linalg::PackOp pack) { checker.checkPacked(pack, operands[0], operands[1]); })
+        .Case([&](linalg::UnPackOp pack) { checker.checkPacked(pack, operands[1], operands[0]); })
+        .Case([&](tensor::PadOp pad) {
+          checker.checkNotNegative(pad.getMixedLowPad());
+          checker.checkNotNegative(pad.getMixedHighPad());
+        })
+        .Case<tensor::EmptyOp, memref::AllocOp, memref::AllocaOp, tensor::SplatOp>(
+            [&](auto made) { checker.checkNotNegative(getAsOpFoldResult(made.getDynamicSizes())); })
+        .Case<memref::SubViewOp, tensor::ExtractSliceOp>(
+            [&](auto slice) { checker.checkSlice(slice, operands[0]); })
+        .Case([&](tensor::InsertSliceOp insert) {
+          checker.checkSlice(insert, insert.getDestMutable());
+          checker.checkInsertedSizes(insert);
+        })
+        .Case<memref::ExpandShapeOp, memref::ReshapeOp, tensor::ExpandShapeOp, tensor::ReshapeOp>(
+            [&](auto) { checker.checkReshape(); })
+        .Case([&](ShapedDimOpInterface dim) { checker.checkDimension(dim); })
+        .Case<memref::CastOp, tensor::CastOp>(
+            [&](auto) { checkPreconditions(cast<RuntimeVerifiableOpInterface>(op), checks); });
   }
   declareFailure(module, checks);
 }
 
 void checkOperations(ModuleOp module, std::vector<Check> &checks) {
-  for (Operation *op : opsToCheck(module)) {
+  for (Operation *op : collect(module)) {
     Checker checker(op, checks);
     if (auto load = dyn_cast<memref::LoadOp>(op))
       checker.checkIndices(load.getMemRef(), load.getIndices());

@@ -24,6 +24,7 @@ constexpr int64_t blockDepth = 256;
 /// enough to leave room for the operands in sixteen registers.
 constexpr int64_t tileVectors = 2;
 constexpr int64_t blockPanels = 16;
+constexpr int64_t packedRows = 8;
 /// A product with a shorter side, or with fewer multiplications, runs faster without packing.
 constexpr int64_t minSide = 4, minVolume = 4096;
 
@@ -77,21 +78,39 @@ private:
           AffineMapAttr::get(AffineMap::getPermutationMap(ArrayRef{1U, 0U}, map.getContext())));
     depth = memref::getMixedSize(rewriter, loc, source, 0);
 
-    // The copy gets its real destination strip by strip.
-    auto [whole, rest] = stripMine(rewriter, createCopy(rewriter, loc, source, source), 1, columns);
+    // The copy gets its real destination strip by strip. It takes a few rows at a time, so that
+    // both what it reads and what it writes come in runs that the processor can prefetch.
+    GenericOp copy = tile(rewriter, createCopy(rewriter, loc, source, source),
+                          {transposed ? blockDepth : packedRows, 0});
+    OpFoldResult row = cast<scf::ForOp>(copy->getParentOp()).getInductionVar();
+    rewriter.setInsertionPoint(copy);
+    OpFoldResult numRows = memref::getMixedSize(rewriter, loc, copy.getInputs().front(), 0);
+    auto [whole, rest] = stripMine(rewriter, copy, 1, columns);
     if (whole.op) {
       rewriter.setInsertionPoint(whole.op);
-      whole.op.setDpsInitOperand(0, panelAt(whole.offset));
+      whole.op.setDpsInitOperand(0, panelAt(whole.offset, row, numRows));
       vectorizeLoop(rewriter, whole.op, 1, columns);
     }
     if (rest.op) {
       rewriter.setInsertionPoint(rest.op);
-      copyPadded(rest.op.getInputs().front(), panelAt(rest.offset));
+      copyPadded(rest.op.getInputs().front(), panelAt(rest.offset, row, numRows));
       rewriter.eraseOp(rest.op);
     }
   }
 
+  /// Rows of A are read in place, but columns would fall into a few sets of the cache.
+  void packColumnsOfA(GenericOp rows) {
+    OpOperand &input = rows->getOpOperand(1 - packedInput);
+    if (rows.getMatchingIndexingMap(&input).getDimPosition(0) == M)
+      return;
+    Value buffer =
+        createStackBuffer(rows, {blockDepth, tileRows}, getElementTypeOrSelf(input.get()));
+    rewriter.setInsertionPoint(rows);
+    input.set(copyIntoCorner(input.get(), buffer));
+  }
+
   void scheduleRows(GenericOp rows) {
+    packColumnsOfA(rows);
     auto [whole, rest] = stripMine(rewriter, rows, N, columns);
     for (const Strip &strip : {whole, rest})
       if (strip.op)
@@ -115,7 +134,7 @@ private:
       createCopy(rewriter, loc, used, output);
     }
     rewriter.setInsertionPoint(op);
-    Value panel = panelAt(strip.offset);
+    Value panel = panelAt(strip.offset, rewriter.getIndexAttr(0), depth);
     GenericOp load = createCopy(rewriter, loc, dense, accumulators);
     rewriter.setInsertionPointAfter(op);
     GenericOp store = createCopy(rewriter, loc, accumulators, dense);
@@ -138,23 +157,28 @@ private:
     (void)loopUnrollFull(rows);
   }
 
-  Value panelAt(OpFoldResult column) {
+  Value panelAt(OpFoldResult column, OpFoldResult row, OpFoldResult numRows) {
     OpFoldResult zero = rewriter.getIndexAttr(0), one = rewriter.getIndexAttr(1);
     OpFoldResult panel = affine::makeComposedFoldedAffineApply(
         rewriter, loc, rewriter.getAffineSymbolExpr(0).floorDiv(columns), column);
-    SmallVector<OpFoldResult> offsets = {panel, zero, zero}, strides(3, one);
-    SmallVector<OpFoldResult> sizes = {one, depth, rewriter.getIndexAttr(columns)};
+    SmallVector<OpFoldResult> offsets = {panel, row, zero}, strides(3, one);
+    SmallVector<OpFoldResult> sizes = {one, numRows, rewriter.getIndexAttr(columns)};
     MemRefType type = memref::SubViewOp::inferRankReducedResultType(
-        {getConstantIntValue(depth).value_or(ShapedType::kDynamic), columns},
+        {getConstantIntValue(numRows).value_or(ShapedType::kDynamic), columns},
         cast<MemRefType>(panels.getType()), offsets, sizes, strides);
     return memref::SubViewOp::create(rewriter, loc, type, panels, offsets, sizes, strides);
   }
 
-  /// Copies `from` into the corner of `to`, which it returns, and zeroes the rest.
+  /// Like copyIntoCorner, and zeroes the rest.
   Value copyPadded(Value from, Value to) {
     Value zero =
         arith::ConstantOp::create(rewriter, loc, rewriter.getZeroAttr(getElementTypeOrSelf(to)));
     linalg::FillOp::create(rewriter, loc, zero, to);
+    return copyIntoCorner(from, to);
+  }
+
+  /// Returns the part of `to` that holds the copy.
+  Value copyIntoCorner(Value from, Value to) {
     SmallVector<OpFoldResult> offsets(2, rewriter.getIndexAttr(0));
     SmallVector<OpFoldResult> strides(2, rewriter.getIndexAttr(1));
     Value corner = memref::SubViewOp::create(rewriter, loc, to, offsets,

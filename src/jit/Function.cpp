@@ -1,5 +1,6 @@
 #include "jit/Function.h"
 
+#include "ir/CrashGuard.h"
 #include "jit/Arrays.h"
 #include "jit/Scalars.h"
 
@@ -15,14 +16,14 @@ struct Argument {
   int64_t direct[2];
 };
 
-/// A tensor is a value: it must not change when the function writes to a memref.
-void separateTensors(llvm::ArrayRef<Parameter> parameters,
-                     llvm::MutableArrayRef<Argument> arguments) {
-  for (auto [written, target] : llvm::zip(parameters, arguments))
-    if (written.written)
-      for (auto [parameter, argument] : llvm::zip(parameters, arguments))
-        if (parameter.kind == Kind::Tensor && mayOverlap(argument.array, target.array))
-          argument.array = copyArray(argument.array);
+/// As NumPy does, copies an input that would change while it is being read.
+void separate(llvm::ArrayRef<Hazard> hazards, llvm::MutableArrayRef<Argument> arguments) {
+  for (const Hazard &hazard : hazards) {
+    nb::object &read = arguments[hazard.read].array;
+    nb::handle written = arguments[hazard.written].array;
+    if (mayOverlap(read, written) && !(hazard.elementwise && isSameView(read, written)))
+      read = copyArray(read);
+  }
 }
 
 void appendPointers(const Parameter &parameter, Argument &argument,
@@ -99,7 +100,7 @@ nb::object Function::call(llvm::ArrayRef<PyObject *> objects) const {
     else
       argument.array = toArray(object, parameter);
   }
-  separateTensors(parameters, arguments);
+  separate(signature.hazards, arguments);
 
   llvm::SmallVector<void *, 48> pointers;
   for (auto [parameter, argument] : llvm::zip(parameters, arguments))
@@ -109,8 +110,16 @@ nb::object Function::call(llvm::ArrayRef<PyObject *> objects) const {
 
   Call call;
   PyThreadState *thread = PyEval_SaveThread();
-  Call::Outcome outcome = call.run(entry, pointers.data());
+  Call::Outcome outcome{};
+  auto run = [&] { outcome = call.run(entry, pointers.data()); };
+  bool survived = true;
+  if (code->mayOverflowStack)
+    survived = runGuarded(run);
+  else
+    run();
   PyEval_RestoreThread(thread);
+  if (!survived)
+    throwRuntimeError("the function crashed ({0}); it may have overflowed the stack", lastFault());
   if (outcome != Call::Outcome::Returned)
     throwFailure(outcome, call, *code);
 

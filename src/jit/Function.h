@@ -13,6 +13,8 @@ namespace keel::jit {
 struct Code {
   std::unique_ptr<Engine> engine;
   std::vector<Check> checks;
+  /// Calls then run under a guard, which costs a few microseconds.
+  bool mayOverflowStack = false;
 };
 
 class Function {

@@ -6,17 +6,11 @@
 #include "ir/Verify.h"
 #include "jit/Arrays.h"
 #include "jit/Bindings.h"
-#include "jit/Function.h"
-#include "jit/Lowering.h"
+#include "jit/CodeGeneration.h"
 #include "lifetime/Lease.h"
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
-
-#include "llvm/IR/InstIterator.h"
-#include "llvm/IR/Instructions.h"
-#include "llvm/IR/Module.h"
-#include "llvm/IR/Operator.h"
 
 using namespace nanobind::literals;
 
@@ -32,62 +26,6 @@ struct Kernels {
                                    nb::repr(functions.keys()).c_str()));
   }
 };
-
-std::string symbolOf(const Signature &signature) { return symbolPrefix.str() + signature.name; }
-
-/// MLIR marks address arithmetic as never negative, which NumPy's strides can be.
-void allowNegativeStrides(llvm::Function &function) {
-  for (llvm::Instruction &instruction : llvm::instructions(function)) {
-    if (auto *address = llvm::dyn_cast<llvm::GetElementPtrInst>(&instruction))
-      address->setNoWrapFlags(address->getNoWrapFlags().withoutNoUnsignedWrap());
-    else if (llvm::isa<llvm::OverflowingBinaryOperator>(instruction))
-      instruction.setHasNoUnsignedWrap(false);
-  }
-}
-
-/// Exports only the packed entry points, so that LLVM compiles each body once.
-void prepare(llvm::Module &module, llvm::ArrayRef<Signature> signatures) {
-  llvm::StringSet<> entries;
-  bool strided = false;
-  for (const Signature &signature : signatures) {
-    entries.insert("_mlir_" + symbolOf(signature));
-    for (const Parameter &parameter : signature.parameters)
-      strided |= !parameter.contiguous;
-  }
-  for (llvm::Function &function : module) {
-    if (function.getName() == failureSymbol) {
-      function.setDoesNotReturn();
-      function.addFnAttr(llvm::Attribute::Cold);
-    } else if (!function.isDeclaration() && !entries.contains(function.getName())) {
-      function.setLinkage(llvm::GlobalValue::InternalLinkage);
-    }
-    if (strided)
-      allowNegativeStrides(function);
-  }
-}
-
-llvm::Expected<std::vector<Function>> generateCode(Lowered &lowered) {
-  auto code = std::make_shared<Code>();
-  code->checks = std::move(lowered.checks);
-  auto prepareModule = [&](llvm::Module &module) { prepare(module, lowered.signatures); };
-  Engine::Options options;
-  options.prepare = prepareModule;
-  if (llvm::Error error = Engine::create(*lowered.module, options).moveInto(code->engine))
-    return error;
-  if (llvm::Error error = Call::defineRuntime(*code->engine))
-    return error;
-
-  std::vector<Function> functions;
-  for (Signature &signature : lowered.signatures) {
-    llvm::Expected<PackedFunction> entry = code->engine->lookup(symbolOf(signature));
-    if (!entry)
-      return entry.takeError();
-    if (!*entry)
-      return llvm::createStringError("the linkage of @" + signature.name + " hides it");
-    functions.emplace_back(code, std::move(signature), *entry);
-  }
-  return functions;
-}
 
 mlir::ModuleOp checkedModule(const OpRef &op, llvm::StringRef argument) {
   auto module = mlir::dyn_cast<mlir::ModuleOp>(op.get());

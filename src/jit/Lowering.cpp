@@ -1,9 +1,9 @@
 #include "jit/Lowering.h"
 
+#include "jit/Decomposition.h"
 #include "jit/Schedule.h"
 #include "passes/Registration.h"
 
-#include "mlir/Conversion/MathToLibm/MathToLibm.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Transform/Transforms/TransformInterpreterUtils.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
@@ -11,7 +11,6 @@
 #include "mlir/Interfaces/FunctionInterfaces.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Pass/PassRegistry.h"
-#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 using namespace mlir;
 
@@ -98,37 +97,41 @@ public:
                               "math", "memref", "scf", "tensor", "ub", "vector"})
       module.getContext()->getOrLoadDialect(dialect);
     result.signatures = readSignatures(module);
-    bool done = toLinalg(schedule) && finish("linalg") &&
-                (schedule ? applySchedule(schedule) : fuse()) && finish("scheduled") &&
-                toBuffers() && finish("bufferized");
+    bool done = toLinalg() && finish("linalg") && (schedule ? applySchedule(schedule) : fuse()) &&
+                finish("scheduled") && toBuffers() && finish("bufferized");
     if (done && !schedule) {
       scheduleBuffers(module);
       done = runPasses("canonicalize,cse") && finish("vectorized");
     }
-    if (done && runPasses(toLoops) && finish("loops") && toLLVMDialect() && finish("llvm"))
+    if (done && toLoopsAndVectors() && finish("loops") && toLLVMDialect() && finish("llvm"))
       return std::move(result);
     return std::nullopt;
   }
 
 private:
-  bool toLinalg(ModuleOp schedule) {
+  bool toLinalg() {
     // A module may carry its own schedule.
     for (Operation &op : llvm::make_early_inc_range(*module.getBody()))
       if (nameOf(&op).starts_with("transform.") || op.hasAttr("transform.with_named_sequence"))
         op.erase();
+    for (auto global : module.getOps<memref::GlobalOp>()) {
+      if (isa<BaseMemRefType>(global.getType().getElementType())) {
+        global.emitOpError("cannot hold buffers, because none outlives the call that allocates it");
+        return false;
+      }
+    }
     if (contains([](Operation *op) { return nameOf(op).starts_with("tosa."); }) &&
         !runPasses(tosaToLinalg))
       return false;
     if (!runPasses("convert-elementwise-to-linalg"))
       return false;
-    if (!schedule)
-      decomposeAggregates(module);
     checkShapes(module, result.checks);
     protectTensorArguments(module);
     return true;
   }
 
   bool fuse() {
+    decomposeAggregates(module);
     if (!runPasses("linalg-generalize-named-ops,linalg-inline-scalar-operands," + simplify))
       return false;
     fuseElementwise(module);
@@ -175,9 +178,14 @@ private:
            });
   }
 
+  bool toLoopsAndVectors() {
+    decomposeVectors(module);
+    return runPasses(toLoops);
+  }
+
   bool toLLVMDialect() {
     prefixSymbols();
-    callLibm();
+    callLibm(module);
     return runPasses(toLLVM) && isFullyLowered();
   }
 
@@ -197,24 +205,6 @@ private:
       return std::pair(replacement, WalkResult::skip());
     });
     replacer.recursivelyReplaceElementsIn(module);
-  }
-
-  /// For the functions that LLVM has no intrinsic for, or that MLIR would expand imprecisely.
-  void callLibm() {
-    static constexpr StringLiteral names[] = {"math.acosh", "math.asinh", "math.atanh",
-                                              "math.cbrt",  "math.erf",   "math.erfc",
-                                              "math.expm1", "math.log1p"};
-    SmallVector<Operation *> ops;
-    module.walk([&](Operation *op) {
-      if (llvm::is_contained(names, nameOf(op)))
-        ops.push_back(op);
-    });
-    RewritePatternSet patterns(module.getContext());
-    populateMathToLibmConversionPatterns(patterns);
-    // An op that no pattern takes stays, and is reported as one that cannot be lowered.
-    (void)applyOpPatternsGreedily(
-        ops, std::move(patterns),
-        GreedyRewriteConfig().setStrictness(GreedyRewriteStrictness::ExistingAndNewOps));
   }
 
   bool isFullyLowered() {

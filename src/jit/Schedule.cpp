@@ -1,5 +1,6 @@
 #include "jit/Schedule.h"
 
+#include "jit/Collect.h"
 #include "jit/Contraction.h"
 
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
@@ -8,7 +9,6 @@
 #include "mlir/Dialect/MemRef/Transforms/Transforms.h"
 #include "mlir/Dialect/SCF/Transforms/TileUsingInterface.h"
 #include "mlir/Dialect/Tensor/Transforms/Transforms.h"
-#include "mlir/Interfaces/FunctionInterfaces.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 using namespace mlir;
@@ -18,15 +18,6 @@ namespace {
 
 /// The rows of a fused block. B is packed again for each, so fewer would show in the time.
 constexpr int64_t fusedRows = 128 * tileRows;
-
-/// The `OpType`s in the module's functions, listed up front so that they can be replaced.
-template <typename OpType>
-SmallVector<OpType> collect(ModuleOp module) {
-  SmallVector<OpType> ops;
-  for (auto function : module.getOps<FunctionOpInterface>())
-    function->walk([&](OpType op) { ops.push_back(op); });
-  return ops;
-}
 
 /// The patterns here only improve the IR, so it does not matter whether they converge.
 void applyPatterns(ModuleOp module, RewritePatternSet patterns) {
@@ -224,33 +215,6 @@ void schedule(RewriterBase &rewriter, GenericOp op) {
 }
 
 } // namespace
-
-void decomposeAggregates(ModuleOp module) {
-  IRRewriter rewriter(module.getContext());
-  for (Operation *op : collect<Operation *>(module)) {
-    auto tied = dyn_cast<DestinationStyleOpInterface>(op);
-    if (!tied || !tied.hasPureTensorSemantics())
-      continue;
-    rewriter.setInsertionPoint(op);
-    // An op that fails here stays, and is reported as one that cannot be lowered.
-    if (auto softmax = dyn_cast<linalg::SoftmaxOp>(op)) {
-      if (auto results = softmax.decomposeOperation(rewriter); succeeded(results))
-        rewriter.replaceOp(op, *results);
-    } else if (auto pack = dyn_cast<linalg::PackOp>(op)) {
-      (void)linalg::lowerPack(rewriter, pack);
-    } else if (auto unpack = dyn_cast<linalg::UnPackOp>(op)) {
-      (void)linalg::lowerUnPack(rewriter, unpack);
-    }
-  }
-  RewritePatternSet patterns(module.getContext());
-  tensor::populateDecomposeTensorConcatPatterns(patterns);
-  linalg::populateDecomposePadPatterns(patterns);
-  (void)applyOpPatternsGreedily(
-      llvm::filter_to_vector(collect<Operation *>(module),
-                             llvm::IsaPred<tensor::ConcatOp, tensor::PadOp>),
-      std::move(patterns),
-      GreedyRewriteConfig().setStrictness(GreedyRewriteStrictness::ExistingOps));
-}
 
 void fuseElementwise(ModuleOp module) {
   RewritePatternSet patterns(module.getContext());

@@ -6,9 +6,6 @@
 
 namespace keel::jit {
 
-/// Rewrites softmax, pack, unpack, pad and concat into structured ops and slices.
-void decomposeAggregates(mlir::ModuleOp module);
-
 /// Merges chains of elementwise `linalg.generic`s where that repeats no work.
 void fuseElementwise(mlir::ModuleOp module);
 

@@ -1,6 +1,7 @@
 #include "jit/Signature.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -95,6 +96,35 @@ bool mayBeWritten(BlockArgument argument, const SymbolTable &symbols) {
   return false;
 }
 
+/// A tensor is a value, and a linalg op may read its inputs in any order.
+void findHazards(func::FuncOp function, Signature &signature) {
+  for (auto [read, source] : llvm::enumerate(signature.parameters))
+    for (auto [written, target] : llvm::enumerate(signature.parameters))
+      if (source.kind == ValueType::Kind::Tensor && target.written)
+        signature.hazards.push_back({unsigned(read), unsigned(written), false});
+
+  auto memrefParameter = [&](OpOperand &operand) -> std::optional<unsigned> {
+    auto argument = dyn_cast<BlockArgument>(operand.get());
+    if (!argument || argument.getOwner() != &function.front() ||
+        !isa<MemRefType>(argument.getType()))
+      return std::nullopt;
+    return argument.getArgNumber();
+  };
+  function.walk([&](linalg::LinalgOp op) {
+    for (OpOperand *input : op.getDpsInputOperands()) {
+      std::optional<unsigned> read = memrefParameter(*input);
+      if (!read || signature.parameters[*read].written || !signature.parameters[*read].contiguous)
+        continue;
+      for (OpOperand &output : op.getDpsInitsMutable()) {
+        AffineMap map = op.getMatchingIndexingMap(&output);
+        bool elementwise = map.isPermutation() && map == op.getMatchingIndexingMap(input);
+        if (std::optional<unsigned> written = memrefParameter(output))
+          signature.hazards.push_back({*read, *written, elementwise});
+      }
+    }
+  });
+}
+
 Signature readSignature(func::FuncOp function, const SymbolTable &symbols) {
   Signature signature;
   signature.name = function.getName();
@@ -112,6 +142,7 @@ Signature readSignature(func::FuncOp function, const SymbolTable &symbols) {
   }
   for (Type type : function.getResultTypes())
     read(type, signature.results.emplace_back());
+  findHazards(function, signature);
   return signature;
 }
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import mlir.jit
-from jit.support import DTYPES, assert_same, compile_text, identity, in_layouts, shaped, structured
+from jit_support import DTYPES, assert_same, compile_text, identity, in_layouts, shaped, structured
 from mlir import ir
 
 
@@ -218,6 +218,18 @@ def test_a_tensor_keeps_its_value():
     assert not a.any()
 
 
+def test_an_output_that_overlaps_an_input():
+    t, a = shaped("??", kind="memref"), grid(20, 20) % 5
+    expected = a @ a + a
+    compile_text(structured("matmul", [t, t], t)).f(a, a, a)
+    assert_same(a, expected)
+
+    add, a = doubler("memref<?xf32>"), grid(100)
+    add(a, a, a)
+    add(a[:-1], a[:-1], a[1:])
+    assert_same(a[1:], 4 * grid(99))
+
+
 def test_results_own_their_memory():
     f = compile_text("""
     !t = tensor<4xf32>
@@ -359,13 +371,50 @@ def failing():
         ("divide", np.int32([[7], [2]]), np.int32([[7], [0]]), ZeroDivisionError, "arith.divsi"),
         ("divide", np.int32([[7], [-1]]), np.int32([[-(2**31)], [-1]]), RuntimeError, "overflows"),
         ("allocate", (0,), (2**60,), MemoryError, "cannot allocate"),
-        ("allocate", (9,), (-1000,), MemoryError, "cannot allocate"),
+        ("allocate", (9,), (-1000,), ValueError, "negative size"),
     ],
 )
 def test_failures_raise(failing, name, good, bad, error, message):
     with pytest.raises(error, match=message):
         failing[name](*bad)
     failing[name](*good)
+
+
+@pytest.mark.parametrize(
+    "op, good, bad",
+    [
+        ("tensor.concat dim(0) %a, %b : (T, T) -> T", (1, 3), (1, 2)),
+        ("tensor.insert_slice %b into %a[1, 0] [%n, %c3] [1, 1] : T into T", (1, 3), (2, 3)),
+        ("tensor.insert_slice %b into %a[0, 0] [%n, %c3] [1, 1] : T into T", (2, 3), (2, 2)),
+        ("tensor.reshape %a(%shape) : (T, tensor<2xindex>) -> T", (6, 1), (5, 1)),
+        ("linalg.softmax dimension(0) ins(%a : T) outs(%b : T) -> T", (2, 3), (3, 3)),
+    ],
+)
+def test_other_sizes_that_must_agree(op, good, bad):
+    text = f"""func.func @f(%a: T, %b: T) -> T {{
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %c3 = arith.constant 3 : index
+      %n = tensor.dim %b, %c0 : T
+      %shape = tensor.from_elements %n, %c1 : tensor<2xindex>
+      %r = {op}
+      return %r : T }}"""
+    f = compile_text(text.replace("T", shaped("??"))).f
+    f(grid(2, 3), grid(*good))
+    with pytest.raises(ValueError, match=op.split()[0]):
+        f(grid(2, 3), grid(*bad))
+
+
+def test_packed_sizes_must_agree():
+    f = compile_text("""
+    func.func @f(%a: tensor<?xf32>, %b: tensor<?x2xf32>) -> tensor<?x2xf32> {
+      %r = linalg.pack %a inner_dims_pos = [0] inner_tiles = [2] into %b
+        : tensor<?xf32> -> tensor<?x2xf32>
+      return %r : tensor<?x2xf32>
+    }""").f
+    assert_same(f(grid(6), -grid(3, 2)), grid(3, 2))
+    with pytest.raises(ValueError, match=r"argument 2 \(%arg1\) is 4, but linalg.pack"):
+        f(grid(6), grid(4, 2))
 
 
 def test_bad_frees_raise():
@@ -383,6 +432,37 @@ def test_bad_frees_raise():
         kernels.argument(grid(4))
     with pytest.raises(RuntimeError, match="was freed"):
         kernels.result()
+
+
+def test_stack_overflow_raises():
+    kernels = compile_text("""
+    func.func @nested(%depth: f64) -> f64 {
+      %one = arith.constant 1.0 : f64
+      %last = arith.cmpf oeq, %depth, %one : f64
+      cf.cond_br %last, ^end(%one : f64), ^deeper
+    ^deeper:
+      %less = arith.subf %depth, %one : f64
+      %inner = func.call @nested(%less) : (f64) -> f64
+      %sum = arith.addf %inner, %depth : f64
+      cf.br ^end(%sum : f64)
+    ^end(%result: f64):
+      return %result : f64
+    }
+    func.func @scratch(%n: index, %i: index) -> i8 {
+      %one = arith.constant 1 : i8
+      %buffer = memref.alloca(%n) : memref<?xi8>
+      linalg.fill ins(%one : i8) outs(%buffer : memref<?xi8>)
+      %element = memref.load %buffer[%i] : memref<?xi8>
+      return %element : i8
+    }""")
+    with pytest.raises(RuntimeError, match="overflowed the stack"):
+        kernels.nested(0)
+    assert kernels.nested(100) == 5050
+    with pytest.raises(RuntimeError, match="overflowed the stack"):
+        kernels.scratch(2**40, 0)
+    with pytest.raises(IndexError):
+        kernels.scratch(100, 100)
+    assert kernels.scratch(100, 99) == 1
 
 
 class MallocInfo(ctypes.Structure):

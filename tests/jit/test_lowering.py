@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import mlir.jit
-from jit.support import assert_same, compile_text, shaped, structured, whole_numbers
+from jit_support import assert_same, compile_text, shaped, structured, whole_numbers
 from mlir import ir
 
 MATMUL = structured("matmul", [shaped((8, 12)), shaped((12, 16))], shaped((8, 16)))
@@ -119,8 +119,24 @@ def test_vectors():
     assert largest == sums.max()
 
 
-UNARY_MATH = """acos acosh asin asinh atan atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 floor log
-                log10 log1p log2 sin sinh sqrt tan tanh trunc""".split()  # noqa: SIM905
+def test_vector_scan_of_whole_rows():
+    f = compile_text("""
+    func.func @f(%a: memref<3x4xf32>) {
+      %c0 = arith.constant 0 : index
+      %start = arith.constant dense<0.0> : vector<3xf32>
+      %rows = vector.load %a[%c0, %c0] : memref<3x4xf32>, vector<3x4xf32>
+      %sums, %last = vector.scan <add>, %rows, %start {inclusive = true, reduction_dim = 1}
+        : vector<3x4xf32>, vector<3xf32>
+      vector.store %sums, %a[%c0, %c0] : memref<3x4xf32>, vector<3x4xf32>
+      return
+    }""").f
+    a = floats(3, 4)
+    f(a)
+    assert_same(a, floats(3, 4).cumsum(axis=1))
+
+
+UNARY_MATH = """acos acosh asin asinh atan atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 floor
+                log log10 log1p log2 sin sinh sqrt tan tanh trunc""".split()  # noqa: SIM905
 
 
 @pytest.mark.parametrize("element, tolerance", [("f16", 2e-3), ("f32", 1e-6), ("f64", 1e-15)])
@@ -227,6 +243,14 @@ def test_tensor_ops(op, prelude, reference):
     np.testing.assert_allclose(got, expected, rtol=1e-5, strict=True)
 
 
+def test_bit_casts():
+    unsigned = shaped((4, 6), "ui32")
+    bits = one_op(f"tensor.bitcast %a : {X} to {unsigned}", [X], unsigned)(floats(4, 6))
+    assert_same(bits, floats(4, 6).view(np.uint32))
+    converted = one_op(f"tosa.cast %a : ({unsigned}) -> {X}", [unsigned], X)(bits)
+    assert_same(converted, bits.astype(np.float32))
+
+
 def test_tosa_matmul_and_dynamic_broadcast():
     t = "tensor<1x?x?xf32>"
     product = (
@@ -321,7 +345,7 @@ TILE = """%tiled, %loops:2 = transform.structured.tile_using_for %op tile_sizes 
             "vector.contract",
         ),
         (
-            """transform.structured.tile_using_forall %op tile_sizes [4, 4] : (ANY) -> (ANY, ANY)""",
+            "transform.structured.tile_using_forall %op tile_sizes [4, 4] : (ANY) -> (ANY, ANY)",
             "scf.forall",
         ),
         (
@@ -379,6 +403,11 @@ def test_what_cannot_be_lowered_is_pointed_at(context, op, type_):
     with pytest.raises(ir.MLIRError, match=op) as caught:
         mlir.jit.compile(module)
     assert str(caught.value.error_diagnostics[0].location) == 'loc("model.py":12:3)'
+
+
+def test_a_global_cannot_keep_a_buffer():
+    with pytest.raises(ir.MLIRError, match="cannot hold buffers"):
+        compile_text("memref.global @kept : memref<memref<4xf32>> = uninitialized")
 
 
 def test_bad_arguments_of_compile(context):

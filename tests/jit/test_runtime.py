@@ -7,7 +7,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from jit.support import DTYPES, assert_same, in_layouts
+from jit_support import DTYPES, assert_same, in_layouts
 from mlir import runtime
 
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from jit.support import (
+from jit_support import (
     DTYPES,
     assert_same,
     compile_text,

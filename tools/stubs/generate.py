@@ -13,6 +13,7 @@ from nanobind.stubgen import StubGen
 from mlir._mlir_libs import _mlir
 
 NATIVE_IR = _mlir.ir.__name__
+OVERLAID_MODULES = (NATIVE_IR, _mlir.jit.__name__)
 OVERLAY = ast.parse(Path(__file__).with_name("overlay.pyi").read_text(encoding="utf-8"))
 OVERLAID = {
     node.name: node
@@ -68,14 +69,14 @@ class Generator(StubGen):
         module, _, cls = scope.rpartition(".")
         if (position, scope) == ("__prefix__", self.module.__name__):
             self.write_ln(PREAMBLE if scope == NATIVE_IR else DECORATED)
-        elif position == "__suffix__" and module == NATIVE_IR and cls in OVERLAID:
+        elif position == "__suffix__" and module in OVERLAID_MODULES and cls in OVERLAID:
             for member in OVERLAID[cls].body:
                 self.write(textwrap.indent(ast.unparse(member), "    " * self.depth) + "\n\n")
         return False
 
     @staticmethod
     def overlay_of(cls: type) -> ast.ClassDef | None:
-        return OVERLAID.get(cls.__name__) if cls.__module__ == NATIVE_IR else None
+        return OVERLAID.get(cls.__name__) if cls.__module__ in OVERLAID_MODULES else None
 
 
 def write_stubs(module: types.ModuleType, path: Path) -> None:

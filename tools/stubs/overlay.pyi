@@ -1,4 +1,4 @@
-"""Bases and members of mlir.ir's classes that generate.py cannot read from a signature.
+"""Bases and members of native classes that generate.py cannot read from a signature.
 
 A class whose name starts with `_Stub` exists only in the stubs.
 """
@@ -89,3 +89,7 @@ class InsertionPoint:
 
 class DenseElementsAttr:
     def __buffer__(self, flags: int, /) -> memoryview: ...
+
+# Of mlir.jit, whose stub imports `typing`.
+class Function:
+    def __call__(self, *arguments: object) -> typing.Any: ...

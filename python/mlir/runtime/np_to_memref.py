@@ -15,7 +15,7 @@ except ImportError:
     ml_dtypes = None  # type: ignore[assignment]
 
 _Array = _npt.NDArray[_typing.Any]
-_CType = type[_typing.Any]
+_CType = _typing.Any  # a ctypes class
 
 
 class C128(ctypes.Structure):
@@ -66,7 +66,7 @@ _STRUCTURES: dict[str, _CType] = {
 
 def as_ctype(dtp: _npt.DTypeLike) -> _CType:
     """The ctypes type of an element of dtype `dtp`."""
-    dtype = np.dtype(dtp)
+    dtype: np.dtype[_typing.Any] = np.dtype(dtp)
     if not dtype.isnative:
         raise ValueError(f"compiled code cannot read dtype '{dtype}': its byte order is not native")
     return _STRUCTURES.get(dtype.name) or np.ctypeslib.as_ctypes_type(dtype)
@@ -173,5 +173,6 @@ def unranked_memref_to_numpy(unranked_memref: _typing.Any, np_dtype: _npt.DTypeL
     """A view of the memory that a ctypes pointer to an unranked descriptor leads to."""
     unranked = unranked_memref[0]
     ranked_type = make_nd_memref_descriptor(unranked.rank, as_ctype(np_dtype))
-    ranked = ctypes.cast(unranked.descriptor, ctypes.POINTER(ranked_type))
-    return _view(ranked[0], unranked_memref)
+    if not unranked.descriptor:
+        raise ValueError("the unranked memref descriptor holds a null pointer")
+    return _view(ranked_type.from_address(unranked.descriptor), unranked_memref)

@@ -36,7 +36,7 @@ def identity(type_):
 
 
 def structured(op, inputs, output, attributes=""):
-    """A function @f that applies one named linalg op to its arguments, the last being the output."""
+    """@f applies one named linalg op to its arguments, of which the last is the output."""
     names = ", ".join(f"%in{i}" for i in range(len(inputs)))
     arguments = ", ".join(f"%in{i}: {type_}" for i, type_ in enumerate(inputs))
     call = f"linalg.{op} {attributes} ins({names} : {', '.join(inputs)}) outs(%out : {output})"

@@ -1,0 +1,121 @@
+#include "jit/Decomposition.h"
+
+#include "jit/Collect.h"
+
+#include "mlir/Conversion/MathToLibm/MathToLibm.h"
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Tensor/Transforms/Transforms.h"
+#include "mlir/Dialect/Vector/Transforms/LoweringPatterns.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+
+using namespace mlir;
+
+namespace keel::jit {
+namespace {
+
+/// Applies `patterns` to the `OpTypes` and to what they become, but to nothing else.
+template <typename... OpTypes>
+void rewriteOps(ModuleOp module, RewritePatternSet patterns) {
+  (void)applyOpPatternsGreedily(
+      llvm::filter_to_vector(collect(module), llvm::IsaPred<OpTypes...>), std::move(patterns),
+      GreedyRewriteConfig().setStrictness(GreedyRewriteStrictness::ExistingAndNewOps));
+}
+
+/// TOSA's lowering drops and restores signedness with unrealized casts.
+bool isBitCast(Operation *op) {
+  if (!isa<tensor::BitcastOp, UnrealizedConversionCastOp>(op) || op->getNumOperands() != 1 ||
+      op->getNumResults() != 1)
+    return false;
+  auto from = dyn_cast<RankedTensorType>(op->getOperand(0).getType());
+  auto to = dyn_cast<RankedTensorType>(op->getResult(0).getType());
+  return from && to && from.getShape() == to.getShape() && from.getElementType().isIntOrFloat() &&
+         to.getElementType().isIntOrFloat() &&
+         from.getElementTypeBitWidth() == to.getElementTypeBitWidth();
+}
+
+void decomposeBitCast(RewriterBase &rewriter, Operation *op) {
+  rewriter.setInsertionPoint(op);
+  Location loc = op->getLoc();
+  Value source = op->getOperand(0);
+  Type element = getElementTypeOrSelf(op->getResult(0));
+  Value empty =
+      tensor::EmptyOp::create(rewriter, loc, tensor::getMixedSizes(rewriter, loc, source), element);
+  auto body = [&](OpBuilder &builder, Location, ValueRange arguments) {
+    Value value = arguments.front();
+    // arith takes only signless integers, and the LLVM dialect has no others.
+    for (Type type : {Type(builder.getIntegerType(element.getIntOrFloatBitWidth())), element})
+      value = isa<FloatType>(type) || isa<FloatType>(value.getType())
+                  ? arith::BitcastOp::create(builder, loc, type, value).getResult()
+                  : UnrealizedConversionCastOp::create(builder, loc, type, value).getResult(0);
+    linalg::YieldOp::create(builder, loc, value);
+  };
+  rewriter.replaceOpWithNewOp<linalg::MapOp>(op, source, empty, body);
+}
+
+/// Unlike a load or a store, a transfer is lowered row by row.
+template <typename Access>
+bool hasRows(Access access) {
+  return access.getVectorType().getRank() > 1 &&
+         !isa<VectorType>(access.getMemRefType().getElementType());
+}
+
+LogicalResult loadToTransfer(vector::LoadOp load, PatternRewriter &rewriter) {
+  if (!hasRows(load))
+    return failure();
+  rewriter.replaceOpWithNewOp<vector::TransferReadOp>(load, load.getVectorType(), load.getBase(),
+                                                      load.getIndices(), /*padding=*/std::nullopt);
+  return success();
+}
+
+LogicalResult storeToTransfer(vector::StoreOp store, PatternRewriter &rewriter) {
+  if (!hasRows(store))
+    return failure();
+  rewriter.replaceOpWithNewOp<vector::TransferWriteOp>(store, store.getValueToStore(),
+                                                       store.getBase(), store.getIndices());
+  return success();
+}
+
+} // namespace
+
+void decomposeAggregates(ModuleOp module) {
+  IRRewriter rewriter(module.getContext());
+  for (Operation *op : collect(module)) {
+    if (isBitCast(op)) {
+      decomposeBitCast(rewriter, op);
+      continue;
+    }
+    auto tied = dyn_cast<DestinationStyleOpInterface>(op);
+    if (!tied || !tied.hasPureTensorSemantics())
+      continue;
+    rewriter.setInsertionPoint(op);
+    if (auto softmax = dyn_cast<linalg::SoftmaxOp>(op)) {
+      if (auto results = softmax.decomposeOperation(rewriter); succeeded(results))
+        rewriter.replaceOp(op, *results);
+    } else if (auto pack = dyn_cast<linalg::PackOp>(op)) {
+      (void)linalg::lowerPack(rewriter, pack);
+    } else if (auto unpack = dyn_cast<linalg::UnPackOp>(op)) {
+      (void)linalg::lowerUnPack(rewriter, unpack);
+    }
+  }
+  RewritePatternSet patterns(module.getContext());
+  tensor::populateDecomposeTensorConcatPatterns(patterns);
+  linalg::populateDecomposePadPatterns(patterns);
+  rewriteOps<tensor::ConcatOp, tensor::PadOp>(module, std::move(patterns));
+}
+
+void decomposeVectors(ModuleOp module) {
+  RewritePatternSet patterns(module.getContext());
+  vector::populateVectorScanLoweringPatterns(patterns);
+  patterns.add(loadToTransfer).add(storeToTransfer);
+  rewriteOps<vector::LoadOp, vector::ScanOp, vector::StoreOp>(module, std::move(patterns));
+}
+
+void callLibm(ModuleOp module) {
+  RewritePatternSet patterns(module.getContext());
+  populateMathToLibmConversionPatterns(patterns);
+  rewriteOps<math::AcoshOp, math::AsinhOp, math::AtanhOp, math::CbrtOp, math::ErfOp, math::ErfcOp,
+             math::ExpM1Op, math::Log1pOp>(module, std::move(patterns));
+}
+
+} // namespace keel::jit

@@ -1,0 +1,19 @@
+// Rewrites for the ops that no registered pass lowers, or lowers well. An op that they cannot take
+// stays, and is later reported as one that cannot be lowered.
+
+#pragma once
+
+#include "mlir/IR/BuiltinOps.h"
+
+namespace keel::jit {
+
+/// Rewrites softmax, pack, unpack, pad, concat and bit casts into structured ops and slices.
+void decomposeAggregates(mlir::ModuleOp module);
+
+/// Rewrites scans, and loads and stores of more than one dimension.
+void decomposeVectors(mlir::ModuleOp module);
+
+/// Calls libm for what LLVM has no intrinsic for, or MLIR would expand imprecisely.
+void callLibm(mlir::ModuleOp module);
+
+} // namespace keel::jit
