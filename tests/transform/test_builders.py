@@ -1,5 +1,6 @@
 """The IR that each hand-written builder makes."""
 
+import importlib
 import inspect
 import re
 
@@ -7,41 +8,18 @@ import pytest
 
 from mlir import ir
 from mlir.dialects import transform
-from mlir.dialects.transform import (
-    bufferization,
-    debug,
-    gpu,
-    loop,
-    memref,
-    pdl,
-    smt,
-    structured,
-    tensor,
-    tune,
-    xegpu,
-)
 
 pytestmark = pytest.mark.usefixtures("context")
 
-MODULES = (
-    transform,
-    bufferization,
-    debug,
-    gpu,
-    loop,
-    memref,
-    pdl,
-    smt,
-    structured,
-    tensor,
-    tune,
-    xegpu,
-)
+EXTENSIONS = "bufferization debug gpu loop memref pdl smt structured tensor tune xegpu".split()  # noqa: SIM905
 
 
 def evaluate(call):
     """Evaluates `call` in a sequence, where the handle `h` and the parameter `p` are ops."""
-    names = {module.__name__.rpartition(".")[2]: module for module in MODULES}
+    names = {
+        name: importlib.import_module(f"mlir.dialects.transform.{name}") for name in EXTENSIONS
+    }
+    names |= {"transform": transform}
     names |= {"ir": ir, "ANY": transform.any_op_t(), "FOR": transform.OperationType.get("scf.for")}
     with ir.InsertionPoint(ir.Module.create().body):
         block = transform.NamedSequenceOp("main", [names["ANY"]], []).body

@@ -44,9 +44,11 @@ def any_op_t() -> AnyOpType:
     return AnyOpType.get()
 
 
-@ir.register_attribute_builder("ParamOperandAttr", replace=True)
 def _param_operand(position: int, context: ir.Context | None) -> ir.Attribute:
     return ir.Attribute.parse(f"#transform.param_operand<index = {position:d}>", context)
+
+
+ir.register_attribute_builder("ParamOperandAttr", replace=True)(_param_operand)
 
 
 @replace_generated

@@ -51,6 +51,16 @@ class BodyWithTarget:
         return self.body.arguments[1:]
 
 
+class TargetToAnyOp(ir.OpView):
+    """Precedes the generated class of an op that takes only a target and gives one handle."""
+
+    def __init__(
+        self, target: Target, *, loc: ir.Location | None = None, ip: ir.InsertionPoint | None = None
+    ) -> None:
+        build: Callable[..., None] = super().__init__
+        build(any_op(target), target, loc=loc, ip=ip)
+
+
 def replace_generated(cls: type[_Op]) -> type[_Op]:
     """Makes parsed ops come back as `cls` in place of the generated class it derives from."""
     _cext.register_operation(_Dialect, replace=True)(cls)

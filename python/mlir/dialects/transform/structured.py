@@ -16,6 +16,7 @@ from ._arguments import (
     Size,
     Sizes,
     Target,
+    TargetToAnyOp,
     any_op,
     integers,
     plain_attribute,
@@ -72,17 +73,8 @@ class BufferizeToAllocationOp(_gen.BufferizeToAllocationOp):
 
 
 @replace_generated
-class DecomposeOp(_gen.DecomposeOp):
+class DecomposeOp(TargetToAnyOp, _gen.DecomposeOp):
     """Rewrites convolutions and poolings with unit windows in fewer dimensions."""
-
-    def __init__(
-        self,
-        target: Target,
-        *,
-        loc: ir.Location | None = None,
-        ip: ir.InsertionPoint | None = None,
-    ) -> None:
-        super().__init__(any_op(target), target, loc=loc, ip=ip)
 
 
 @replace_generated
@@ -143,17 +135,8 @@ class FuseOp(_gen.FuseOp):
 
 
 @replace_generated
-class GeneralizeOp(_gen.GeneralizeOp):
+class GeneralizeOp(TargetToAnyOp, _gen.GeneralizeOp):
     """Rewrites a named op as `linalg.generic`."""
-
-    def __init__(
-        self,
-        target: Target,
-        *,
-        loc: ir.Location | None = None,
-        ip: ir.InsertionPoint | None = None,
-    ) -> None:
-        super().__init__(any_op(target), target, loc=loc, ip=ip)
 
 
 @replace_generated
@@ -298,17 +281,8 @@ class PadOp(_gen.PadOp):
 
 
 @replace_generated
-class ScalarizeOp(_gen.ScalarizeOp):
+class ScalarizeOp(TargetToAnyOp, _gen.ScalarizeOp):
     """Tiles every dynamic dimension by 1."""
-
-    def __init__(
-        self,
-        target: Target,
-        *,
-        loc: ir.Location | None = None,
-        ip: ir.InsertionPoint | None = None,
-    ) -> None:
-        super().__init__(any_op(target), target, loc=loc, ip=ip)
 
 
 @replace_generated

@@ -14,6 +14,7 @@ from ._arguments import (
     Size,
     Sizes,
     Target,
+    TargetToAnyOp,
     any_op,
     function_for,
     integers,
@@ -30,17 +31,8 @@ if not TYPE_CHECKING:  # See _building for why the generated names are imported 
 
 
 @replace_generated
-class GetDescOp(_gen.GetDescOp):
+class GetDescOp(TargetToAnyOp, _gen.GetDescOp):
     """Finds the op that made the tensor descriptor behind a value."""
-
-    def __init__(
-        self,
-        target: Target,
-        *,
-        loc: ir.Location | None = None,
-        ip: ir.InsertionPoint | None = None,
-    ) -> None:
-        super().__init__(any_op(target), target, loc=loc, ip=ip)
 
 
 @replace_generated

@@ -10,9 +10,9 @@ from typing import Self, TypeAlias, TypeVar
 
 from .... import ir
 from ....extras.meta import region_op
+from ... import _transform_ops_gen as _gen
 from ... import transform
 from ..._building import Transaction
-from ..._transform_ops_gen import SequenceOp
 from .. import (
     AnyOpType,
     AnyParamType,
@@ -24,6 +24,7 @@ from .. import (
     YieldOp,
     structured,
 )
+from .. import SequenceOp as SequenceOp
 from .._arguments import any_op
 
 _OpName: TypeAlias = str | type[ir.OpView]
@@ -132,6 +133,7 @@ def insert_transform_script(
         print(main)
 
 
-sequence = region_op(SequenceOp, terminator=YieldOp)
+# This one takes the generated signature: (results, mode, extra_bindings, root=None).
+sequence = region_op(_gen.SequenceOp, terminator=YieldOp)
 named_sequence = region_op(NamedSequenceOp, terminator=YieldOp)
 apply_patterns = region_op(ApplyPatternsOp)

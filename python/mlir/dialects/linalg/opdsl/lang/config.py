@@ -28,7 +28,7 @@ from .scalar_expr import (
     ScalarFn,
     ScalarIndex,
 )
-from .types import FIXED_TYPES, INDEX
+from .types import FIXED_TYPES, INDEX, TypeVar
 from .yaml_helper import YAMLObject
 
 __all__ = ["LinalgOpConfig", "LinalgStructuredOpConfig", "OperandDefConfig"]
@@ -44,16 +44,27 @@ class OperandDefConfig(YAMLObject):
     shape_map: ir.AffineMap | None = None
     index_attr_map: ir.AffineMap | None = None
 
+    @property
+    def name(self) -> str:
+        return self.operand_def.name
+
+    @property
+    def kind(self) -> OperandKind:
+        return self.operand_def.kind
+
+    @property
+    def type_var(self) -> TypeVar | None:
+        return self.operand_def.type_var
+
     def to_yaml_custom_dict(self) -> dict[str, Any]:
-        operand = self.operand_def
         fields = {
-            "name": operand.name,
-            "kind": operand.kind.name.lower(),
-            "type_var": operand.type_var and operand.type_var.name,
+            "name": self.name,
+            "kind": self.kind.name.lower(),
+            "type_var": self.type_var and self.type_var.name,
             "shape_map": _map_text(self.shape_map),
             "index_attr_map": _map_text(self.index_attr_map),
-            "default_indices": list(operand.default_indices or ()),
-            "default_fn": operand.default_fn,
+            "default_indices": list(self.operand_def.default_indices or ()),
+            "default_fn": self.operand_def.default_fn,
         }
         return {key: value for key, value in fields.items() if value}
 
