@@ -34,6 +34,9 @@ class Value(typing.Generic[_T]):
     @property
     def type(self) -> _T: ...
 
+class OpView:
+    OPERATION_NAME: _typing.ClassVar[str]
+
 class IntegerType:
     @property
     def width(self) -> int: ...
