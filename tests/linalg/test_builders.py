@@ -148,6 +148,7 @@ POOLED = ["tensor<1x8x2xf32>", "tensor<2xf32>", "tensor<1x3x2xf32>"]
         ("contract", [F, F, F], {"indexing_maps": []}, "0 indexing maps for 3 operands"),
         ("pooling_nwc_max", POOLED, {"strides": [4]}, r"1 of ins\[0\] is 8, but index 9 is used"),
         ("pooling_nwc_max", POOLED, {"strides": [1, 1]}, "incorrect shape .* 'strides'"),
+        ("pooling_nwc_max", POOLED, {"dilations": [-1]}, "dilations must be a list of positive"),
         ("transpose", [F, F], {"permutation": [0, 7]}, "permutation is not valid"),
         ("broadcast", ["tensor<4xf32>", F], {"dimensions": [9]}, "out of range"),
     ],
@@ -165,6 +166,18 @@ def test_an_accepted_op_does_not_vouch_for_one_that_differs():
         for target, stride in [(out, 4), (longer, 3)] * 2:
             with pytest.raises(ValueError, match="is used"):
                 linalg.pooling_nwc_max(image, window, outs=target, strides=[stride])
+
+
+def test_none_is_no_input():
+    with inside(F) as (x,), pytest.raises(TypeError, match="not None"):
+        linalg.add(x, None, x, outs=[x])
+
+
+def test_maps_may_be_attributes():
+    with inside(F) as (x,):
+        maps = linalg.get_indexing_maps(linalg.matmul(x, x, outs=[x]).owner)
+        op = linalg.contract(x, x, outs=[x], indexing_maps=list(maps)).owner
+    assert op.indexing_maps == maps
 
 
 def test_a_misspelt_attribute_is_refused():

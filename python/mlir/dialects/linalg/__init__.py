@@ -12,7 +12,9 @@ if TYPE_CHECKING:
     from ._builders import *
     from .opdsl.ops.core_named_ops import *
     from .opdsl.lang import *
-    from .._linalg_enum_gen import *
+    from .opdsl.lang.expressions import BinaryFn as BinaryFn, TernaryFn as TernaryFn
+    from .opdsl.lang.expressions import TypeFn as TypeFn, UnaryFn as UnaryFn, index as index
+    from .._linalg_enum_gen import *  # type: ignore[assignment]
     from .._linalg_ops_gen import *  # type: ignore[assignment]
 else:
     from ...ir import *
@@ -22,7 +24,7 @@ else:
     from ._builders import *
 
     # These names are OpDSL's.
-    del BinaryFn, TernaryFn, TypeFn, UnaryFn, index  # noqa: F821
+    del BinaryFn, TernaryFn, TypeFn, UnaryFn, index
 
     def __getattr__(name: str) -> object:
         if name == "__all__":

@@ -51,6 +51,13 @@ def _iterator_types(kinds: _Iterators, context: ir.Context | None) -> ir.ArrayAt
     return ir.ArrayAttr(ir.Attribute.parse(f"[{text}]", context))
 
 
+def _plain_maps(maps: _Maps | None) -> Any:
+    """The generated classes take a list of maps or one attribute, but not a list of attributes."""
+    if maps is None or isinstance(maps, ir.Attribute):
+        return maps
+    return [each.value if isinstance(each, ir.AffineMapAttr) else each for each in maps]
+
+
 class GenericOp_(_gen.GenericOp):
     """A `linalg.generic` with its result types and an empty body that takes the elements."""
 
@@ -71,7 +78,7 @@ class GenericOp_(_gen.GenericOp):
             _structured.result_types(outs),
             ins,
             outs,
-            indexing_maps,
+            _plain_maps(indexing_maps),
             iterator_types,
             doc=doc,
             library_call=library_call,
@@ -101,7 +108,13 @@ class ElementwiseOp_(_gen.ElementwiseOp):
         if indexing_maps is None and outs:
             indexing_maps = _structured.elementwise_maps(ins + outs, _structured.rank(outs[0]))
         super().__init__(
-            result_tensors, ins, outs, kind, indexing_maps=indexing_maps, loc=loc, ip=ip
+            result_tensors,
+            ins,
+            outs,
+            kind,
+            indexing_maps=_plain_maps(indexing_maps),
+            loc=loc,
+            ip=ip,
         )
 
 
@@ -165,7 +178,7 @@ class _Contraction(_structured.NamedOp):
             ins,
             outs,
             emit_generic,
-            indexing_maps=indexing_maps,
+            indexing_maps=_plain_maps(indexing_maps),
             cast=cast,
             loc=loc,
             ip=ip,

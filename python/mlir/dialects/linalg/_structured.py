@@ -27,8 +27,12 @@ def inputs_of(ins: Iterable[ValuesLike]) -> list[ir.Value]:
     for each in ins:
         if isinstance(each, ir.Value):
             values.append(each)
+        elif isinstance(each, (ir.Operation, ir.OpView)):
+            values += as_values([each])
+        elif hasattr(each, "__iter__"):
+            values += as_values(each)
         else:
-            values += as_values([each] if isinstance(each, (ir.Operation, ir.OpView)) else each)
+            raise TypeError(f"an input must be a value, an op or a list of them, not {each!r}")
     return values
 
 
@@ -112,16 +116,21 @@ def build_named(
     outputs = [sole_output(op_class, outs)]
     for name in ("strides", "dilations"):
         if (steps := options.get(name)) is not None and not isinstance(steps, ir.Attribute):
-            options[name] = _i64_tensor(steps, outputs[0].context)
+            options[name] = _steps_attribute(
+                f"{op_class.OPERATION_NAME}: {name}", steps, outputs[0]
+            )
     op: ir.OpView = op_class(result_types(outputs), inputs_of(ins), outputs, **options)
     check_or_erase(op)
     return generalize(op) if emit_generic else op
 
 
-def _i64_tensor(numbers: Iterable[int], context: ir.Context) -> ir.Attribute:
-    i64 = ir.IntegerType.get_signless(64, context)
-    elements = [ir.IntegerAttr.get(i64, operator.index(number)) for number in numbers]
-    return ir.DenseElementsAttr.get(elements, context=context)
+def _steps_attribute(what: str, steps: Iterable[int], output: ir.Value) -> ir.Attribute:
+    numbers = [operator.index(step) for step in steps] if hasattr(steps, "__iter__") else []
+    if not numbers or not all(0 < number < 2**63 for number in numbers):
+        raise ValueError(f"{what} must be a list of positive 64-bit integers, not {steps!r}")
+    i64 = ir.IntegerType.get_signless(64, output.context)
+    elements = [ir.IntegerAttr.get(i64, number) for number in numbers]
+    return ir.DenseElementsAttr.get(elements, context=output.context)
 
 
 class NamedOp:
