@@ -4,6 +4,7 @@
 #include "builtin/Affine.h"
 #include "builtin/Bindings.h"
 #include "builtin/Concrete.h"
+#include "ir/CrashGuard.h"
 #include "ir/Nesting.h"
 
 #include "llvm/ADT/DenseSet.h"
@@ -36,6 +37,11 @@ void checkInputsInRange(ArrayRef<AffineExpr> expressions, unsigned dims, unsigne
   }
 }
 
+void runSimplifier(llvm::function_ref<void()> body) {
+  if (!runGuarded(body))
+    throwValueError("MLIR cannot simplify the expression; it may divide by a negative number");
+}
+
 namespace {
 
 using PyConstant = Concrete<AffineConstantExpr, "AffineConstantExpr">;
@@ -66,7 +72,10 @@ using Combine = AffineExpr (*)(AffineExpr, AffineExpr);
 template <AffineExprKind Kind>
 AffineExpr combine(AffineExpr lhs, AffineExpr rhs) {
   Context::of(lhs.getContext()).own(rhs, "the right operand");
-  return checked(getAffineBinaryOpExpr(Kind, lhs, rhs));
+  auto build = [&] { return getAffineBinaryOpExpr(Kind, lhs, rhs); };
+  // Only a division by -1 can overflow.
+  bool mayFault = Kind != AffineExprKind::Add && Kind != AffineExprKind::Mul && rhs == -1;
+  return checked(mayFault ? simplifying(build) : build());
 }
 
 AffineExpr subtract(AffineExpr lhs, AffineExpr rhs) {
@@ -108,13 +117,14 @@ template <AffineExpr (AffineExpr::*Shift)(unsigned, unsigned, unsigned) const>
 AffineExpr shiftInputs(AffineExpr self, int64_t count, int64_t shift, int64_t offset) {
   unsigned inputs = checkInputCount(count, "the number of inputs");
   checkInputCount(inputs + checkInputCount(shift, "shift"), "the shifted number of inputs");
-  return checked((self.*Shift)(inputs, shift, checkInputCount(offset, "offset")));
+  checkInputCount(offset, "offset");
+  return checked(simplifying([&] { return (self.*Shift)(inputs, shift, offset); }));
 }
 
 AffineExpr simplify(AffineExpr expression, int64_t dims, int64_t symbols) {
   checkInputsInRange(expression, checkInputCount(dims, "num_dims"),
                      checkInputCount(symbols, "num_symbols"));
-  return checked(simplifyAffineExpr(expression, dims, symbols));
+  return checked(simplifying([&] { return simplifyAffineExpr(expression, dims, symbols); }));
 }
 
 Class bindFamily(nb::module_ &ir) {
@@ -133,7 +143,8 @@ Class bindFamily(nb::module_ &ir) {
       .method("shift_symbols", shiftInputs<&AffineExpr::shiftSymbols>, "num_symbols"_a, "shift"_a,
               "offset"_a = 0)
       .method("compose", [](AffineExpr self, AffineMap map) {
-        return checked(self.compose(Context::of(self.getContext()).own(map, "the map")));
+        Context::of(self.getContext()).own(map, "the map");
+        return checked(simplifying([&] { return self.compose(map); }));
       });
 }
 

@@ -143,8 +143,9 @@ AffineMap replaceInMap(AffineMap self, AffineExpr expr, AffineExpr replacement, 
   Context &context = Context::of(self.getContext());
   context.own(expr, "expr");
   context.own(replacement, "replacement");
-  auto results = llvm::map_to_vector(
-      self.getResults(), [&](AffineExpr result) { return result.replace(expr, replacement); });
+  auto results = llvm::map_to_vector(self.getResults(), [&](AffineExpr result) {
+    return simplifying([&] { return result.replace(expr, replacement); });
+  });
   checkExpressions(results, dims, symbols);
   return AffineMap::get(dims, symbols, results, context.get());
 }
@@ -155,7 +156,7 @@ SmallVector<AffineMap> compressSymbols(const IterableOf<AffineMap> &given, Defau
   for (AffineMap map : maps)
     if (map.getNumDims() != maps[0].getNumDims() || map.getNumSymbols() != maps[0].getNumSymbols())
       throwValueError("{0} and {1} have different dimensions or symbols", maps[0], map);
-  return compressUnusedSymbols(maps);
+  return simplifying([&] { return compressUnusedSymbols(maps); });
 }
 
 void bindMap(nb::module_ &ir) {
@@ -229,7 +230,7 @@ IntegerSet replaceInSet(IntegerSet self, const Expressions &dimExprs,
   auto forDims = replacements(dimExprs, "dim_exprs", self.getNumDims());
   auto forSymbols = replacements(symbolExprs, "symbol_exprs", self.getNumSymbols());
   auto constraints = llvm::map_to_vector(self.getConstraints(), [&](AffineExpr constraint) {
-    return constraint.replaceDimsAndSymbols(forDims, forSymbols);
+    return simplifying([&] { return constraint.replaceDimsAndSymbols(forDims, forSymbols); });
   });
   checkExpressions(constraints, dims, symbols);
   return IntegerSet::get(dims, symbols, constraints, self.getEqFlags());

@@ -1,5 +1,6 @@
 // Vectors, tensors and memrefs.
 
+#include "builtin/Affine.h"
 #include "builtin/Arguments.h"
 #include "builtin/Bindings.h"
 #include "builtin/Concrete.h"
@@ -155,7 +156,9 @@ PyUnrankedMemRefType getUnrankedMemRef(Type element, MaybeAttribute memorySpace,
 
 std::pair<Sizes, int64_t> stridesAndOffset(MemRefType type) {
   std::pair<Sizes, int64_t> result;
-  if (failed(type.getStridesAndOffset(result.first, result.second)))
+  auto compute = [&] { return succeeded(type.getStridesAndOffset(result.first, result.second)); };
+  bool isPlain = isa<StridedLayoutAttr>(type.getLayout()) || type.getLayout().isIdentity();
+  if (!(isPlain ? compute() : simplifying(compute)))
     throwRuntimeError("the layout of {0} is not strided", type);
   return result;
 }

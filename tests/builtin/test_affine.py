@@ -162,3 +162,14 @@ def test_long_chains_in_text_are_refused(step):
     assert "affine_map" in str(ir.Module.parse(module(500)))
     with pytest.raises(ir.MLIRError, match="nests"):
         ir.Module.parse(module(200_000))
+
+
+def test_expressions_on_which_the_simplifier_faults():
+    with pytest.raises(ValueError, match="cannot simplify"):
+        AffineExpr.get_floor_div(dim(0) * -(2**63), -1)
+    divisor = AffineExpr.get_floor_div(constant(2**32) % -1, dim(1))
+    quotient = AffineExpr.get_ceil_div(symbol(1), symbol(1))
+    for step in (dim(0) + symbol(0), divisor, symbol(1)):
+        quotient = AffineExpr.get_ceil_div(quotient, step)
+    with pytest.raises(ValueError, match="cannot simplify"):
+        AffineExpr.simplify_affine_expr(quotient, 2, 2)
