@@ -4,6 +4,7 @@
 #include "builtin/Attributes.h"
 #include "builtin/Bindings.h"
 #include "builtin/Concrete.h"
+#include "builtin/FastPath.h"
 #include "builtin/Numbers.h"
 #include "builtin/Sequence.h"
 #include "ir/NamedAttribute.h"
@@ -32,14 +33,17 @@ using DenseArray = mlir::detail::DenseArrayAttrImpl<T>;
 
 template <typename T>
 T toElement(nb::handle value, MLIRContext *context) {
-  if constexpr (std::is_same_v<T, bool>)
+  if constexpr (std::is_same_v<T, bool>) {
     return bool(nb::bool_(value));
-  else if constexpr (std::is_integral_v<T>)
+  } else if constexpr (std::is_integral_v<T>) {
+    if (std::optional<int64_t> plain = smallInt(value.ptr()); plain && std::in_range<T>(*plain))
+      return *plain;
     return toAPInt(value, IntegerType::get(context, 8 * sizeof(T))).getSExtValue();
-  else if constexpr (std::is_same_v<T, float>)
-    return toAPFloat(value, Float32Type::get(context)).convertToFloat();
-  else
-    return toAPFloat(value, Float64Type::get(context)).convertToDouble();
+  } else {
+    return PyFloat_CheckExact(value.ptr())
+               ? PyFloat_AS_DOUBLE(value.ptr())
+               : toAPFloat(value, Float64Type::get(context)).convertToDouble();
+  }
 }
 
 template <typename T>
@@ -47,6 +51,7 @@ DenseArray<T> concatenate(ArrayRef<T> start, nb::handle values, MLIRContext *con
   SmallVector<T, 8> elements(start);
   for (nb::handle value : itemsOf(values, "values"))
     elements.push_back(toElement<T>(value, context));
+  Context::of(context).await();
   return DenseArray<T>::get(context, elements);
 }
 

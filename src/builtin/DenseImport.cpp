@@ -129,7 +129,7 @@ void Importer::gather() {
     data = source.buffer->bytes();
     return;
   }
-  replaceData(Bytes(view.len));
+  replaceData(allocateBytes(view.len));
   if (PyBuffer_ToContiguous(storage.data(), &view, view.len, 'C') < 0)
     throw nb::python_error();
 }
@@ -178,7 +178,9 @@ void Importer::convertNumbers(bool inPieces) {
   } else if (from.isSignlessInteger(1)) {
     if (to.isInteger(1))
       return;
-    from = IntegerType::get(context, 1, IntegerType::Unsigned);
+    // Any byte but zero is true.
+    replaceData(unpackBits(packBits(data), data.size()));
+    from = IntegerType::get(context, 8, IntegerType::Unsigned);
   }
   if (!matches)
     throwValueError("an array of {0} cannot give elements of type {1}; convert the values with "

@@ -6,6 +6,7 @@
 
 #include <bit>
 #include <cmath>
+#include <sys/mman.h>
 
 using namespace mlir;
 
@@ -32,11 +33,29 @@ APInt convertScalar(const char *source, Type from, Type to) {
   return fitInteger(bits, !from.isUnsignedInteger(), to);
 }
 
+/// For bytes whose conversion only drops the bits that `to` lacks.
+Bytes truncateBytes(ArrayRef<char> data, Type from, Type to) {
+  // Flipping the sign bit orders signed bytes as unsigned ones.
+  uint8_t flip = from.isSignedInteger() ? 0x80 : 0;
+  uint8_t mask = llvm::maskTrailingOnes<uint8_t>(storedWidth(to));
+  uint8_t lowest = 0xff, highest = 0;
+  Bytes result = allocateBytes(data.size());
+  llvm::transform(data, result.begin(), [&](uint8_t byte) {
+    lowest = std::min<uint8_t>(lowest, byte ^ flip);
+    highest = std::max<uint8_t>(highest, byte ^ flip);
+    return char(byte & mask);
+  });
+  // All values fit if these two do.
+  for (char extreme : {char(lowest ^ flip), char(highest ^ flip)})
+    (void)convertScalar(&extreme, from, to);
+  return result;
+}
+
 /// Converts each of the 256 possible bytes at most once.
 Bytes convertBytes(ArrayRef<char> data, Type from, Type to) {
   std::array<int16_t, 256> known;
   known.fill(-1);
-  Bytes result(data.size());
+  Bytes result = allocateBytes(data.size());
   llvm::transform(data, result.begin(), [&](char byte) {
     int16_t &converted = known[uint8_t(byte)];
     if (LLVM_UNLIKELY(converted < 0))
@@ -47,6 +66,18 @@ Bytes convertBytes(ArrayRef<char> data, Type from, Type to) {
 }
 
 } // namespace
+
+Bytes allocateBytes(size_t size) {
+  constexpr size_t hugePage = 2 << 20;
+  Bytes bytes;
+  bytes.reserve(size);
+  if (size >= 2 * hugePage) {
+    size_t skipped = llvm::offsetToAlignedAddr(bytes.data(), llvm::Align(hugePage));
+    madvise(bytes.data() + skipped, llvm::alignDown(size - skipped, hugePage), MADV_HUGEPAGE);
+  }
+  bytes.resize(size);
+  return bytes;
+}
 
 Type scalarTypeOf(Type element) {
   auto complex = dyn_cast<ComplexType>(element);
@@ -93,10 +124,12 @@ void storeScalar(const APInt &bits, char *destination) {
 
 Bytes convertScalars(ArrayRef<char> data, Type from, size_t stride, Type to) {
   size_t size = storedSize(to);
-  if (stride == 1 && size == 1)
-    return convertBytes(data, from, to);
+  if (stride == 1 && size == 1 && !data.empty()) {
+    bool keepsBits = from == to || from.isInteger(8) || from.isInteger(storedWidth(to));
+    return keepsBits ? truncateBytes(data, from, to) : convertBytes(data, from, to);
+  }
   size_t count = data.size() / stride;
-  Bytes result(count * size);
+  Bytes result = allocateBytes(count * size);
   for (size_t i = 0; i < count; ++i)
     storeScalar(convertScalar(&data[i * stride], from, to), &result[i * size]);
   return result;
@@ -105,7 +138,7 @@ Bytes convertScalars(ArrayRef<char> data, Type from, size_t stride, Type to) {
 Bytes packBits(ArrayRef<char> bytes) {
   // The product gathers the low bit of each of eight bytes in its top byte.
   auto pack = [](uint64_t word) { return char(nonZeroBytes(word) * 0x0102040810204080 >> 56); };
-  Bytes bits(llvm::divideCeil(bytes.size(), 8));
+  Bytes bits = allocateBytes(llvm::divideCeil(bytes.size(), 8));
   size_t whole = bytes.size() / 8;
   char *output = bits.data();
   for (size_t i = 0; i < whole; ++i)
@@ -119,7 +152,7 @@ Bytes packBits(ArrayRef<char> bytes) {
 }
 
 Bytes unpackBits(ArrayRef<char> bits, size_t count) {
-  Bytes bytes(8 * bits.size());
+  Bytes bytes = allocateBytes(8 * bits.size());
   char *output = bytes.data();
   for (char byte : bits) {
     // Eight copies, of which each keeps another bit.

@@ -11,6 +11,9 @@ namespace keel {
 
 using Bytes = std::vector<char>;
 
+/// `size` zeros, in huge pages if there are many: faulting in small ones costs more than a copy.
+Bytes allocateBytes(size_t size);
+
 /// The type of the parts of a complex type; any other type itself.
 mlir::Type scalarTypeOf(mlir::Type element);
 

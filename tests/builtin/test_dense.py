@@ -90,6 +90,12 @@ def test_round_trip(name, layout):
     assert not back.flags.writeable
 
 
+def test_arrays_of_several_megabytes():
+    data = np.random.default_rng(0).integers(-8, 8, (2500, 2001), "int8")
+    for values in (data.T, data > 0, data.astype("int4")):
+        assert (np.asarray(dense(values)) == values).all()
+
+
 def test_long_doubles():
     data = np.array([1, 2], np.longdouble) / 3
     for values in (data, data + 1j):
@@ -133,7 +139,7 @@ def test_bools_of_every_length(count):
         (np.array([7, -8], "i1"), {"type": "i4"}, "dense<[7, -8]> : tensor<2xi4>"),
         (np.array([1, -2]), {"type": "i100"}, "dense<[1, -2]> : tensor<2xi100>"),
         (np.array([1, 0, 1]), {"type": "i1"}, "dense<[true, false, true]> : tensor<3xi1>"),
-        (np.array([True, False]), {"type": "i8"}, "dense<[1, 0]> : tensor<2xi8>"),
+        (np.array([2, 0], "u1").view(bool), {"type": "i8"}, "dense<[1, 0]> : tensor<2xi8>"),
         (np.array([0.1, 2]), {"type": "f32"}, "dense<[0.1, 2.0]> : tensor<2xf32>"),
         (np.array([1.5, 2], "f2"), {"type": "bf16"}, "dense<[1.5, 2.0]> : tensor<2xbf16>"),
         (np.array([1.5, 2], "f4"), {"type": "tf32"}, "dense<[1.5, 2.0]> : tensor<2xtf32>"),
@@ -165,6 +171,7 @@ def test_sources(data, options, expected):
     [
         (np.array([1, 300]), "i8", "300 does not fit in i8"),
         (np.array([16], "i1"), "i4", "16 does not fit in i4"),
+        (np.array([3, -9, -1], "i1"), "i4", "-9 does not fit in i4"),
         (np.array([0, 2], "u1"), "i1", "2 does not fit in i1"),
         (np.array([np.nan]), "f4E2M1FN", "only finite"),
         (np.ones(2, "i4"), "f32", "int32 cannot give elements of type f32"),
