@@ -23,8 +23,8 @@ public:
     bool applied = false;
     rewriter->run().callBack([&] {
       OpRef root(op, rewriter->run().op().tree());
-      applied = rewriter->callPython(/*mayEdit=*/true,
-                                     [&](nb::handle lent) { return callable(wrap(root), lent); });
+      applied = rewriter->callPython(
+          /*mayEdit=*/true, [&](nb::handle lent) { return invoke(callable, {wrap(root), lent}); });
     });
     return success(applied);
   }

@@ -168,7 +168,7 @@ LogicalResult NativeCall::operator()(PatternRewriter &given, PDLResultList &resu
       nb::list list;
       for (const Item &item : items)
         list.append(std::visit([](const auto &each) { return toPython(each); }, item));
-      return nb::handle(callable)(lent, Loan(appended).object(), list);
+      return invoke(callable, {lent, Loan(appended).object(), list});
     });
     if (applied && isFollowed && rewriter->edits().erasures() != erasures)
       throwValueError("'{0}' erased an op, so the pattern cannot go on to use the ops and values "

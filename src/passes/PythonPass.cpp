@@ -52,7 +52,7 @@ private:
     bool edited = false;
     run.open(op.get(), /*listener=*/nullptr, [&] {
       uint64_t before = op.anchor().version();
-      callable(wrap(AsOperation{op}), Loan(outcome).object());
+      invoke(callable, {wrap(AsOperation{op}), Loan(outcome).object()});
       edited = op.anchor().version() != before;
     });
     if (!edited)

@@ -7,8 +7,10 @@
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/Iterators.h"
 #include "mlir/IR/Verifier.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 
 #include <cstdlib>
+#include <unistd.h>
 
 using namespace mlir;
 
@@ -134,6 +136,19 @@ bool Run::callBack(function_ref<void()> callback) {
   if (stranded)
     std::abort();
   return !raised;
+}
+
+nb::object invoke(nb::handle function, ArrayRef<nb::handle> arguments) {
+  auto pointers = llvm::map_to_vector<4>(arguments, [](nb::handle each) { return each.ptr(); });
+  PyObject *result = nullptr;
+  try {
+    result = PyObject_Vectorcall(function.ptr(), pointers.data(), pointers.size(), nullptr);
+  } catch (...) {
+    // The interpreter is exiting, and would unwind this daemon thread without the GIL.
+    while (true)
+      pause();
+  }
+  return stealOrThrow(result);
 }
 
 void Run::open(Operation *scope, RewriterBase::Listener *listener, function_ref<void()> edit) {

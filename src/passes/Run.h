@@ -80,4 +80,7 @@ private:
   bool stranded = false;
 };
 
+/// Calls the user's function from inside Run::callBack().
+nb::object invoke(nb::handle function, llvm::ArrayRef<nb::handle> arguments);
+
 } // namespace keel

@@ -83,3 +83,34 @@ def test_a_crash_in_python_code_is_not_hidden():
     """)
     assert done.returncode == -6
     assert "Fatal Python error: Aborted" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "passes = PassManager(context=context); passes.add(spin); passes.run(module)",
+        "patterns = RewritePatternSet(context); patterns.add('affine.for', spin); "
+        "walk_and_apply_patterns(module, patterns.freeze())",
+    ],
+    ids=["pass", "pattern"],
+)
+def test_exit_while_a_daemon_thread_is_in_a_callback(start):
+    done = run(f"""
+        import threading, time
+        from mlir.rewrite import RewritePatternSet, walk_and_apply_patterns
+
+        inside = threading.Event()
+        def spin(*_):
+            inside.set()
+            while True:
+                time.sleep(0.001)
+        def work():
+            {start}
+        class SlowExit:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.05)
+        sys.slow_exit = SlowExit()
+        threading.Thread(target=work, daemon=True).start()
+        assert inside.wait(30)
+    """)
+    assert done.returncode == 0
