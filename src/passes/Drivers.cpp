@@ -23,10 +23,9 @@ using Config = GreedyRewriteConfig;
 constexpr const char *worker = "a pattern";
 constexpr const char *notConverging = "pattern application failed to converge";
 
-const OpRef &checkContext(const OpRef &op, const FrozenPatterns &set) {
+void checkContext(const OpRef &op, const FrozenPatterns &set) {
   if (set.context && !set.context.is(op.anchor().object()))
     throwValueError("the patterns belong to another context");
-  return op;
 }
 
 /// Runs MLIR's greedy driver, whose only pattern hands each op to a Rewriter.
@@ -128,7 +127,8 @@ private:
 };
 
 void applyGreedily(const OpRef &op, const FrozenPatterns &set, std::optional<Config> config) {
-  Run run(checkContext(op, set), worker);
+  checkContext(op, set);
+  Run run(op, worker);
   bool converged = GreedyDriver(run, set.patterns, config.value_or(Config())).apply();
   run.finish(isValid(op), "The patterns left invalid IR");
   if (!converged)
@@ -155,7 +155,8 @@ void collectReachable(Operation &parent, Tree &tree, std::vector<OpRef> &ops) {
 /// MLIR's walking driver holds iterators, and so lets a pattern erase only the op that it matched.
 void walkAndApply(const OpOrModule &target, const FrozenPatterns &set) {
   const OpRef &scope = target.op;
-  Run run(checkContext(scope, set), worker);
+  checkContext(scope, set);
+  Run run(scope, worker);
   std::vector<OpRef> ops;
   collectReachable(*scope.get(), scope.tree(), ops);
   Rewriter rewriter(run, set.patterns);

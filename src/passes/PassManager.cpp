@@ -58,7 +58,7 @@ public:
 
   /// A pass manager belongs to Python until `_testing_release`, and again after `_CAPICreate`.
   void setDisowned(bool value) {
-    if (value && callables.size())
+    if (value && !callables.empty())
       throwValueError("a pass manager with Python passes cannot be given away");
     disowned = value;
   }
@@ -108,7 +108,7 @@ public:
       llvm::SaveAndRestore running(host.run, &run);
       Operation *target = op.get();
       succeeded =
-          run.execute(serial || callables.size() ? Run::Mode::ReleaseGil : Run::Mode::Parallel,
+          run.execute(serial || !callables.empty() ? Run::Mode::ReleaseGil : Run::Mode::Parallel,
                       [&] { return passes->run(target); });
     }
     if (succeeded && verifies)
