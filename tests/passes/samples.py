@@ -1,15 +1,7 @@
 """IR that the tests of passes and patterns share."""
 
+from ir_support import SAMPLE
 from mlir import ir
-
-FUNCTION = """
-func.func @f(%a: i32, %b: i32) -> i32 {
-  %unused = arith.constant 41 : i32
-  %sum = arith.addi %a, %b : i32
-  %product = arith.muli %sum, %b : i32
-  return %product : i32
-}
-"""
 
 
 class Boom(Exception):
@@ -21,11 +13,11 @@ def explode(*_):
 
 
 def sample():
-    return ir.Module.parse(FUNCTION)
+    return ir.Module.parse(SAMPLE)
 
 
 def functions(count):
-    return ir.Module.parse("".join(FUNCTION.replace("@f", f"@f{i}") for i in range(count)))
+    return ir.Module.parse("".join(SAMPLE.replace("@f", f"@f{i}") for i in range(count)))
 
 
 def body_of(function):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from passes.samples import FUNCTION
+from ir_support import SAMPLE
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 MLIR_OPT = "mlir-opt-22"
@@ -27,7 +27,7 @@ def example(name, *arguments):
 @pytest.mark.parametrize(
     "source",
     [
-        FUNCTION,
+        SAMPLE,
         "",
         '#map = affine_map<(i) -> (i)>\nmodule attributes {t.map = #map, t.text = "é"} {}',
         """module attributes {t.data = dense_resource<blob> : tensor<1xi32>} {}
@@ -49,9 +49,9 @@ def test_opt_prints_what_mlir_opt_prints(tmp_path, source, pipeline):
     ("source", "pipeline", "parts"),
     [
         (None, "any(cse)", ["input.mlir", "No such file"]),
-        (FUNCTION.replace("%sum, %b", "%sum %b"), "any(cse)", ['input.mlir":5:', "expected ','"]),
-        (FUNCTION, "any(cze)", ["Did you mean 'cse'?"]),
-        (FUNCTION, "func.func(cse)", ["can't run 'func.func' pass manager"]),
+        (SAMPLE.replace("%sum, %b", "%sum %b"), "any(cse)", ['input.mlir":5:', "expected ','"]),
+        (SAMPLE, "any(cze)", ["Did you mean 'cse'?"]),
+        (SAMPLE, "func.func(cse)", ["can't run 'func.func' pass manager"]),
     ],
     ids=["missing", "malformed", "misspelt", "failing"],
 )

@@ -2,6 +2,7 @@
 
 import pytest
 
+from ir_support import stale
 from mlir import ir
 from mlir.dialects.transform import interpreter
 from mlir.passmanager import PassManager
@@ -45,7 +46,7 @@ def test_transforms_the_payload():
     unused, total, *_ = ops_of(module)
     apply(module, CANONICALIZE)
     assert ops_of(module)[0] == total
-    with pytest.raises(Exception, match="erased by a transform"):
+    with stale("a transform"):
         unused.get_asm()
 
 
@@ -54,7 +55,7 @@ def test_the_payload_root_can_be_consumed():
     fill = ops_of(module)[0]
     apply(fill, TILE, "consumed")
     assert "scf.for" in op_names(module)
-    with pytest.raises(Exception, match="erased by a transform"):
+    with stale("a transform"):
         fill.get_asm()
 
 

@@ -7,6 +7,7 @@ import threading
 
 import pytest
 
+from ir_support import stale
 from mlir import ir
 from mlir.passmanager import PassDisplayMode, PassManager
 from passes.samples import functions, op_names, ops_of, sample
@@ -86,7 +87,7 @@ def test_handles_after_a_pass():
     PassManager.parse("builtin.module(func.func(canonicalize))").run(module)
     assert total == ops_of(module)[0]
     for touch in (lambda: unused.name, lambda: value.type):
-        with pytest.raises(Exception, match=r"arith\.constant was erased by a pass"):
+        with stale("a pass"):
             touch()
 
 
@@ -98,7 +99,7 @@ def test_many_functions(context, threads):
     PassManager.parse("builtin.module(func.func(canonicalize,cse))").run(module)
     assert "arith.constant" not in str(module)
     for op in unused:
-        with pytest.raises(Exception, match="erased by a pass"):
+        with stale("a pass"):
             op.get_asm()
 
 

@@ -5,6 +5,7 @@ import weakref
 
 import pytest
 
+from ir_support import stale
 from mlir import ir
 from mlir.dialects import arith, func
 from mlir.passmanager import PassManager
@@ -79,7 +80,7 @@ def test_replace_op(drive, root):
     old = ops_of(module)[1]
     drive(module.operation, frozen((root, replace_by(arith.SubIOp))))
     assert op_names(module)[-3:] == ["arith.subi", "arith.muli", "func.return"]
-    with pytest.raises(Exception, match=r"arith\.addi was erased"):
+    with stale():
         old.get_asm()
 
 

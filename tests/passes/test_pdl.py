@@ -5,6 +5,7 @@ import weakref
 
 import pytest
 
+from ir_support import stale
 from mlir import ir
 from mlir.dialects import arith
 from mlir.rewrite import PDLModule, apply_patterns_and_fold_greedily, walk_and_apply_patterns
@@ -50,7 +51,7 @@ def test_pure_pdl(drive):
     drive(module, frozen(source))
     assert op_names(module)[-3:] == ["arith.subi", "arith.muli", "func.return"]
     assert str(source) == before
-    with pytest.raises(Exception, match="erased by a pattern"):
+    with stale("a pattern"):
         old.get_asm()
 
 
