@@ -82,7 +82,7 @@ def test_brackets_in_strings_comments_and_constraints_do_not_count():
 
 
 def test_recursion_that_has_no_brackets_raises():
-    with pytest.raises(ir.MLIRError, match="nests too deeply"):
+    with pytest.raises(ir.MLIRError, match="nests more than"):
         ir.Attribute.parse("affine_map<(d0) -> (" + "-" * 1_000_000 + "d0)>")
 
 
