@@ -123,7 +123,7 @@ Attribute buildF64Elements(nb::handle values, Context &context) {
                      context.get());
 }
 
-constexpr std::pair<llvm::StringLiteral, Build> stockBuilders[] = {
+constexpr std::pair<const char *, Build> stockBuilders[] = {
     {"I1Attr", buildInteger<1>},
     {"I8Attr", buildInteger<8>},
     {"I16Attr", buildInteger<16>},
@@ -186,8 +186,8 @@ void registerStockBuilders() {
       nb::object keepAlive = nb::borrow(context->object());
       return toPython(build(value, *context));
     };
-    attributeBuilder(kind) = {
-        nb::cpp_function(call, nb::name(kind.data()), "x"_a.none(), contextArg()), build};
+    attributeBuilder(kind) = {nb::cpp_function(call, nb::name(kind), "x"_a.none(), contextArg()),
+                              build};
   }
 }
 

@@ -22,7 +22,7 @@ void addFastPath(Class &cls, const char *name) {
   };
   nb::object general = cls.object().attr(name);
   static const std::string doc = nb::str(general.attr("__doc__")).c_str();
-  static PyMethodDef method{name, reinterpret_cast<PyCFunction>(reinterpret_cast<void *>(call)),
+  static PyMethodDef method{name, reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call)),
                             METH_FASTCALL | METH_KEYWORDS, doc.c_str()};
   cls.set(name, stealOrThrow(PyCFunction_New(&method, general.ptr())));
 }

@@ -111,7 +111,7 @@ nb::int_ toPythonInt(const APInt &value, Type type) {
   if (value.getBitWidth() <= 64)
     return isSigned ? nb::int_(value.getSExtValue()) : nb::int_(value.getZExtValue());
   APInt whole = isSigned ? value.sext(64 * value.getNumWords()) : value;
-  nb::bytes bytes(whole.getRawData(), 8 * whole.getNumWords());
+  nb::bytes bytes(whole.getRawData(), sizeof(uint64_t) * whole.getNumWords());
   nb::handle intClass(reinterpret_cast<PyObject *>(&PyLong_Type));
   return nb::borrow<nb::int_>(intClass.attr("from_bytes")(bytes, "little", "signed"_a = isSigned));
 }

@@ -85,8 +85,8 @@ Type scalarTypeOf(Type element) {
 }
 
 size_t storedSize(Type element) {
-  return llvm::divideCeil(storedWidth(scalarTypeOf(element)), 8) *
-         (isa<ComplexType>(element) ? 2 : 1);
+  size_t scalarSize = llvm::divideCeil(storedWidth(scalarTypeOf(element)), 8);
+  return isa<ComplexType>(element) ? 2 * scalarSize : scalarSize;
 }
 
 int64_t countElements(Type type) {

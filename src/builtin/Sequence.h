@@ -42,13 +42,13 @@ Class &addIndexing(Class &cls, nb::handle scope, const char *iteratorName) {
   PyTypeObject *iteratorClass =
       Class::create<detail::SequenceIterator>(scope, iteratorName, {.slots = slots}).pointer();
 
-  return cls.method("__len__", [](Self self) { return Traits::size(self); })
+  return cls.method("__len__", [](const Self &self) { return Traits::size(self); })
       .method("__getitem__",
-              [](Self self, Py_ssize_t index) {
+              [](const Self &self, Py_ssize_t index) {
                 return Traits::item(self, checkIndex(index, Traits::size(self)));
               })
       .method("__getitem__",
-              [](Self self, const nb::slice &slice) {
+              [](const Self &self, const nb::slice &slice) {
                 auto [start, stop, step, length] = slice.compute(Traits::size(self));
                 // A splat can stand for more elements than memory holds.
                 if (length > std::numeric_limits<uint32_t>::max())
