@@ -1,4 +1,5 @@
-// The floor under the building workloads: MLIR's own OpBuilder. Prints the best time for an op in ns.
+// The floor under the building workloads: MLIR's own OpBuilder. Prints the best time for an op in
+// ns.
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Builders.h"
@@ -21,7 +22,8 @@ int main() {
 
     auto start = std::chrono::steady_clock::now();
     for (int i = 0; i < ops / 2; ++i)
-      y = arith::MulIOp::create(builder, location, arith::AddIOp::create(builder, location, x, y), x);
+      y = arith::MulIOp::create(builder, location, arith::AddIOp::create(builder, location, x, y),
+                                x);
     best = std::min<decltype(best)>(best, std::chrono::steady_clock::now() - start);
   }
   llvm::outs() << best.count() / ops << "\n";

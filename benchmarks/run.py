@@ -78,7 +78,10 @@ def compare(keel: Implementation, peer: Implementation) -> dict[str, tuple[float
     if different := [name for name in names if ours[name]["digest"] != theirs[name]["digest"]]:
         sys.exit(f"the results differ: {different}")
     return {
-        name: (min(pair[0][name]["ns"] for pair in rounds), min(pair[1][name]["ns"] for pair in rounds))
+        name: (
+            min(pair[0][name]["ns"] for pair in rounds),
+            min(pair[1][name]["ns"] for pair in rounds),
+        )
         for name in names
     }
 
@@ -148,7 +151,9 @@ def draw(times: dict[str, tuple[float, float]]) -> None:
 
 def machine() -> str:
     model = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    return f"Measured on {len(model)} cores of an {model[0]}, with Python {platform.python_version()}."
+    return (
+        f"Measured on {len(model)} cores of an {model[0]}, with Python {platform.python_version()}."
+    )
 
 
 def main(keel_python: str, floor: str, peers: str) -> None:

@@ -3,6 +3,7 @@
 #include "ir/Bindings.h"
 #include "ir/NamedAttribute.h"
 #include "ir/OpAttributes.h"
+#include "python/RawProperty.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
 
@@ -78,6 +79,11 @@ PyObject *iterate(PyObject *self) {
   return slotBarrier("iter(attributes)", [&] { return nb::iter(toPython(keys({self}))); });
 }
 
+nb::object attributesOf(const OpRef &op) {
+  op.get();
+  return instantiate(classOf<AttributeMap>, AttributeMap{op});
+}
+
 } // namespace
 
 void bindAttributeMap(nb::module_ &ir) {
@@ -109,11 +115,8 @@ void bindAttributeMap(nb::module_ &ir) {
       .borrowFrom("MutableMapping", {"update", "setdefault"})
       .registerAs("Mapping");
 
-  Class(classes.operationBase).property("attributes", [](Self<OpRef> self) {
-    self->get();
-    return Annotated<"mlir.ir.OpAttributeMap">{
-        instantiate(classOf<AttributeMap>, AttributeMap{*self})};
-  });
+  Class operation(classes.operationBase);
+  addRawProperty<OpRef, attributesOf>(operation, "Operation.attributes");
 }
 
 } // namespace keel

@@ -6,6 +6,7 @@
 #include "ir/Registry.h"
 #include "ir/Source.h"
 #include "ir/Verify.h"
+#include "python/RawProperty.h"
 
 #include <structmember.h>
 
@@ -52,12 +53,25 @@ struct OpNames : Context::State {
   llvm::DenseMap<OperationName, nb::object> names;
 };
 
-nb::str nameOf(Self<OpRef> self) {
-  OperationName name = (*self)->getName();
-  nb::object &cached = Context::of(*self).state<OpNames>().names[name];
+nb::object nameOf(const OpRef &op) {
+  OperationName name = op->getName();
+  nb::object &cached = Context::of(op).state<OpNames>().names[name];
   if (!cached)
     cached = toPython(name.getStringRef());
-  return nb::borrow<nb::str>(cached);
+  return cached;
+}
+
+ValueRef resultOf(const OpRef &ref) {
+  Operation *op = ref.get();
+  if (op->getNumResults() != 1)
+    throwValueError("Cannot call .result on operation {0} which has {1} results", op->getName(),
+                    op->getNumResults());
+  return ValueRef::result(ref, 0);
+}
+
+template <auto list>
+nb::object whole(const OpRef &op) {
+  return list(op, 0, -1);
 }
 
 Operation *attached(const OpRef &ref) {
@@ -88,31 +102,14 @@ Position besides(const OpRef &self, const OpRef &other, bool after) {
 }
 
 void addParts(Class &cls) {
-  cls.property("name", nameOf)
-      .property("context",
-                [](Self<OpRef> self) { return self->get(), contextObject(self->anchor()); })
-      .property(
-          "operands",
-          [](Self<OpRef> self) { return Annotated<"mlir.ir.OpOperandList">{operandList(*self)}; })
-      .property(
-          "results",
-          [](Self<OpRef> self) { return Annotated<"mlir.ir.OpResultList">{resultList(*self)}; })
-      .property(
-          "regions",
-          [](Self<OpRef> self) { return Annotated<"mlir.ir.RegionSequence">{regionList(*self)}; })
-      .property(
-          "successors",
-          [](Self<OpRef> self) { return Annotated<"mlir.ir.OpSuccessors">{successorList(*self)}; })
-      .property(
-          "result",
-          [](Self<OpRef> self) {
-            Operation *op = self->get();
-            if (op->getNumResults() != 1)
-              throwValueError("Cannot call .result on operation {0} which has {1} results",
-                              op->getName(), op->getNumResults());
-            return Annotated<"mlir.ir.OpResult">{wrap(ValueRef::result(*self, 0))};
-          },
-          "The op's one result.")
+  addRawProperty<OpRef, nameOf>(cls, "Operation.name");
+  addRawProperty<OpRef, resultOf>(cls, "Operation.result", "The op's one result.");
+  addRawProperty<OpRef, whole<operandList>>(cls, "Operation.operands");
+  addRawProperty<OpRef, whole<resultList>>(cls, "Operation.results");
+  addRawProperty<OpRef, whole<regionList>>(cls, "Operation.regions");
+  addRawProperty<OpRef, whole<successorList>>(cls, "Operation.successors");
+  cls.property("context",
+               [](const OpRef &self) { return self.get(), contextObject(self.anchor()); })
       .mutableProperty(
           "location", [](const OpRef &self) { return self->getLoc(); },
           [](const OpRef &self, Location location) {

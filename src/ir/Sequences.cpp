@@ -2,6 +2,7 @@
 
 #include "ir/Bindings.h"
 #include "ir/Handles.h"
+#include "python/RawProperty.h"
 #include "python/Sequence.h"
 
 using namespace mlir;
@@ -184,6 +185,8 @@ bool appendIfValueList(nb::handle object, SmallVectorImpl<ValueRef> &values) {
          appendIfList<Operands>(object, values);
 }
 
+nb::object argumentsOf(const BlockRef &block) { return List<Arguments>::make(block); }
+
 } // namespace
 
 nb::object operandList(const OpRef &op, unsigned start, int length) {
@@ -234,11 +237,8 @@ void bindSequences(nb::module_ &ir) {
   bindList<BlockSuccessors>(ir, "The blocks that a block branches to.");
   bindList<BlockPredecessors>(ir, "The blocks that branch to a block, once for each edge.");
 
-  Class(classes.block)
-      .property("arguments",
-                [](Self<BlockRef> self) {
-                  return Annotated<"mlir.ir.BlockArgumentList">{List<Arguments>::make(*self)};
-                })
+  Class block(classes.block);
+  addRawProperty<BlockRef, argumentsOf>(block, "Block.arguments")
       .property("successors",
                 [](Self<BlockRef> self) {
                   return Annotated<"mlir.ir.BlockSuccessors">{List<BlockSuccessors>::make(*self)};

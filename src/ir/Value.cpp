@@ -4,6 +4,7 @@
 #include "ir/Handles.h"
 #include "ir/Registry.h"
 #include "lifetime/EditSupport.h"
+#include "python/RawProperty.h"
 
 using namespace mlir;
 
@@ -100,9 +101,13 @@ OpResult asResult(const ValueRef &ref) {
   return result;
 }
 
-OpRef definingOp(Self<ValueRef> self) { return asResult(*self), self->definingOp(); }
+Type typeOf(const ValueRef &value) { return value.get().getType(); }
 
-BlockRef owningBlock(Self<ValueRef> self) { return {asArgument(*self).getOwner(), self->tree()}; }
+nb::object ownerObject(const ValueRef &ref) {
+  if (auto argument = dyn_cast<BlockArgument>(ref.get()))
+    return wrap(BlockRef(argument.getOwner(), ref.tree()));
+  return wrap(ref.definingOp());
+}
 
 void replaceUsesExcept(const ValueRef &self, const ValueRef &replacement,
                        const std::variant<OpRef, SmallVector<OpRef>> &exceptions) {
@@ -137,16 +142,14 @@ void bindValueClass(nb::module_ &ir) {
                                                  slot(Py_tp_hash, hashValue),
                                                  {Py_tp_methods, methods}}});
   classes.value = cls.pointer();
+  addRawProperty<ValueRef, typeOf>(cls, "Value.type");
+  addRawProperty<ValueRef, ownerObject>(cls, "Value.owner",
+                                        "The op of a result, or the block of an argument.");
   addConstructor<&ValueRef::get>(cls)
-      .property("type", [](Self<ValueRef> self) { return self->get().getType(); })
       .property("location", [](Self<ValueRef> self) { return self->get().getLoc(); })
       .property("context",
                 [](Self<ValueRef> self) { return self->get(), contextObject(self->anchor()); })
-      .property(
-          "owner", [](Self<ValueRef> self)->Annotated<"typing.Any"> {
-            return {self->isArgument() ? wrap(owningBlock(self)) : wrap(definingOp(self))};
-          },
-          "The op of a result, or the block of an argument.")
+
       .property("uses", usesOf)
       .method(
           "set_type",
@@ -188,7 +191,7 @@ void bindKinds(nb::module_ &ir) {
   Class result = Class::create<ValueRef>(ir, "OpResult", {.base = classes.value, .open = true});
   classes.opResult = result.pointer();
   addConstructor<asResult>(result)
-      .property("owner", definingOp)
+
       .property("result_number",
                 [](Self<ValueRef> self) { return asResult(*self).getResultNumber(); });
 
@@ -196,7 +199,7 @@ void bindKinds(nb::module_ &ir) {
       Class::create<ValueRef>(ir, "BlockArgument", {.base = classes.value, .open = true});
   classes.blockArgument = argument.pointer();
   addConstructor<asArgument>(argument)
-      .property("owner", owningBlock)
+
       .property("arg_number", [](Self<ValueRef> self) { return asArgument(*self).getArgNumber(); })
       .method(
           "set_location",

@@ -23,7 +23,8 @@ void checkDepthAt(Operation *op, Block *destination) {
     checkDepth(depth + regionHeight(op));
 }
 
-/// MLIR's own clone keeps using the original wherever a use comes before a definition that it cannot see.
+/// MLIR's own clone keeps using the original wherever a use comes before a definition that it
+/// cannot see.
 Operation *deepCopy(Operation *op) {
   IRMapping mapping;
   Operation *copy = op->clone(mapping);
@@ -176,6 +177,7 @@ void eraseOp(const OpRef &ref) {
                       user->getName(), user->getLoc());
   }
 
+  Tree::Pin pin(ref.tree());
   Cursor::noteRemoval(anchor, op, /*survives=*/false);
   notifyErased(anchor, op);
   {

@@ -36,7 +36,8 @@ void rehome(const void *allocation, Tree &to) {
     from.root = nullptr;
   if (watch->refs) {
     ++to.pins;
-    if (--from.pins == 0)
+    --from.pins;
+    if (!from.isPinned())
       addOrphan(from);
   } else if (to.root != watch) {
     watch->destroy();
@@ -75,7 +76,7 @@ private:
   using Group = llvm::SmallSetVector<Tree *, 4>;
 
   void examine(Tree &tree) {
-    if (tree.pins)
+    if (tree.isPinned())
       return removeOrphan(tree);
     if (!ownedRoot(tree))
       return discard(tree);
@@ -91,7 +92,7 @@ private:
   bool gatherUsers(Tree &tree, Group &group) {
     auto staysAlive = [&](Operation *user) {
       Tree *other = treeOwning(rootOf(user));
-      if (!other || other->pins || inUse.contains(other))
+      if (!other || other->isPinned() || inUse.contains(other))
         return true;
       group.insert(other);
       return false;
@@ -102,7 +103,7 @@ private:
       Operation *root = ownedRoot(member);
       if (member.anchor.isSharedWithC())
         member.takeOver(root);
-      if (member.pins || (member.mayHaveCrossings() && findOutsideUser(root, staysAlive)))
+      if (member.isPinned() || (member.mayHaveCrossings() && findOutsideUser(root, staysAlive)))
         return false;
     }
     return true;
@@ -110,7 +111,7 @@ private:
 
   void free(const Group &group) {
     auto reconsider = [&](Operation *usedRoot) {
-      if (Tree *used = treeOwning(usedRoot); used && !used->pins)
+      if (Tree *used = treeOwning(usedRoot); used && !used->isPinned())
         add(*used);
       return false;
     };
@@ -129,6 +130,8 @@ private:
   void discard(Tree &tree) {
     pending.erase(&tree);
     removeOrphan(tree);
+    if (tree.pins)
+      return;
     if (tree.root)
       tree.root->destroy();
     delete &tree;
@@ -184,7 +187,8 @@ void Tree::release(Watch *watch) noexcept {
 }
 
 void Tree::unpin() noexcept {
-  if (LLVM_LIKELY(--pins))
+  --pins;
+  if (LLVM_LIKELY(isPinned()))
     return;
   if (anchor.held)
     return addOrphan(*this);

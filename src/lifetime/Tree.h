@@ -13,6 +13,8 @@ struct Tree {
   Watch *root = nullptr;
   /// The number of this tree's Watches that have Refs.
   size_t pins = 0;
+  /// How many of those are dead, the root aside. They keep this record, but not the IR.
+  std::atomic<size_t> deadPins = 0;
   /// False when the root belongs to another extension.
   bool owned = true;
   /// Whether the root has been handed out as an ir.Module.
@@ -24,6 +26,7 @@ struct Tree {
   /// Its place in Anchor::orphans.
   std::optional<size_t> orphanIndex = std::nullopt;
 
+  bool isPinned() const { return pins > deadPins.load(std::memory_order_relaxed); }
   bool mayHaveCrossings() const { return entangled || anchor.isSharedWithC(); }
 
   /// A tree for `root`, which must get a Ref at once.

@@ -70,13 +70,19 @@ private:
 /// Never destroyed: handles can outlive static destructors.
 auto &pool = *new llvm::RecyclingAllocator<llvm::BumpPtrAllocator, Watch>;
 
+/// Needs the SpinLock.
+void markDead(Watch &watch, const char *destroyer) {
+  table.find(watch.allocation)->store(nullptr, std::memory_order_relaxed);
+  watch.destroyer.store(destroyer, std::memory_order_relaxed);
+  if (&watch != watch.tree->root)
+    watch.tree->deadPins.fetch_add(1, std::memory_order_relaxed);
+}
+
 [[gnu::noinline]] void reportDeath(ShadowTable::Slot &slot, const void *pointer) {
   SpinLock lock;
   Watch *watch = slot.load(std::memory_order_acquire);
-  if (!watch || watch->allocation != pointer)
-    return;
-  slot.store(nullptr, std::memory_order_relaxed);
-  watch->destroyer.store(watch->tree->anchor.destroyer, std::memory_order_relaxed);
+  if (watch && watch->allocation == pointer)
+    markDead(*watch, watch->tree->anchor.destroyer);
 }
 
 [[gnu::always_inline]] inline void noteFreed(const void *pointer) {
@@ -102,14 +108,16 @@ Watch *Watch::find(const void *allocation) {
 
 void Watch::abandon(const char *cause) {
   SpinLock lock;
-  if (!isAlive())
-    return;
-  table.find(allocation)->store(nullptr, std::memory_order_relaxed);
-  destroyer.store(cause, std::memory_order_relaxed);
+  if (isAlive())
+    markDead(*this, cause);
 }
 
 void Watch::destroy() {
-  abandon("");
+  SpinLock lock;
+  if (isAlive())
+    table.find(allocation)->store(nullptr, std::memory_order_relaxed);
+  else if (this != tree->root)
+    tree->deadPins.fetch_sub(1, std::memory_order_relaxed);
   pool.Deallocate(this);
 }
 

@@ -6,8 +6,8 @@
 // the object's death from free(). A Tree is a top-level op with all that is nested in it. An Anchor
 // is the part of a context that concerns lifetimes.
 //
-// A Watch is alive, then dead for good. A Tree is pinned while it has Watches with Refs; after that
-// it is freed, or is an orphan for as long as another tree uses its values or blocks.
+// A Watch is alive, then dead for good. A Tree is pinned while it has live Watches with Refs; after
+// that it is freed, or is an orphan for as long as another tree uses its values or blocks.
 //
 //  1. An object has at most one Watch, and a dead Watch never finds the next object at its address.
 //  2. A Ref keeps its Tree and the Python context alive. Edits move Watches between Trees (Edit.h).

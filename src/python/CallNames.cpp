@@ -34,8 +34,9 @@ std::string callName(const Member &member) {
   if (!PyType_Check(member.scope.ptr()))
     return name;
   std::string cls = nb::str(member.scope.attr("__name__")).c_str();
-  if (cls == "_OperationBase")
-    cls = "Operation";
+  // Users know _OperationBase and _Context by their subclasses.
+  if (cls.starts_with('_'))
+    cls = llvm::StringRef(cls).drop_front().rsplit("Base").first.str();
   return name == "__init__" ? cls : cls + "." + name;
 }
 

@@ -141,7 +141,9 @@ def test_clone():
 
 
 def test_clone_of_an_op_that_uses_itself():
-    op = ir.Operation.create("t.op", results=[i32()], operands=[ir.Operation.create("t.x", [i32()])])
+    op = ir.Operation.create(
+        "t.op", results=[i32()], operands=[ir.Operation.create("t.x", [i32()])]
+    )
     op.operands[0] = op.result
     copy = op.clone()
     assert copy.operands[0] == copy.result

@@ -5,6 +5,7 @@ uninitialized, and otherwise anything at all. The file `last_call` says what was
 """
 
 import contextlib
+import enum
 import io
 import mmap
 import random
@@ -90,29 +91,32 @@ def constants_of(context):
     return [*found, GreedyRewriteConfig(), ir.DialectRegistry(), ir.ThreadPool()]
 
 
+def functions_in(member):
+    """(function, whether it takes `self`) for each way to call a member of a class or module."""
+    if isinstance(member, property):
+        return [(function, True) for function in (member.fget, member.fset) if function]
+    if isinstance(member, types.GetSetDescriptorType):
+        return [(member.__get__, True)]
+    if isinstance(member, type) or not callable(member):
+        return []
+    return [(member, hasattr(type(member), "__get__") and not hasattr(member, "__self__"))]
+
+
 def members(scope, path):
-    """Every function below a module as (name, class or None, function, signatures)."""
+    """Every function below a module as (name, class of `self` or None, function, signatures)."""
     for name, member in list(vars(scope).items()):
-        owner = scope if isinstance(scope, type) else None
-        if isinstance(member, types.ModuleType) or (
-            isinstance(member, type) and member.__module__.startswith("mlir._mlir_libs._mlir")
-        ):
-            if not name.startswith("__"):
-                yield from members(member, f"{path}.{name}")
-            continue
+        is_ours = isinstance(member, type) and member.__module__.startswith(_mlir.__name__)
+        if (is_ours or isinstance(member, types.ModuleType)) and not name.startswith("__"):
+            yield from members(member, f"{path}.{name}")
         if isinstance(member, classmethod):
-            member, owner = getattr(scope, name), None
-        for function in (member.fget, member.fset) if isinstance(member, property) else [member]:
-            kind = type(function).__name__
-            if kind in (
-                "nb_func",
-                "nb_method",
-                "method",
-                "wrapper_descriptor",
-                "method_descriptor",
-            ):
-                signatures = [entry[0] for entry in getattr(function, "__nb_signature__", [])]
-                yield f"{path}.{name}", None if kind == "nb_func" else owner, function, signatures
+            member = getattr(scope, name)
+        for function, takes_self in functions_in(member):
+            # A fast path stands in front of the function that has the signatures.
+            described = (function, getattr(function, "__self__", None))
+            entries = [getattr(each, "__nb_signature__", ()) for each in described]
+            signatures = [entry[0] for group in entries if type(group) is tuple for entry in group]
+            owner = scope if takes_self and isinstance(scope, type) else None
+            yield f"{path}.{name}", owner, function, signatures
 
 
 def parameters_of(signature):
@@ -174,18 +178,24 @@ class Arguments:
         return positional, keywords
 
 
+def is_enum(cls):
+    return cls is not None and issubclass(cls, enum.Enum)
+
+
 def main(shard, shards):
-    everything = list(members(_mlir, "_mlir"))
+    everything = [entry for entry in members(_mlir, "_mlir") if not is_enum(entry[1])]
     arguments = Arguments({owner: None for _, owner, _, _ in everything if owner})
     chosen = [entry for entry in everything[shard::shards] if not SKIPPED.search(entry[0])]
     Path("last_call").write_bytes(b"\n" * 1000)
     with open("last_call", "r+b") as file:
         last_call = mmap.mmap(file.fileno(), 0)
     accepted = 0
-    with arguments.contexts[0], contextlib.redirect_stdout(io.StringIO()):
+    with contextlib.redirect_stdout(io.StringIO()):
         for name, owner, function, signatures in chosen:
             arguments.random.seed(name + "".join(sys.argv[3:]))
             arguments.refresh()
+            if ir.Context.current is None:
+                arguments.contexts[0].__enter__()
             for _ in range(TRIES):
                 positional, keywords = arguments.for_call(owner, signatures)
                 kinds = [type(item).__name__ for item in (*positional, *keywords.values())]

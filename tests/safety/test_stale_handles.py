@@ -152,6 +152,17 @@ def test_dropped_user_does_not_block_an_erase():
     assert list(source.result.uses) == []
 
 
+def test_dead_handle_keeps_no_ir():
+    keeper = ir.Operation.create("t.keeper", results=[i32()])
+    holder = ir.Operation.create("t.holder", operands=[keeper], regions=1)
+    dead = ir.Operation.create("t.op", ip=ir.InsertionPoint(holder.regions[0].blocks.append()))
+    del holder
+    dead.erase()
+    assert list(keeper.result.uses) == []
+    with stale():
+        dead.verify()
+
+
 def test_detached_ops_that_use_each_other_are_freed():
     keeper = ir.Operation.create("t.keeper", results=[i32()])
     first = ir.Operation.create("t.first", operands=[keeper, keeper], results=[i32()])
