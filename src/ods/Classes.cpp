@@ -56,7 +56,7 @@ static nb::object makeClass(const OpSpec &spec, nb::handle moduleName) {
   return cls;
 }
 
-static void defineOps(nb::dict module, nb::tuple rows, bool replace) {
+static void defineOps(const nb::dict &module, const nb::tuple &rows, bool replace) {
   nb::object moduleName = module["__name__"], dialect = module["_Dialect"];
   for (nb::handle row : rows) {
     const OpSpec &spec = OpSpec::read(row);
@@ -81,7 +81,7 @@ void bindOds(nb::module_ &root, nb::module_ &ir) {
              "Adds the class and the function of each row to a module's namespace.");
   module.def(
       "register_dialect",
-      [](llvm::StringRef name, nb::type_object cls, bool replace) {
+      [](llvm::StringRef name, const nb::type_object &cls, bool replace) {
         if (replace || !hasDialectClass(name))
           registerDialectClass(name, cls, /*replace=*/true);
       },

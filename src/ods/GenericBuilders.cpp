@@ -109,7 +109,7 @@ static void initialize(nb::handle self, StringRef name, std::pair<unsigned, bool
                    {results, operands, attributes, successors, regions, loc, ip});
 }
 
-static nb::object buildForClass(nb::type_object cls, nb::handle results, nb::handle operands,
+static nb::object buildForClass(const nb::type_object &cls, nb::handle results, nb::handle operands,
                                 nb::handle attributes, nb::handle successors, nb::handle regions,
                                 nb::handle loc, nb::handle ip) {
   nb::object name = cls.attr("OPERATION_NAME");

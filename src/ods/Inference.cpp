@@ -151,6 +151,9 @@ bool inferResultTypes(Context &context, Operation *op, const OpSpec *spec,
     return succeeded(infer());
   if (!inferWarily())
     return false;
+  // Shape inference also reads the values of constant operands, which the hash leaves out.
+  if (op->getName().hasInterface<InferShapedTypeOpInterface>())
+    return true;
   if (proven.size() >= ProvenInputs::limit)
     proven.clear();
   proven.insert(hash);

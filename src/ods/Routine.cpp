@@ -212,7 +212,7 @@ static Routine &routineOf(nb::handle self) {
   return payloadOf<Routine>(self);
 }
 
-static void joinClass(nb::handle self, nb::type_object owner, nb::handle name) {
+static void joinClass(nb::handle self, const nb::type_object &owner, nb::handle name) {
   Routine &routine = routineOf(self);
   auto *cls = reinterpret_cast<PyTypeObject *>(owner.ptr());
   if (routine.role != Role::Init || routine.cls || !name.is(initName) ||
@@ -233,7 +233,7 @@ void bindRoutine(nb::module_ &ods) {
   cls.method("__set_name__", joinClass);
   cls.method("__reduce__", [](nb::handle self) { return qualifiedNameOf(routineOf(self)); });
   ods.def(
-      "shortcut", [](std::string op)->Annotated<"collections.abc.Callable[[_F], _F]"> {
+      "shortcut", [](const std::string &op)->Annotated<"collections.abc.Callable[[_F], _F]"> {
         return {nb::cpp_function(
             [op](nb::callable function) { return withShortcut(op, std::move(function)); })};
       },

@@ -91,7 +91,8 @@ static OpRef buildCall(const OpSpec &spec, const Arguments &arguments) {
       return {};
     auto typeAttribute = op->getAttrOfType<TypeAttr>("function_type");
     auto name = op->getAttrOfType<StringAttr>(SymbolTable::getSymbolAttrName());
-    if (!typeAttribute || !name || !(type = dyn_cast<FunctionType>(typeAttribute.getValue())))
+    type = typeAttribute ? dyn_cast<FunctionType>(typeAttribute.getValue()) : nullptr;
+    if (!type || !name)
       return {};
     callee = FlatSymbolRefAttr::get(name);
     operands = arguments[1];

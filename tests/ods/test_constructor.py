@@ -135,6 +135,8 @@ def test_no_such_case(f):
     assert caught.value.__notes__ == ["while making predicate of arith.cmpi"]
     with pytest.raises(ir.MLIRError, match="predicate of arith.cmpi cannot be 99"):
         arith.cmpi(99, f.n, f.n)
+    with pytest.raises(TypeError):
+        arith.cmpi(1.5, f.n, f.n)
 
 
 def test_a_replaced_builder_takes_effect(f):
@@ -239,6 +241,16 @@ def test_inference_is_given_only_what_it_expects(f):
     with pytest.raises(ir.MLIRError, match="memref.load cannot have 0 operands"):
         ir.Operation.create("memref.load", infer_type=True)
     assert len(f.block.operations) == 0
+
+
+def test_inference_that_depends_on_a_constant(f):
+    def reshape(*sizes):
+        values = ir.Attribute.parse(f"dense<{list(sizes)}> : tensor<2xindex>")
+        return tosa.reshape(f.t, tosa.const_shape(ir.Type.parse("!tosa.shape<2>"), values))
+
+    assert reshape(2, -1).type.shape == [2, 2]
+    with pytest.raises(ir.MLIRError):
+        reshape(0, -1)
 
 
 def test_subclasses(f):

@@ -5,6 +5,7 @@ format that has been released.
 """
 
 from enum import IntEnum, IntFlag
+from operator import index
 
 from mlir._mlir_libs import _mlir
 from mlir.ir import AttrBuilder, Attribute, Context, Dialect, IntegerAttr, IntegerType
@@ -78,7 +79,7 @@ class _EnumBuilder:
 
     def __call__(self, x: "Any", context: Context | None = None) -> Attribute:
         if self._width:
-            number = self._number_of(x) if isinstance(x, str) else int(x)
+            number = self._number_of(x) if isinstance(x, str) else index(x)
             return IntegerAttr.get(IntegerType.get_signless(self._width, context), number)
         text = str(self._enum(x) if type(x) is int else x)
         if not text.isidentifier() and text in self._enum._spellings.values():
