@@ -130,10 +130,10 @@ def test_bit_enum(f, given):
 
 
 def test_no_such_case(f):
-    with pytest.raises(ValueError, match="CmpIPredicate has eq, ne, .*, not 'less'") as caught:
+    with pytest.raises(ValueError, match=r"CmpIPredicate has eq, ne, .*, not 'less'") as caught:
         arith.cmpi("less", f.n, f.n)
     assert caught.value.__notes__ == ["while making predicate of arith.cmpi"]
-    with pytest.raises(ir.MLIRError, match="predicate of arith.cmpi cannot be 99"):
+    with pytest.raises(ir.MLIRError, match=r"predicate of arith.cmpi cannot be 99"):
         arith.cmpi(99, f.n, f.n)
     with pytest.raises(TypeError):
         arith.cmpi(1.5, f.n, f.n)
@@ -194,7 +194,7 @@ def test_native_properties(f):
         assert text in text_of(add)
     add.overflowFlags = ir.Attribute.parse("#llvm.overflow<nsw>")
     assert add.overflowFlags.value == flags.nsw
-    with pytest.raises(ir.MLIRError, match="does not fit llvm.add"):
+    with pytest.raises(ir.MLIRError, match=r"does not fit llvm.add"):
         llvm.add(f.n, f.n, ir.UnitAttr.get())
 
 
@@ -231,14 +231,14 @@ def test_inferred_types(f):
 
 
 def test_inference_is_given_only_what_it_expects(f):
-    with pytest.raises(ir.MLIRError, match="memref of memref.load cannot be of type 'i32'"):
+    with pytest.raises(ir.MLIRError, match=r"memref of memref.load cannot be of type 'i32'"):
         memref.load(f.n, [])
-    with pytest.raises(ir.MLIRError, match="source of vector.extract cannot be of type"):
+    with pytest.raises(ir.MLIRError, match=r"source of vector.extract cannot be of type"):
         vector.extract(f.x, [], [0])
     for axis in (-1, 1):
         with pytest.raises(ir.MLIRError, match="out of range for 'tensor<4xf32>'"):
             tosa.concat([f.t, f.t], axis)
-    with pytest.raises(ir.MLIRError, match="memref.load cannot have 0 operands"):
+    with pytest.raises(ir.MLIRError, match=r"memref.load cannot have 0 operands"):
         ir.Operation.create("memref.load", infer_type=True)
     assert len(f.block.operations) == 0
 

@@ -62,7 +62,7 @@ def test_groups(f, toy):
 
 
 def test_unregistered_ops_must_be_allowed(context, toy):
-    with pytest.raises(ValueError, match="toy.count"):
+    with pytest.raises(ValueError, match=r"toy.count"):
         toy.count(arith.constant(ir.IndexType.get(), 0), [])
 
 
@@ -144,7 +144,7 @@ def test_format_1_still_loads(f):
 
 
 def test_a_newer_format_is_refused():
-    with pytest.raises(ImportError, match="new is in format 2.* upgrade"):
+    with pytest.raises(ImportError, match=r"new is in format 2.* upgrade"):
         _ods_tables.define_ops({"__name__": "new"}, 2, ())
 
 
