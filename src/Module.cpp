@@ -8,6 +8,8 @@
 NB_MODULE(_mlir, root) {
   using namespace keel;
   root.doc() = "Keel's native core.";
+  // A daemon thread, or any library's cache, may rightly hold a context at exit.
+  nb::set_leak_warnings(nb::cast<bool>(nb::module_::import_("sys").attr("flags").attr("dev_mode")));
   nb::module_ ir = root.def_submodule("ir", "Contexts, ops, values, types and attributes.");
 
   bindCore(root, ir);

@@ -39,13 +39,13 @@ def stale(destroyer=""):
     return pytest.raises(RuntimeError, match=f"has been invalidated: .* was erased by {destroyer}")
 
 
-def run_python(program, timeout=120):
+def run_python(program, *options, timeout=120):
     """Runs a program in a new interpreter, which must exit cleanly and quietly."""
     done = subprocess.run(
-        [sys.executable, "-c", textwrap.dedent(program)],
+        [sys.executable, *options, "-c", textwrap.dedent(program)],
         capture_output=True,
         text=True,
         timeout=timeout,
     )
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, done.stderr) == (0, ""), done.stderr
     return done.stdout

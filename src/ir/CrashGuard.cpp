@@ -27,58 +27,55 @@ thread_local GuardFrame *innermost = nullptr;
 thread_local int faultSignal = 0;
 thread_local std::string faultMessage;
 
-/// The handlers are in place only while some thread is in a guard, so that a crash anywhere else
-/// reaches faulthandler or a debugger as usual.
-class Handlers {
-public:
-  Handlers() {
-    std::lock_guard lock(mutex);
-    if (users++ > 0)
-      return;
-    llvm::install_fatal_error_handler(onFatalError);
-    struct sigaction action{};
-    action.sa_handler = onSignal;
-    // With the signal never blocked, a jump has no mask to restore.
-    action.sa_flags = SA_ONSTACK | SA_NODEFER;
-    for (int signal : signals)
-      sigaction(signal, &action, &previous[signal]);
+constexpr std::array fatalSignals{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSEGV};
+std::array<struct sigaction, NSIG> previousActions;
+
+void onSignal(int signal, siginfo_t *info, void *) {
+  if (innermost) {
+    faultSignal = signal;
+    siglongjmp(innermost->exit, 1);
   }
-
-  Handlers(const Handlers &) = delete;
-
-  ~Handlers() {
-    std::lock_guard lock(mutex);
-    if (--users > 0)
-      return;
-    llvm::remove_fatal_error_handler();
-    for (int signal : signals)
-      sigaction(signal, &previous[signal], nullptr);
-  }
-
-private:
-  static void onSignal(int signal) {
-    if (innermost) {
-      faultSignal = signal;
-      siglongjmp(innermost->exit, 1);
-    }
-    sigaction(signal, &previous[signal], nullptr);
+  // Any other crash goes to faulthandler or a debugger as usual. Only once: that handler may have
+  // this one as its own predecessor.
+  struct sigaction previous = std::exchange(previousActions[signal], {});
+  sigaction(signal, &previous, nullptr);
+  // A faulting instruction runs again, and brings its details along.
+  if (bool recurs = info->si_code > 0 && signal != SIGTRAP; !recurs)
     raise(signal);
-  }
+}
 
-  static void onFatalError(void *, const char *reason, bool) {
-    if (innermost) {
-      faultSignal = 0;
-      faultMessage = reason;
-      siglongjmp(innermost->exit, 1);
-    }
-    llvm::errs() << "LLVM ERROR: " << reason << "\n";
+void onFatalError(void *, const char *reason, bool) {
+  if (innermost) {
+    faultSignal = 0;
+    faultMessage = reason;
+    siglongjmp(innermost->exit, 1);
   }
+  llvm::errs() << "LLVM ERROR: " << reason << "\n";
+}
 
-  static constexpr std::array signals{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP};
-  static inline std::array<struct sigaction, NSIG> previous;
-  static inline std::mutex mutex;
-  static inline unsigned users = 0;
-};
+bool isHandled(int signal) {
+  struct sigaction current{};
+  sigaction(signal, nullptr, &current);
+  return current.sa_sigaction == onSignal;
+}
+
+/// The handlers stay between guards, which saves a dozen system calls each. Whoever replaces them,
+/// as faulthandler does when it is turned on or off, replaces that of SIGSEGV.
+void installHandlers() {
+  if (isHandled(SIGSEGV))
+    return;
+  static std::mutex mutex;
+  std::lock_guard lock(mutex);
+  llvm::remove_fatal_error_handler();
+  llvm::install_fatal_error_handler(onFatalError);
+  struct sigaction action{};
+  action.sa_sigaction = onSignal;
+  // With the signal never blocked, a jump has no mask to restore.
+  action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
+  for (int signal : fatalSignals)
+    if (!isHandled(signal))
+      sigaction(signal, &action, &previousActions[signal]);
+}
 
 /// Where the handler runs when the thread's own stack has overflowed.
 class SignalStack {
@@ -110,7 +107,8 @@ private:
 
 bool runGuarded(llvm::function_ref<void()> body) {
   thread_local SignalStack stack;
-  Handlers handlers;
+  if (!innermost)
+    installHandlers();
   GuardFrame frame;
   llvm::SaveAndRestore entered(innermost, &frame);
   if (sigsetjmp(frame.exit, /*savemask=*/0))

@@ -5,23 +5,10 @@
 #include "mlir/IR/BuiltinOps.h"
 #include "llvm/ADT/MapVector.h"
 
-#include <unistd.h>
-
 using namespace mlir;
 
 namespace keel {
 namespace {
-
-void reacquireGil(PyThreadState *state) noexcept {
-  try {
-    PyEval_RestoreThread(state);
-  } catch (...) {
-    // The interpreter is exiting and ends this daemon thread by unwinding it, which MLIR's frames
-    // would not survive.
-    while (true)
-      pause();
-  }
-}
 
 /// Gives `user` placeholders for whatever it uses in the tree of `root`.
 void sever(Operation *user, Operation *root, Anchor &anchor) {
@@ -57,7 +44,7 @@ void Anchor::awaitHolder() const {
     PyThreadState *state = PyEval_SaveThread();
     holding.lock();
     holding.unlock();
-    reacquireGil(state);
+    PyEval_RestoreThread(state);
   }
 }
 
@@ -168,7 +155,7 @@ void Hold::begin() {
 }
 
 void Hold::end() {
-  reacquireGil(threadState);
+  PyEval_RestoreThread(threadState);
   anchor.held = false;
   anchor.holding.unlock();
 }

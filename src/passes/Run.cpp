@@ -10,7 +10,6 @@
 #include "llvm/ADT/SmallVectorExtras.h"
 
 #include <cstdlib>
-#include <unistd.h>
 
 using namespace mlir;
 
@@ -140,15 +139,8 @@ bool Run::callBack(function_ref<void()> callback) {
 
 nb::object invoke(nb::handle function, ArrayRef<nb::handle> arguments) {
   auto pointers = llvm::map_to_vector<4>(arguments, [](nb::handle each) { return each.ptr(); });
-  PyObject *result = nullptr;
-  try {
-    result = PyObject_Vectorcall(function.ptr(), pointers.data(), pointers.size(), nullptr);
-  } catch (...) {
-    // The interpreter is exiting, and would unwind this daemon thread without the GIL.
-    while (true)
-      pause();
-  }
-  return stealOrThrow(result);
+  return stealOrThrow(
+      PyObject_Vectorcall(function.ptr(), pointers.data(), pointers.size(), nullptr));
 }
 
 void Run::open(Operation *scope, RewriterBase::Listener *listener, function_ref<void()> edit) {

@@ -149,7 +149,9 @@ def test_site_initializers_run(tmp_path):
 
 
 def test_exit_with_everything_still_entered():
-    output = run_python(f"""
+    """In development mode, nanobind reports whatever outlives the interpreter."""
+    output = run_python(
+        f"""
         from mlir import ir
         from mlir.dialects import arith
         context = ir.Context().__enter__()
@@ -162,5 +164,7 @@ def test_exit_with_everything_still_entered():
             def method(self): return module
         loose = arith.ConstantOp(ir.IndexType.get(), 1, ip=False)
         print("done")
-    """)
+    """,
+        "-Xdev",
+    )
     assert output == "done\n"

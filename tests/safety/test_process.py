@@ -1,0 +1,108 @@
+"""Threads, forks, signals and the end of the interpreter."""
+
+import signal
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from ir_support import SAMPLE, entry, run_python
+from mlir import ir
+from mlir.passmanager import PassManager
+
+MANY = "".join(SAMPLE.replace("@f", f"@f{i}") for i in range(100))
+PIPELINE = "builtin.module(func.func(canonicalize,cse))"
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "module.operation.walk(spin)",
+        "module.operation.print(file=types.SimpleNamespace(write=spin))",
+        "context.attach_diagnostic_handler(spin), module.operation.location.emit_error('x')",
+        "ir.Operation.create('arith.addi', map(spin, [0]), loc=module.operation.location)",
+    ],
+)
+def test_exit_while_a_daemon_thread_is_in_a_callback(call):
+    output = run_python(f"""
+        import sys, threading, time, types
+        from mlir import ir
+
+        def spin(*_):
+            inside.set()
+            while True:
+                time.sleep(0.001)
+
+        class SlowExit:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.05)
+
+        sys.slow_exit, inside, context = SlowExit(), threading.Event(), ir.Context()
+        module = ir.Module.parse("", context)
+        threading.Thread(target=lambda: ({call}), daemon=True).start()
+        print(inside.wait(60))
+    """)
+    assert output == "True\n"
+
+
+def test_threads_share_a_module_with_a_running_pass(context):
+    module = ir.Module.parse(MANY)
+    manager, done, outcomes = PassManager.parse(PIPELINE), threading.Event(), set()
+
+    def meddle():
+        with context, ir.Location.unknown():
+            while not done.is_set() or not outcomes:
+                try:
+                    with ir.InsertionPoint.at_block_begin(entry(module)):
+                        ir.Operation.parse("arith.constant 7 : i32").clone()
+                    outcomes.add(len(module.body.operations))
+                except RuntimeError as error:
+                    outcomes.add("refused" if "a pass" in str(error) else error)
+
+    thread = threading.Thread(target=meddle)
+    thread.start()
+    for _ in range(30):
+        manager.run(module)
+    done.set()
+    thread.join()
+    assert outcomes <= {100, "refused"}
+    assert module.operation.verify()
+
+
+def test_passes_run_in_a_forked_child():
+    output = run_python(f"""
+        import os, warnings
+        from mlir import ir
+        from mlir.passmanager import PassManager
+
+        def run():
+            module = ir.Module.parse({MANY!r})
+            PassManager.parse({PIPELINE!r}).run(module)
+            print("constant" in str(module), flush=True)
+
+        warnings.simplefilter("ignore", DeprecationWarning)
+        with ir.Context():
+            run()
+            if os.fork() == 0:
+                run()
+            else:
+                print(os.wait()[1])
+    """)
+    assert output == "False\nFalse\n0\n"
+
+
+@pytest.mark.parametrize("enabled", ["before", "after", "between"])
+def test_a_crash_elsewhere_still_reaches_faulthandler(enabled):
+    enable, guarded = "faulthandler.enable()", "ir.Type.parse('i1', ir.Context())"
+    steps = {
+        "before": [enable, guarded],
+        "after": [guarded, enable],
+        "between": [guarded, enable, guarded],
+    }[enabled]
+    program = "; ".join(["import faulthandler, os; from mlir import ir", *steps, "os.abort()"])
+    done = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, text=True, timeout=60
+    )
+    assert done.returncode == -signal.SIGABRT
+    assert done.stderr.count("Fatal Python error: Aborted") == 1
