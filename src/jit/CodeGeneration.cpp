@@ -59,10 +59,13 @@ bool mayOverflowStack(llvm::Module &module) {
       if (!alloca)
         continue;
       std::optional<llvm::TypeSize> size = alloca->getAllocationSize(module.getDataLayout());
-      if (!size || !alloca->isStaticAlloca() || (bytes += size->getKnownMinValue()) > largeFrame)
+      if (!size || !alloca->isStaticAlloca())
         return true;
+      bytes += size->getKnownMinValue();
     }
   }
+  if (bytes > largeFrame)
+    return true;
   llvm::CallGraph calls(module);
   for (auto component = llvm::scc_begin(&calls); !component.isAtEnd(); ++component)
     if (component.hasCycle())

@@ -41,7 +41,7 @@ constexpr StringLiteral exposeOperations =
 constexpr StringLiteral toLoops =
     "convert-linalg-to-loops,func.func(lower-vector-multi-reduction,lower-vector-mask),"
     "convert-vector-to-scf{full-unroll},convert-complex-to-standard,"
-    "math-expand-ops{ops=clampf},fold-memref-alias-ops,canonicalize,cse";
+    "math-expand-ops{ops=clampf},canonicalize,cse";
 
 constexpr StringLiteral toLLVM =
     "memref-expand,expand-strided-metadata,lower-affine,"

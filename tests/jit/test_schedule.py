@@ -102,6 +102,37 @@ def test_contractions(rng, subscripts, dynamic):
     assert_same(f(a, b, c), np.asarray(np.einsum(subscripts, a, b) + c))
 
 
+@pytest.mark.parametrize("seed", range(30))
+def test_random_product_with_a_transposing_consumer(seed):
+    rng = np.random.default_rng(seed)
+    loops = list("ijkl"[: rng.integers(2, 5)])
+    sizes = dict(zip(loops, rng.permutation([1, 3, 19, 37, 290])[: len(loops)], strict=True))
+    declared = {loop: "?" if rng.random() < 0.3 else size for loop, size in sizes.items()}
+    a, b, c = (rng.permutation(loops)[: rng.integers(1, len(loops) + 1)] for _ in range(3))
+    a = [*a, *(loop for loop in loops if loop not in a and loop not in b)]
+    order = rng.permutation(len(c))
+    terms = a, b, c, c[order]
+    maps = ", ".join(f"affine_map<({', '.join(loops)}) -> ({', '.join(t)})>" for t in terms[:3])
+    iterators = ", ".join('"parallel"' if loop in c else '"reduction"' for loop in loops)
+    ta, tb, tc, td = (shaped([declared[loop] for loop in term]) for term in terms)
+    f = compile_text(f"""
+    func.func @f(%a: {ta}, %b: {tb}, %c: {tc}, %d: {td}) -> {td} {{
+      %product = linalg.generic {{indexing_maps = [{maps}], iterator_types = [{iterators}]}}
+          ins(%a, %b : {ta}, {tb}) outs(%c : {tc}) {{
+      ^bb0(%x: f32, %y: f32, %old: f32):
+        %term = arith.mulf %x, %y : f32
+        %new = arith.addf %old, %term : f32
+        linalg.yield %new : f32
+      }} -> {tc}
+      %moved = linalg.transpose ins(%product : {tc}) outs(%d : {td}) permutation = {order.tolist()}
+      %result = arith.subf %moved, %d : {td}
+      return %result : {td}
+    }}""").f
+    arrays = [whole_numbers(rng, [sizes[loop] for loop in term]) for term in terms]
+    product = np.einsum("{},{}->{}".format(*map("".join, terms)), *arrays[:2]) + arrays[2]
+    assert_same(f(*arrays), np.asarray(product.transpose(order) - arrays[3]))
+
+
 @pytest.mark.parametrize("stride, dilation", [(1, 1), (2, 1), (1, 2)])
 @pytest.mark.parametrize("image, kernel", [("nhwc", "hwcf"), ("nhwc", "fhwc"), ("nchw", "fchw")])
 def test_convolutions(rng, image, kernel, stride, dilation):
