@@ -23,29 +23,40 @@ Py_hash_t hashRegion(PyObject *self) {
   return hashAddress(region.op.address()) + region.index;
 }
 
+/// `(*arg_types, arg_locs=None)`. nanobind takes longer to gather such arguments than MLIR takes to
+/// make the block.
 template <bool after>
-BlockRef createBeside(const BlockRef &self, const nb::args &types, const LocationList &locations) {
-  return createBlockFrom(
-      types, locations.object, [&] { return regionOf(self); },
-      [&] { return after ? self->getNextNode() : self.get(); });
+PyObject *createBeside(PyObject *self, PyObject *const *args, Py_ssize_t count,
+                       PyObject *keywords) {
+  return slotBarrier(after ? "Block.create_after" : "Block.create_before", [&] {
+    nb::handle locations = nb::none();
+    for (Py_ssize_t i = 0; keywords && i < PyTuple_GET_SIZE(keywords); ++i) {
+      if (PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(keywords, i), "arg_locs") != 0)
+        throwTypeError("the only keyword argument is arg_locs");
+      locations = args[count + i];
+    }
+    const auto &block = payloadOf<BlockRef>(self);
+    return wrap(createBlockFrom(
+        Context::of(block), {args, static_cast<size_t>(count)}, locations,
+        [&] { return regionOf(block); },
+        [&] { return after ? block->getNextNode() : block.get(); }));
+  });
 }
 
-void addCreation(Class &cls) {
-  cls.staticMethod(
-         "create_at_start",
-         [](const RegionRef &region,
-            const Annotated<"collections.abc.Iterable[mlir.ir.Type]"> &types,
-            const LocationList &locations) {
-           return createBlockFrom(
-               types.object, locations.object, [&] { return region; },
-               [&] { return region.get().empty() ? nullptr : &region.get().front(); });
-         },
-         nb::arg("parent"), nb::arg("arg_types") = nb::tuple(), nb::arg("arg_locs") = nb::none(),
-         "Makes the new first block of a region.")
-      .method("create_before", createBeside<false>, nb::arg("arg_types"),
-              nb::arg("arg_locs") = nb::none(), "Makes a block before this one.")
-      .method("create_after", createBeside<true>, nb::arg("arg_types"),
-              nb::arg("arg_locs") = nb::none(), "Makes a block after this one.");
+template <bool after>
+PyMethodDef besideMethod(const char *name, const char *doc) {
+  return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void *>(createBeside<after>)),
+          METH_FASTCALL | METH_KEYWORDS, doc};
+}
+
+BlockRef createAtStart(const RegionRef &region,
+                       const Annotated<"collections.abc.Iterable[mlir.ir.Type]"> &types,
+                       const Annotated<"collections.abc.Iterable[mlir.ir.Location]"> &locations) {
+  nb::tuple items = itemsOf(types.object, "arg_types");
+  return createBlockFrom(
+      Context::of(region.op), {PySequence_Fast_ITEMS(items.ptr()), items.size()}, locations.object,
+      [&] { return region; },
+      [&] { return region.get().empty() ? nullptr : &region.get().front(); });
 }
 
 void addEdits(Class &cls) {
@@ -71,12 +82,11 @@ void addEdits(Class &cls) {
 
 } // namespace
 
-BlockRef createBlockFrom(nb::handle typeObjects, nb::handle locationObjects,
-                         llvm::function_ref<RegionRef()> findRegion,
+BlockRef createBlockFrom(Context &context, ArrayRef<PyObject *> typeObjects,
+                         nb::handle locationObjects, llvm::function_ref<RegionRef()> findRegion,
                          llvm::function_ref<Block *()> findBefore) {
-  Context &context = Context::of(findRegion().op);
   SmallVector<Type> types;
-  for (nb::handle item : itemsOf(typeObjects, "arg_types"))
+  for (nb::handle item : typeObjects)
     types.push_back(context.own(fromPython<Type>(item, "an argument's type", "a Type"), "a type"));
 
   SmallVector<Location> locations;
@@ -104,11 +114,20 @@ void bindBlock(nb::module_ &ir) {
                        .property("owner", [](Self<RegionRef> self) { return self->op; })
                        .pointer();
 
-  Class cls = Class::create<BlockRef>(
-      ir, "Block",
-      {.doc = "A list of ops, with arguments.",
-       .slots = {slot(Py_tp_richcompare, compare<BlockRef>), slot(Py_tp_hash, hashBlock),
-                 slot(Py_tp_iter, iterateOps)}});
+  static PyMethodDef methods[] = {
+      besideMethod<false>(
+          "create_before",
+          "create_before($self, *arg_types, arg_locs=None)\n--\n\nMakes a block before this one."),
+      besideMethod<true>(
+          "create_after",
+          "create_after($self, *arg_types, arg_locs=None)\n--\n\nMakes a block after this one."),
+      {}};
+  Class cls = Class::create<BlockRef>(ir, "Block",
+                                      {.doc = "A list of ops, with arguments.",
+                                       .slots = {slot(Py_tp_richcompare, compare<BlockRef>),
+                                                 slot(Py_tp_hash, hashBlock),
+                                                 slot(Py_tp_iter, iterateOps),
+                                                 {Py_tp_methods, methods}}});
   classes.block = cls.pointer();
   cls.property("owner", [](const BlockRef &self) { return regionOf(self).op; })
       .property("region", regionOf)
@@ -117,7 +136,9 @@ void bindBlock(nb::module_ &ir) {
         self.anchor().noteSharedWithC();
         return makeCapsule(block, "mlir.ir.Block._CAPIPtr");
       });
-  addCreation(cls);
+  cls.staticMethod("create_at_start", createAtStart, nb::arg("parent"),
+                   nb::arg("arg_types") = nb::tuple(), nb::arg("arg_locs") = nb::none(),
+                   "Makes the new first block of a region.");
   addEdits(cls);
 }
 

@@ -12,6 +12,8 @@ struct UserCasters {
   nb::object type, value;
 };
 auto &userCasters = *new llvm::DenseMap<TypeID, UserCasters>;
+/// The kind of type that was last looked up in vain, as the next one mostly will be.
+std::optional<TypeID> knownToHaveNoValueCaster;
 
 template <typename Family>
 struct Downcasts {
@@ -75,6 +77,7 @@ void defineRegistration(nb::module_ &root, const char *name, nb::object UserCast
           if (!replace && (native || userCaster(typeID, which)))
             throwRuntimeError("{0} caster is already registered for this TypeID; pass replace=True",
                               isType ? "Type" : "Value");
+          knownToHaveNoValueCaster.reset();
           nb::object replaced = std::exchange(userCasters[typeID].*which, caster);
           return caster;
         })};
@@ -101,8 +104,13 @@ nb::object wrap(AffineExpr expression) {
 }
 
 nb::handle valueCasterFor(Type type) {
+  if (type.getTypeID() == knownToHaveNoValueCaster)
+    return {};
   Downcasts<Type>::kindOf(type);
-  return userCaster(type.getTypeID(), &UserCasters::value);
+  nb::handle caster = userCaster(type.getTypeID(), &UserCasters::value);
+  if (!caster)
+    knownToHaveNoValueCaster = type.getTypeID();
+  return caster;
 }
 
 void bindCasters(nb::module_ &root) {

@@ -205,9 +205,11 @@ void bindLinkedLists(nb::module_ &ir) {
   bindList<Blocks>(ir, "The blocks of a region. A slice is a list.")
       .method(
           "append",
-          [](Self<List<Blocks>> self, const nb::args &types, const LocationList &locations) {
+          [](Self<List<Blocks>> self, const nb::args &types,
+             const Annotated<"collections.abc.Iterable[mlir.ir.Location]"> &locations) {
             return createBlockFrom(
-                types, locations.object, [&] { return self->owner; }, [] { return nullptr; });
+                Context::of(self->owner.op), {PySequence_Fast_ITEMS(types.ptr()), types.size()},
+                locations.object, [&] { return self->owner; }, [] { return nullptr; });
           },
           nb::arg("args"), nb::arg("arg_locs") = nb::none(),
           "Adds a block whose arguments have the given types, and returns it.");

@@ -10,12 +10,10 @@ namespace keel {
 PyObject *iterateOps(PyObject *block);
 PyObject *iterateBlocks(PyObject *region);
 
-/// Makes a block in `region` before `before`, or else at its end. `types` and `locations` are
-/// Python iterables; the latter may be None. `before` is asked only once they have been read.
-BlockRef createBlockFrom(nb::handle types, nb::handle locations,
+/// Makes a block in `region` before `before`, or else at its end. `locations` is a Python iterable
+/// or None. `before` is asked only once that has been read.
+BlockRef createBlockFrom(Context &context, llvm::ArrayRef<PyObject *> types, nb::handle locations,
                          llvm::function_ref<RegionRef()> region,
                          llvm::function_ref<mlir::Block *()> before);
-
-using LocationList = Annotated<"collections.abc.Iterable[mlir.ir.Location]">;
 
 } // namespace keel

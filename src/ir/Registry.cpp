@@ -70,6 +70,18 @@ nb::handle lookUp(const llvm::StringMap<nb::object> &map, StringRef name) {
   return found == map.end() ? nb::handle() : nb::handle(found->second);
 }
 
+/// Python gives every subclass its general, slow memory management. Most have no need of it.
+void manageLikeOpView(PyTypeObject *cls) {
+  PyTypeObject *base = classes.opView;
+  if (cls->tp_basicsize != base->tp_basicsize || cls->tp_dictoffset != base->tp_dictoffset ||
+      cls->tp_finalize)
+    return;
+  cls->tp_alloc = base->tp_alloc;
+  cls->tp_free = base->tp_free;
+  cls->tp_dealloc = base->tp_dealloc;
+  cls->tp_traverse = base->tp_traverse;
+}
+
 std::string stringAttribute(nb::handle cls, const char *name) {
   return fromPython<StringRef>(nb::getattr(cls, name), name, "a str").str();
 }
@@ -114,6 +126,7 @@ void registerOpClass(StringRef name, nb::handle cls, bool replace) {
       !PyType_IsSubtype(reinterpret_cast<PyTypeObject *>(cls.ptr()), classes.opView))
     throwTypeError("the class of '{0}' must be a subclass of OpView", name);
   add(registry.opClasses, "Operation", name, cls, replace);
+  manageLikeOpView(reinterpret_cast<PyTypeObject *>(cls.ptr()));
 }
 
 void registerDialectClass(StringRef dialect, nb::handle cls, bool replace) {

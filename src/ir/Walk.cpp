@@ -3,6 +3,7 @@
 #include "ir/Bindings.h"
 #include "ir/Handles.h"
 #include "lifetime/Cursor.h"
+#include "python/Enums.h"
 
 using namespace mlir;
 
@@ -72,7 +73,8 @@ void bindWalk(nb::module_ &ir) {
   nb::enum_<Step>(ir, "WalkResult")
       .value("ADVANCE", Step::Advance)
       .value("INTERRUPT", Step::Interrupt)
-      .value("SKIP", Step::Skip);
+      .value("SKIP", Step::Skip)
+      .attr("__class__") = quickEnumType();
 
   Class(classes.operationBase)
       .method(

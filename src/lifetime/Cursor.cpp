@@ -39,7 +39,15 @@ bool ListCursor<ParentRef, NodeRef>::isInParent(const NodeRef &node) const {
 template <typename ParentRef, typename NodeRef>
 NodeRef ListCursor<ParentRef, NodeRef>::following(const NodeRef &node) const {
   auto *next = node->getNextNode();
-  return next ? NodeRef(next, node.tree()) : NodeRef();
+  if (!next)
+    return {};
+  // By the time the loop's body has run, the node after this one will be in the cache.
+  if (auto *later = next->getNextNode()) {
+    __builtin_prefetch(later);
+    __builtin_prefetch(reinterpret_cast<char *>(later + 1) - 1);
+    Watch::prefetch(later);
+  }
+  return {next, node.tree()};
 }
 
 template <typename ParentRef, typename NodeRef>

@@ -106,6 +106,8 @@ Watch *Watch::find(const void *allocation) {
   return slot ? slot->load(std::memory_order_relaxed) : nullptr;
 }
 
+void Watch::prefetch(const void *address) { __builtin_prefetch(table.find(address)); }
+
 void Watch::abandon(const char *cause) {
   SpinLock lock;
   if (isAlive())

@@ -52,6 +52,8 @@ struct Watch {
   /// A new Watch with no Refs, for an object that has none.
   static Watch *create(Kind kind, void *object, void *allocation, Tree &tree, const void *opName);
   static Watch *find(const void *allocation);
+  /// Makes a find() near `address` quick.
+  static void prefetch(const void *address);
   /// Marks an object as dead although it has not been freed.
   void abandon(const char *cause);
   void destroy();

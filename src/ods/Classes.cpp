@@ -51,9 +51,7 @@ static nb::object makeClass(const OpSpec &spec, nb::handle moduleName) {
   }
 
   nb::handle base(reinterpret_cast<PyObject *>(classes.opView));
-  nb::object cls = base.type()(spec.className, nb::make_tuple(base), members);
-  reinterpret_cast<PyTypeObject *>(cls.ptr())->tp_dealloc = classes.opView->tp_dealloc;
-  return cls;
+  return base.type()(spec.className, nb::make_tuple(base), members);
 }
 
 static void defineOps(const nb::dict &module, const nb::tuple &rows, bool replace) {

@@ -50,14 +50,14 @@ def define_ops(module: "Namespace", version: int, ops: "tuple[tuple[Any, ...], .
     _mlir.ods.define_ops(module, ops, _overrides(module))
 
 
-class _Cases(IntEnum):
+class _Cases(IntEnum, metaclass=_mlir._EnumType):
     _spellings: dict[int, str]
 
     def __str__(self) -> str:
         return self._spellings[self]
 
 
-class _Flags(IntFlag):
+class _Flags(IntFlag, metaclass=_mlir._EnumType):
     _spellings: dict[int, str]
     _separator: str
 
