@@ -54,8 +54,13 @@ template <typename Payload>
 const Payload *payloadIf(nb::handle object, PyTypeObject *cls) {
   return PyObject_TypeCheck(object.ptr(), cls) ? &payloadOf<Payload>(object) : nullptr;
 }
+/// A test that is quicker than walking the bases, and true for every registered op class.
+inline bool isSurelyOpView(nb::handle object) {
+  return Py_TYPE(object.ptr())->tp_alloc == classes.opView->tp_alloc;
+}
 inline const OpRef *asOp(nb::handle object) {
-  return payloadIf<OpRef>(object, classes.operationBase);
+  return isSurelyOpView(object) ? &payloadOf<OpRef>(object)
+                                : payloadIf<OpRef>(object, classes.operationBase);
 }
 inline const BlockRef *asBlock(nb::handle object) {
   return payloadIf<BlockRef>(object, classes.block);
@@ -64,7 +69,7 @@ inline const ValueRef *asValue(nb::handle object) {
   PyTypeObject *cls = Py_TYPE(object.ptr());
   if (cls == classes.opResult || cls == classes.blockArgument)
     return &payloadOf<ValueRef>(object);
-  return payloadIf<ValueRef>(object, classes.value);
+  return isSurelyOpView(object) ? nullptr : payloadIf<ValueRef>(object, classes.value);
 }
 
 nb::object wrap(AsOperation op);

@@ -279,7 +279,9 @@ nb::object wrap(OpRef op) {
   return wrapAs(cls, std::move(op));
 }
 
-nb::object wrapAs(PyTypeObject *cls, OpRef op) { return instantiate(cls, std::move(op)); }
+nb::object wrapAs(PyTypeObject *cls, OpRef op) {
+  return instantiate(cls, OpViewPayload{std::move(op), {}, nullptr});
+}
 
 void bindOperation(nb::module_ &ir) {
   Class base =

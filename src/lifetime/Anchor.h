@@ -6,6 +6,7 @@
 
 #include "llvm/ADT/SmallVector.h"
 
+#include <array>
 #include <mutex>
 #include <thread>
 #include <vector>
@@ -47,6 +48,8 @@ public:
   /// Trees with no handle that could not be freed yet.
   std::vector<Tree *> orphans;
   size_t orphansAfterSweep = 0;
+  /// Op names, by hash, that have been found not to be terminators.
+  std::array<const void *, 16> nonTerminators{};
   llvm::SmallVector<Cursor *> cursors;
   llvm::SmallVector<Lease *, 2> leases;
 

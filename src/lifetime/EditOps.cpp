@@ -23,6 +23,19 @@ void checkDepthAt(Operation *op, Block *destination) {
     checkDepth(depth + regionHeight(op));
 }
 
+/// MLIR compares the trait with each of an op's own, of which some have twenty.
+bool isTerminator(Anchor &anchor, OperationName name) {
+  const void *key = name.getAsOpaquePointer();
+  const void *&known = anchor.nonTerminators[llvm::DenseMapInfo<const void *>::getHashValue(key) %
+                                             anchor.nonTerminators.size()];
+  if (known == key)
+    return false;
+  if (name.hasTrait<OpTrait::IsTerminator>())
+    return true;
+  known = key;
+  return false;
+}
+
 /// MLIR's own clone keeps using the original wherever a use comes before a definition that it
 /// cannot see.
 Operation *deepCopy(Operation *op) {
@@ -98,7 +111,7 @@ void checkNotAfterTerminator(const Position &position) {
   if (position.before)
     return;
   Block *block = position.block.get();
-  if (!block->empty() && block->back().hasTrait<OpTrait::IsTerminator>())
+  if (!block->empty() && isTerminator(position.block.anchor(), block->back().getName()))
     throwIndexError("cannot insert at the end of a block that already has a terminator, {0}; use "
                     "InsertionPoint.at_block_terminator(block)",
                     block->back().getName());

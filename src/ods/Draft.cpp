@@ -29,20 +29,34 @@ static Context *contextOf(nb::handle object) {
   return nullptr;
 }
 
-static Location locate(nb::handle loc, nb::handle ip, ArrayRef<nb::handle> arguments) {
-  if (!loc.is_none() || currentContext())
-    return resolveLocation(loc);
+static Context *impliedContext(nb::handle ip, ArrayRef<nb::handle> arguments) {
   if (const Position *position = resolvePosition(ip))
-    return resolveLocation(loc, &Context::of(position->block));
+    return &Context::of(position->block);
   for (nb::handle argument : arguments)
     if (Context *implied = contextOf(argument))
-      return resolveLocation(loc, implied);
-  return resolveLocation(loc);
+      return implied;
+  return nullptr;
+}
+
+Draft::Site Draft::locate(nb::handle loc, nb::handle ip, ArrayRef<nb::handle> arguments) {
+  if (!loc.is_none()) {
+    Location given = resolveLocation(loc);
+    return {given, *payloadOf<Uniqued>(loc).context};
+  }
+  Context *context = currentContext();
+  if (!context)
+    context = impliedContext(ip, arguments);
+  // This throws if there is no context.
+  Location location = resolveLocation(loc, context);
+  return {location, *context};
 }
 
 Draft::Draft(nb::handle loc, nb::handle ip, ArrayRef<nb::handle> arguments)
-    : location(locate(loc, ip, arguments)), context(Context::of(location.getContext())),
-      contextObject(nb::borrow(context.object())), ip(ip) {
+    : Draft(locate(loc, ip, arguments), ip) {}
+
+Draft::Draft(Site site, nb::handle ip)
+    : location(site.location), context(site.context), contextObject(nb::borrow(context.object())),
+      ip(ip) {
   context.await();
 }
 

@@ -31,7 +31,7 @@ public:
   Draft(nb::handle loc, nb::handle ip, llvm::ArrayRef<nb::handle> arguments);
 
   void addOperand(nb::handle value, llvm::StringRef argument) {
-    operands.push_back({readValue(value, argument), argument});
+    operands.emplace_back(readValue(value, argument), argument);
   }
   /// The results of an op, or the items of an iterable.
   unsigned addOperands(nb::handle values, llvm::StringRef argument);
@@ -63,6 +63,13 @@ public:
   unsigned numRegions = 0;
 
 private:
+  struct Site {
+    mlir::Location location;
+    Context &context;
+  };
+  static Site locate(nb::handle loc, nb::handle ip, llvm::ArrayRef<nb::handle> arguments);
+  Draft(Site site, nb::handle ip);
+
   LooseOp assemble(const Recipe &recipe, Destination *destination);
   void setAttributes(const Recipe &recipe, LooseOp &op);
   void infer(const Recipe &recipe, LooseOp &op);

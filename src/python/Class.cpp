@@ -27,50 +27,16 @@ const char *keepForever(const llvm::Twine &text) {
   return llvm::StringSaver(*names).save(text).data();
 }
 
-/// Dead instances of one size, kept for reuse: most handles die before the next few are made.
-struct FreeList {
-  unsigned size = 0;
-  std::array<PyObject *, 16> objects;
-};
-std::array<FreeList, 16> freeLists;
-
-FreeList *freeListOf(PyTypeObject *cls) {
-  size_t words = cls->tp_basicsize / sizeof(void *);
-  return words < freeLists.size() ? &freeLists[words] : nullptr;
-}
-
-PyObject *allocateInstance(PyTypeObject *cls, Py_ssize_t items) {
-  FreeList *list = freeListOf(cls);
-  if (!list || list->size == 0)
-    return PyType_GenericAlloc(cls, items);
-  PyObject *object = list->objects[--list->size];
-  std::memset(object + 1, 0, cls->tp_basicsize - sizeof(PyObject));
-  PyObject_GC_Track(PyObject_Init(object, cls));
-  return object;
-}
-
-void freeInstance(void *memory) {
-  auto *object = static_cast<PyObject *>(memory);
-  FreeList *list = freeListOf(Py_TYPE(object));
-  if (list && list->size < list->objects.size())
-    list->objects[list->size++] = object;
-  else
-    PyObject_GC_Del(object);
-}
-
 } // namespace
 
 Class Class::create(nb::handle scope, const char *name, const ClassOptions &options, size_t size,
-                    destructor deallocate, traverseproc traverse) {
+                    llvm::ArrayRef<PyType_Slot> memorySlots) {
   llvm::SmallVector<PyType_Slot> slots(options.slots);
   auto addDefault = [&](PyType_Slot added) {
     if (llvm::none_of(slots, [&](PyType_Slot given) { return given.slot == added.slot; }))
       slots.push_back(added);
   };
-  addDefault(slot(Py_tp_dealloc, deallocate));
-  addDefault(slot(Py_tp_alloc, allocateInstance));
-  addDefault(slot(Py_tp_free, freeInstance));
-  addDefault(slot(Py_tp_traverse, traverse));
+  llvm::for_each(memorySlots, addDefault);
   if (options.open)
     addDefault(slot(Py_tp_new, PyType_GenericNew));
   if (options.doc)

@@ -9,6 +9,9 @@
 
 #include "llvm/ADT/ArrayRef.h"
 
+#include <array>
+#include <cstring>
+
 namespace keel {
 
 /// A payload is valid when all its bytes are zero, which is how `cls.__new__(cls)` leaves it, and
@@ -24,11 +27,39 @@ Payload &payloadOf(nb::handle object) {
   return reinterpret_cast<Instance<Payload> *>(object.ptr())->payload;
 }
 
+/// Dead instances, kept for reuse: most handles die before the next few are made. A subclass
+/// written in Python does not inherit these two slots.
+template <typename Payload>
+class FreeList {
+public:
+  static PyObject *allocate(PyTypeObject *cls, Py_ssize_t items) {
+    if (size == 0)
+      return PyType_GenericAlloc(cls, items);
+    PyObject *object = objects[--size];
+    std::memset(static_cast<void *>(&payloadOf<Payload>(object)), 0, sizeof(Payload));
+    PyObject_GC_Track(PyObject_Init(object, cls));
+    return object;
+  }
+
+  static void free(void *object) {
+    if (size < objects.size())
+      objects[size++] = static_cast<PyObject *>(object);
+    else
+      PyObject_GC_Del(object);
+  }
+
+private:
+  static inline std::array<PyObject *, 16> objects;
+  static inline size_t size = 0;
+};
+
 /// Makes an instance of `cls`, or of a subclass, without running `__init__`. Like any allocation it
 /// may run the garbage collector, and so any Python code.
 template <typename Payload>
 nb::object instantiate(PyTypeObject *cls, Payload payload) {
-  nb::object object = stealOrThrow(cls->tp_alloc(cls, 0));
+  // The comparison lets the usual allocator be inlined.
+  constexpr allocfunc usual = FreeList<Payload>::allocate;
+  nb::object object = stealOrThrow(cls->tp_alloc == usual ? usual(cls, 0) : cls->tp_alloc(cls, 0));
   new (&payloadOf<Payload>(object)) Payload(std::move(payload));
   return object;
 }
@@ -69,8 +100,10 @@ public:
   /// The class lives as long as the process. With a null `scope` no module lists it.
   template <typename Payload>
   static Class create(nb::handle scope, const char *name, const ClassOptions &options = {}) {
-    Class created = create(scope, name, options, sizeof(Instance<Payload>), deallocate<Payload>,
-                           traverse<Payload>);
+    Class created = create(
+        scope, name, options, sizeof(Instance<Payload>),
+        {slot(Py_tp_alloc, FreeList<Payload>::allocate), slot(Py_tp_free, FreeList<Payload>::free),
+         slot(Py_tp_dealloc, deallocate<Payload>), slot(Py_tp_traverse, traverse<Payload>)});
     if (!classOf<Payload>)
       classOf<Payload> = created.pointer();
     return created;
@@ -132,7 +165,8 @@ public:
     if (cls->tp_weaklistoffset)
       PyObject_ClearWeakRefs(self);
     payloadOf<Payload>(self).~Payload();
-    cls->tp_free(self);
+    constexpr freefunc usual = FreeList<Payload>::free;
+    cls->tp_free == usual ? usual(self) : cls->tp_free(self);
     Py_DECREF(cls);
   }
 
@@ -144,7 +178,7 @@ public:
 
 private:
   static Class create(nb::handle scope, const char *name, const ClassOptions &options, size_t size,
-                      destructor deallocate, traverseproc traverse);
+                      llvm::ArrayRef<PyType_Slot> memorySlots);
 
   template <typename Getter, typename... Extra>
   static nb::object accessor(Getter &&getter, const Extra &...extra) {
