@@ -17,7 +17,7 @@ set_property(SOURCE jit/Arrays.cpp PROPERTY COMPILE_OPTIONS "-isystem${Python_Nu
 # Making a handle crosses half a dozen files. The cache keeps a rebuild to what has changed.
 if(NOT KEEL_SANITIZE)
   target_compile_options(_mlir PRIVATE -flto=thin -fno-plt)
-  target_link_options(_mlir PRIVATE -flto=thin "LINKER:--thinlto-cache-dir=${CMAKE_CURRENT_BINARY_DIR}/lto")
+  target_link_options(_mlir PRIVATE -flto=thin LINKER:--lto-O3 "LINKER:--thinlto-cache-dir=${CMAKE_CURRENT_BINARY_DIR}/lto")
 endif()
 target_precompile_headers(_mlir PRIVATE Precompiled.h)
 # So that checkouts share their objects, ccache must not see a checkout's path. It is in the -include

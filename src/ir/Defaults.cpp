@@ -5,6 +5,7 @@ using namespace mlir;
 namespace keel {
 namespace {
 
+/// Starts with an empty block.
 using Stack = std::vector<Defaults>;
 
 // A thread's stack lives in its Python state, so that it goes when the thread or the interpreter
@@ -16,7 +17,7 @@ Stack *recentStack = nullptr;
   constexpr const char *key = "mlir.ir.defaults";
   auto state = nb::borrow<nb::dict>(PyThreadState_GetDict());
   if (!state.contains(key))
-    state[key] = nb::capsule(new Stack, [](void *pointer) noexcept {
+    state[key] = nb::capsule(new Stack(1), [](void *pointer) noexcept {
       if (recentStack == pointer)
         recentThread = nullptr;
       delete static_cast<Stack *>(pointer);
@@ -33,31 +34,25 @@ Stack &stack() {
 
 } // namespace
 
-const Defaults &currentDefaults() {
-  static const auto &none = *new Defaults;
-  Stack &frames = stack();
-  return frames.empty() ? none : frames.back();
-}
+const Defaults &currentDefaults() { return stack().back(); }
 
 Context *currentContext() { return currentDefaults().context; }
 
 void enterDefault(Context &context, nb::handle object) {
-  const Defaults &outer = currentDefaults();
-  Defaults inner{&context, nb::borrow(context.object()), {}, {}, object};
-  if (outer.context == &context) {
-    inner.location = outer.location;
-    inner.insertionPoint = outer.insertionPoint;
-  }
-  if (PyObject_TypeCheck(object.ptr(), classes.insertionPoint))
-    inner.insertionPoint = nb::borrow(object);
-  else if (!object.is(context.object()))
-    inner.location = nb::borrow(object);
-  stack().push_back(std::move(inner));
+  Stack &frames = stack();
+  const Defaults &outer = frames.back();
+  bool isPosition = PyObject_TypeCheck(object.ptr(), classes.insertionPoint);
+  bool isLocation = !isPosition && !object.is(context.object());
+  auto choose = [&](bool isEntered, nb::handle inherited) {
+    return nb::borrow(isEntered ? object : outer.context == &context ? inherited : nb::handle());
+  };
+  frames.push_back({&context, nb::borrow(context.object()), choose(isLocation, outer.location),
+                    choose(isPosition, outer.insertionPoint), object});
 }
 
 void exitDefault(nb::handle object) {
   Stack &frames = stack();
-  if (frames.empty() || !frames.back().entered.is(object))
+  if (!frames.back().entered.is(object))
     throwRuntimeError("Unbalanced enter/exit: this is not the innermost `with` block");
   // Its references are dropped only once the stack is in order again.
   Defaults left = std::move(frames.back());

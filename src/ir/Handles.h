@@ -95,6 +95,9 @@ nb::object resultList(const OpRef &op, unsigned start = 0, int length = -1);
 nb::object regionList(const OpRef &op, unsigned start = 0, int length = -1);
 nb::object successorList(const OpRef &op, unsigned start = 0, int length = -1);
 
+/// `block.arguments[start:]`.
+nb::object argumentList(const BlockRef &block, unsigned start);
+
 /// A value, or an op or result list that stands in for one. Throws TypeError for anything else.
 ValueRef toValue(nb::handle object, const llvm::Twine &argument);
 /// Appends the results of an op, or the items of an iterable, each as toValue() reads it.

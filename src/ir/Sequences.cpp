@@ -189,6 +189,10 @@ nb::object argumentsOf(const BlockRef &block) { return List<Arguments>::make(blo
 
 } // namespace
 
+nb::object argumentList(const BlockRef &block, unsigned start) {
+  Py_ssize_t length = std::max<Py_ssize_t>(Py_ssize_t(block->getNumArguments()) - start, 0);
+  return List<Arguments>::make(block, {start, 1, length});
+}
 nb::object operandList(const OpRef &op, unsigned start, int length) {
   return List<Operands>::make(op, {start, 1, length});
 }

@@ -130,6 +130,13 @@ mlir::Attribute readAttribute(const OpSpec &spec, const Member &member, nb::hand
   return attribute;
 }
 
+static BlockRef entryBlock(Self<OpRef> self) {
+  mlir::Operation *op = self->get();
+  if (op->getNumRegions() == 0 || op->getRegion(0).empty())
+    throwIndexError("{0} has no block", op->getName());
+  return {&op->getRegion(0).front(), self->tree()};
+}
+
 void bindConversion(nb::module_ &ods, nb::module_ &ir) {
   resultListClass = nb::object(ir.attr("OpResultList")).release();
   argumentError =
@@ -146,6 +153,13 @@ void bindConversion(nb::module_ &ods, nb::module_ &ir) {
       Py_DECREF(builder);
   });
 
+  ods.def("entry_block", entryBlock, "`op.regions[0].blocks[0]`, in one step.");
+  ods.def(
+      "entry_arguments",
+      [](Self<OpRef> op, unsigned start) {
+        return Annotated<"mlir.ir.BlockArgumentList">{argumentList(entryBlock(op), start)};
+      },
+      "`entry_block(op).arguments[start:]`, in one step.");
   ods.def(
       "remember_results_of",
       [](nb::callable builder) { pureBuilders().insert(builder.release().ptr()); }, "builder"_a,

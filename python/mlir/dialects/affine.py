@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from .._mlir_libs._mlir.ods import entry_arguments as _entry_arguments
+from .._mlir_libs._mlir.ods import entry_block as _entry_block
 from ..ir import *
 from ..ir import AffineMap, AffineMapAttr, IndexType, InsertionPoint, IntegerSetAttr, Value
 from . import _affine_ops_gen as _gen
@@ -79,7 +81,7 @@ class AffineForOp(_gen.AffineForOp):
 
     @property
     def body(self) -> Block:
-        return self.region.blocks[0]
+        return _entry_block(self)
 
     @property
     def induction_variable(self) -> BlockArgument:
@@ -88,7 +90,7 @@ class AffineForOp(_gen.AffineForOp):
     @property
     def inner_iter_args(self) -> BlockArgumentList:
         """The carried values as the body sees them."""
-        return self.body.arguments[1:]
+        return _entry_arguments(self, 1)
 
 
 def for_(
@@ -140,7 +142,7 @@ class AffineIfOp(_gen.AffineIfOp):
 
     @property
     def then_block(self) -> Block:
-        return self.thenRegion.blocks[0]
+        return _entry_block(self)
 
     @property
     def else_block(self) -> Block | None:

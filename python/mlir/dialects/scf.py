@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from .._mlir_libs._mlir.ods import entry_arguments as _entry_arguments
+from .._mlir_libs._mlir.ods import entry_block as _entry_block
 from ..ir import *
 from ..ir import Attribute, IndexType, InsertionPoint, Value
 from . import _scf_ops_gen as _gen
@@ -61,16 +63,16 @@ class ForOp(_gen.ForOp):
 
     @property
     def body(self) -> Block:
-        return self.region.blocks[0]
+        return _entry_block(self)
 
     @property
     def induction_variable(self) -> BlockArgument:
-        return self.region.blocks[0].arguments[0]
+        return _entry_block(self).arguments[0]
 
     @property
     def inner_iter_args(self) -> BlockArgumentList:
         """The carried values as the body sees them."""
-        return self.region.blocks[0].arguments[1:]
+        return _entry_arguments(self, 1)
 
 
 def for_(
@@ -120,7 +122,7 @@ class InParallelOp(_gen.InParallelOp):
 
     @property
     def block(self) -> Block:
-        return self.region.blocks[0]
+        return _entry_block(self)
 
 
 @_cext.register_operation(_Dialect, replace=True)
@@ -166,7 +168,7 @@ class ForallOp(_gen.ForallOp):
 
     @property
     def body(self) -> Block:
-        return self.region.blocks[0]
+        return _entry_block(self)
 
     @property
     def rank(self) -> int:
@@ -209,7 +211,7 @@ class IfOp(_gen.IfOp):
 
     @property
     def then_block(self) -> Block:
-        return self.thenRegion.blocks[0]
+        return _entry_block(self)
 
     @property
     def else_block(self) -> Block | None:
