@@ -9,7 +9,7 @@ VENV := .venv/bin
 CONFIGURE := cmake -G Ninja -S . -DPython_EXECUTABLE=$(CURDIR)/$(VENV)/python -DKEEL_WERROR=ON
 CXX_FILES = $(shell find src tools tests examples benchmarks -name '*.cpp' -o -name '*.h' -o -name '*.c')
 
-.PHONY: build test demo lint sanitize bench format packages clean
+.PHONY: build test demo lint sanitize bench wheel check-wheel format packages clean
 
 # Byte-compiles as pip does, so that imports are as quick where Python writes no caches.
 build: build/build.ninja
@@ -27,7 +27,8 @@ lint: build
 	clang-format-22 --dry-run --Werror $(CXX_FILES)
 	$(VENV)/ruff format --check --quiet
 	$(VENV)/ruff check --quiet
-	$(VENV)/python scripts/type_check.py
+	$(VENV)/mypy -p mlir
+	$(VENV)/mypy examples benchmarks tools
 	run-clang-tidy-22 -p build -j $(JOBS) -quiet '^$(CURDIR)/(src|tools|tests|benchmarks|examples)/'
 
 # MLIR's archives are not instrumented, so they must not be asked to poison their own memory.
@@ -42,6 +43,18 @@ bench: build build/peers/ready
 	cmake --build build --target floor
 	build/peers/peer/bin/python benchmarks/run.py $(VENV)/python build/benchmarks/floor build/peers
 
+# With the flags and headers of `make build`, so that ccache has most of it.
+wheel: .venv/ready
+	$(VENV)/pip install -q --group wheel
+	rm -rf dist build-wheel/dist
+	$(VENV)/python -m build --no-isolation --sdist --outdir dist
+	$(VENV)/python -m build --no-isolation --wheel --outdir build-wheel/dist \
+	  -Cbuild-dir=build-wheel -Ccmake.define.KEEL_WERROR=ON
+	PATH="$(CURDIR)/$(VENV):$$PATH" auditwheel repair --wheel-dir dist build-wheel/dist/*.whl
+
+check-wheel: build wheel
+	$(VENV)/python -m pytest tests/wheel
+
 format: .venv/ready
 	scripts/install-packages clang-format-22
 	clang-format-22 -i $(CXX_FILES)
@@ -49,7 +62,7 @@ format: .venv/ready
 	$(VENV)/ruff format --quiet
 
 clean:
-	rm -rf build build-sanitize .venv
+	rm -rf build build-sanitize build-wheel dist .venv
 
 packages:
 	@scripts/install-packages $(PACKAGES)

@@ -2,8 +2,8 @@
 
     workloads.py PACKAGE SIZE [WORKLOAD ...]        PACKAGE is mlir or jaxlib.mlir
 
-Prints JSON: for each workload the best time for one item in ns, and a digest of the result, which is
-the same for implementations that did the same work.
+Prints JSON: for each workload the best time for one item in ns, and a digest of the result, which
+is the same for implementations that did the same work.
 """
 
 import gc

@@ -51,7 +51,9 @@ class Generator(StubGen):
                 return
             if type(getattr(value, "__self__", None)).__name__ == "nb_func":
                 value = value.__self__  # What a fast path stands in front of.
-            if isinstance(value, SLOTS) or name in ("__hash__", "__nb_signature__"):
+            if isinstance(value, SLOTS) or re.fullmatch(
+                r"__hash__|__nb_signature__|_\w*[^_]_", name or ""
+            ):
                 return
             if type(value).__name__ == "static_property":
                 result = self.simplify_types(value.fget.__nb_signature__[0][0].rpartition("-> ")[2])
@@ -61,14 +63,14 @@ class Generator(StubGen):
             return
         if isinstance(value, type) and (overlay := self.overlay_of(value)) and overlay.bases:
             bases = ", ".join(map(ast.unparse, overlay.bases))
-            value.__nb_signature__ = f"class {name}({bases})"
+            value.__nb_signature__ = f"class {name}({bases})"  # type: ignore[attr-defined]
         super().put(value, name, parent)
 
     def apply_pattern(self, query: str, value: object) -> bool:
         scope, _, position = query.rpartition(".")
         module, _, cls = scope.rpartition(".")
         if (position, scope) == ("__prefix__", self.module.__name__):
-            self.write_ln(PREAMBLE if scope == NATIVE_IR else DECORATED)
+            self.write_ln(DECORATED + (PREAMBLE if scope == NATIVE_IR else ""))
         elif position == "__suffix__" and module in OVERLAID_MODULES and cls in OVERLAID:
             for member in OVERLAID[cls].body:
                 self.write(textwrap.indent(ast.unparse(member), "    " * self.depth) + "\n\n")
@@ -89,8 +91,10 @@ def write_stubs(module: types.ModuleType, path: Path) -> None:
     generator.put(module)
     file = path / "__init__.pyi" if submodules else path.with_suffix(".pyi")
     file.parent.mkdir(parents=True, exist_ok=True)
-    # Some of upstream's signatures break mypy's rules for overloads and overrides.
-    header = '# mypy: disable-error-code="override, overload-overlap, overload-cannot-match"\n'
+    # Some of upstream's signatures break mypy's rules for overloads and overrides, and nanobind leaves
+    # the parameters of some generic types open.
+    lenient = "override, overload-overlap, overload-cannot-match, type-arg"
+    header = f'# mypy: disable-error-code="{lenient}"\n'
     file.write_text(header + generator.get(), encoding="utf-8")
     for name, submodule in submodules.items():
         write_stubs(submodule, path / name)

@@ -1,0 +1,140 @@
+"""The wheel that `make wheel` built, installed in a new environment outside the checkout."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from test_docs import program_of
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(scope="module")
+def wheel():
+    (path,) = ROOT.glob("dist/*.whl")
+    return path
+
+
+@pytest.fixture(scope="module")
+def run(wheel, tmp_path_factory):
+    """Runs a program of the new environment, and returns what it prints."""
+    folder = tmp_path_factory.mktemp("a new home")
+    environment = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
+
+    def run_there(program, *arguments):
+        done = subprocess.run(
+            [folder / "bin" / program, *arguments],
+            cwd=folder,
+            env=environment,
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    run_there("pip", "install", wheel, "jaxlib==0.10.2", "llvmlite")
+    shutil.copytree(ROOT / "examples", folder / "examples")
+    return run_there
+
+
+def test_contents(wheel):
+    assert "manylinux" in wheel.name
+    assert wheel.stat().st_size < 100_000_000
+    with zipfile.ZipFile(wheel) as archive:
+        names = archive.namelist()
+        (notice,) = (name for name in names if name.endswith("/NOTICE"))
+        assert b"LLVM Project" in archive.read(notice)
+    assert {"mlir/py.typed", "mlir/dialects/_arith_ops_gen.pyi"} <= set(names)
+    # Other distributions install into these packages.
+    for package in ("mlir", "mlir/dialects", "mlir/extras"):
+        assert f"{package}/__init__.py" not in names
+
+
+def test_sdist_has_all_the_sources():
+    (path,) = ROOT.glob("dist/*.tar.gz")
+    with tarfile.open(path) as archive:
+        packed = {name.partition("/")[2] for name in archive.getnames()}
+    needed = [
+        file
+        for folder in ("cmake", "src", "tools", "python", "benchmarks")
+        for file in (ROOT / folder).rglob("*")
+        if file.is_file() and "__pycache__" not in file.parts
+    ]
+    assert {str(file.relative_to(ROOT)) for file in needed} <= packed
+
+
+def test_demo(run):
+    assert "matches NumPy" in run("python", "examples/demo.py")
+
+
+def test_tutorial(run):
+    assert "erased by a pass" in run("python", "-c", program_of(ROOT / "docs" / "tutorial.md"))
+
+
+def test_generator(run, tmp_path):
+    (tmp_path / "Toy.td").write_text("""
+        include "mlir/IR/OpBase.td"
+        def Toy : Dialect { let name = "toy"; }
+        def Toy_PingOp : Op<Toy, "ping">;""")
+    run("mlir-pygen", tmp_path / "Toy.td", "--dialect", "toy", "-o", tmp_path)
+    program = f"import sys; sys.path.append({str(tmp_path)!r}); import toy; print(toy.PingOp)"
+    assert "PingOp" in run("python", "-c", program)
+
+
+def test_c_extension(run):
+    run("python", "examples/c_extension/build.py", ".")
+    program = """
+import surgery
+from mlir import ir
+print(len(surgery.list_ops(ir.Module.parse("module {} module {}", ir.Context()).operation)))"""
+    assert run("python", "-c", program) == "2\n"
+
+
+KEEL = """
+import mlir.jit
+from mlir import ir
+source = "func.func @f(%x: i32) -> i32 { %y = arith.addi %x, %x : i32 return %y : i32 }"
+print(mlir.jit.compile(ir.Module.parse(source, ir.Context())).f(21))
+"""
+OTHERS = {
+    "jaxlib": """
+from jaxlib.mlir import ir as theirs
+print(theirs.Attribute.parse("42", theirs.Context()).value)
+""",
+    "llvmlite": """
+import ctypes
+import llvmlite.binding as llvm
+llvm.initialize_native_target()
+llvm.initialize_native_asmprinter()
+machine = llvm.Target.from_default_triple().create_target_machine()
+engine = llvm.create_mcjit_compiler(llvm.parse_assembly("define i32 @f() { ret i32 42 }"), machine)
+engine.finalize_object()
+print(ctypes.CFUNCTYPE(ctypes.c_int)(engine.get_function_address("f"))())
+""",
+}
+
+
+@pytest.mark.parametrize("other", OTHERS)
+@pytest.mark.parametrize("keel_first", [True, False])
+def test_beside_another_llvm(run, other, keel_first):
+    parts = [KEEL, OTHERS[other]] if keel_first else [OTHERS[other], KEEL]
+    assert run("python", "-c", "".join(parts * 2)) == "42\n" * 4
+
+
+def test_loads_nothing_of_the_system_llvm(run):
+    program = """
+import ctypes, pathlib
+from mlir._mlir_libs import get_lib_dirs
+for library in pathlib.Path(get_lib_dirs()[0]).glob("libmlir_*.so"):
+    ctypes.CDLL(library)
+print(open("/proc/self/maps").read())"""
+    maps = run("python", "-c", KEEL + program)
+    assert "libmlir_c_runner_utils" in maps
+    assert [name for name in ("/llvm-", "libLLVM", "libMLIR.") if name in maps] == []
