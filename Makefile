@@ -32,12 +32,13 @@ lint: build
 	run-clang-tidy-22 -p build -j $(JOBS) -quiet '^$(CURDIR)/(src|tools|tests|benchmarks|examples)/'
 
 # MLIR's archives are not instrumented, so they must not be asked to poison their own memory.
+# That build has no stubs for mypy to read.
 sanitize: build-sanitize/build.ninja
 	cmake --build build-sanitize -j $(JOBS)
 	LD_PRELOAD=$$(clang-22 -print-file-name=libclang_rt.asan-$$(uname -m).so) \
 	ASAN_OPTIONS=allow_user_poisoning=0:detect_leaks=0:allocator_may_return_null=1 \
 	PYTHONMALLOC=malloc PYTHONPATH=$(CURDIR)/build-sanitize/python KEEL_MACHINE_STEPS=1000000 \
-	$(VENV)/python -m pytest
+	$(VENV)/python -m pytest -k 'not mypy and not typing'
 
 bench: build build/peers/ready
 	cmake --build build --target floor

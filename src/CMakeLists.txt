@@ -4,8 +4,8 @@ execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 if(KEEL_SANITIZE)
-  # vptr needs type information that the archives hide.
-  set(sanitizers -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all)
+  # vptr needs type information that the archives hide, and function a tag that compiled code lacks.
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize=vptr,function -fno-sanitize-recover=all)
   add_compile_options(${sanitizers} -O1 -gline-tables-only -fno-omit-frame-pointer)
   add_link_options(${sanitizers} -shared-libsan)
 endif()

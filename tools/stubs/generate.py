@@ -91,8 +91,8 @@ def write_stubs(module: types.ModuleType, path: Path) -> None:
     generator.put(module)
     file = path / "__init__.pyi" if submodules else path.with_suffix(".pyi")
     file.parent.mkdir(parents=True, exist_ok=True)
-    # Some of upstream's signatures break mypy's rules for overloads and overrides, and nanobind leaves
-    # the parameters of some generic types open.
+    # Some of upstream's signatures break mypy's rules for overloads and overrides, and nanobind
+    # leaves the parameters of some generic types open.
     lenient = "override, overload-overlap, overload-cannot-match, type-arg"
     header = f'# mypy: disable-error-code="{lenient}"\n'
     file.write_text(header + generator.get(), encoding="utf-8")
