@@ -54,7 +54,7 @@ wheel: .venv/ready
 	PATH="$(CURDIR)/$(VENV):$$PATH" auditwheel repair --wheel-dir dist build-wheel/dist/*.whl
 
 check-wheel: build wheel
-	$(VENV)/python -m pytest tests/wheel
+	$(VENV)/python -m pytest tests/wheel/test_wheel.py
 
 format: .venv/ready
 	scripts/install-packages clang-format-22
