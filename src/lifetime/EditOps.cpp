@@ -1,5 +1,6 @@
 // The edits that make, move and erase ops.
 
+#include "lifetime/BulkEdit.h"
 #include "lifetime/Crossings.h"
 #include "lifetime/Cursor.h"
 #include "lifetime/EditSupport.h"
@@ -117,23 +118,28 @@ void checkNotAfterTerminator(const Position &position) {
                     block->back().getName());
 }
 
+void checkMove(const OpRef &ref, const Place &place) {
+  Operation *op = ref.get();
+  Lease::checkWhole(ref.anchor(), op);
+  Operation *newParent = ownerOf(place.block);
+  if (op->getNumRegions() && op->isAncestor(newParent))
+    throwValueError("{0} cannot be moved into itself", op->getName());
+  checkDepthAt(op, place.block);
+}
+
 void moveOp(const OpRef &ref, const Position &position) {
   Anchor &anchor = ref.anchor();
   checkSameContext(anchor, position.block, "the destination");
   Operation *op = ref.get();
   Place place = resolve(position);
-  Lease::checkWhole(anchor, op);
-  Operation *newParent = ownerOf(place.block);
-  if (op->getNumRegions() && op->isAncestor(newParent))
-    throwValueError("{0} cannot be moved into itself", op->getName());
+  checkMove(ref, place);
   if (place.before == op->getIterator())
     return;
-  checkDepthAt(op, place.block);
 
   Tree &source = ref.tree();
   bool changesTree = &source != &place.tree;
   if (!leavesCleanly(op, source))
-    entangle(source, op, place.tree, newParent);
+    entangle(source, op, place.tree, ownerOf(place.block));
   Tree::Pin pin(source);
 
   OpBuilder::InsertPoint previous;

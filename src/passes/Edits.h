@@ -21,9 +21,10 @@ public:
   void note(mlir::Operation *op, Kind kind);
   /// `op` is still in its block.
   void noteErased(mlir::Operation *op);
+  void noteErasedBlock() { ++erased; }
 
   bool empty() const { return order.empty(); }
-  /// How many ops were erased that were there before.
+  /// How many blocks, and ops that were there before, were erased.
   unsigned erasures() const { return erased; }
 
   /// Visits the ops that are still there, in the order of their first edits.

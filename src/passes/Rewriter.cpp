@@ -120,13 +120,19 @@ void Rewriter::notifyBlockInserted(Block *block, Region *previous, Region::itera
       record.note(region->getParentOp(), Edits::Kind::Modified);
 }
 
+void Rewriter::notifyBlockErased(Block *block) {
+  record.noteErasedBlock();
+  if (block == getInsertionBlock())
+    clearInsertionPoint();
+}
+
 void Rewriter::notifyOperationModified(Operation *op) { record.note(op, Edits::Kind::Modified); }
 
 void Rewriter::notifyOperationErased(Operation *op) {
   record.noteErased(op);
   doomed.remove(op);
-  if (getInsertionPoint() == op->getIterator() ||
-      op->isAncestor(getInsertionBlock()->getParentOp()))
+  if (Block *block = getInsertionBlock();
+      block && (getInsertionPoint() == op->getIterator() || op->isAncestor(block->getParentOp())))
     setInsertionPointAfter(op);
   if (driver)
     tellDriverOfErasure(op);
@@ -159,6 +165,8 @@ Position insertionPoint(const LentRewriter &self) {
   const OpRef &scope = rewriter.run().op();
   scope.get();
   Block *block = rewriter.getInsertionBlock();
+  if (!block)
+    throwRuntimeError("the block of the insertion point was erased");
   Block::iterator point = rewriter.getInsertionPoint();
   return {BlockRef(block, scope.tree()),
           point == block->end() ? OpRef() : OpRef(&*point, scope.tree())};

@@ -45,6 +45,7 @@ private:
   void notifyOperationInserted(mlir::Operation *op, InsertPoint previous) override;
   void notifyBlockInserted(mlir::Block *block, mlir::Region *previous,
                            mlir::Region::iterator) override;
+  void notifyBlockErased(mlir::Block *block) override;
   void notifyOperationModified(mlir::Operation *op) override;
   void notifyOperationErased(mlir::Operation *op) override;
 

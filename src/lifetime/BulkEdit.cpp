@@ -1,0 +1,150 @@
+#include "lifetime/BulkEdit.h"
+
+#include "lifetime/Crossings.h"
+#include "lifetime/Cursor.h"
+#include "lifetime/Lease.h"
+
+#include "mlir/IR/BuiltinOps.h"
+
+using namespace mlir;
+
+namespace keel {
+namespace {
+
+SmallVector<OpRef> opsFrom(Block::iterator first, const BlockRef &block) {
+  SmallVector<OpRef> ops;
+  for (Operation &op : llvm::make_range(first, block->end()))
+    ops.emplace_back(&op, block.tree());
+  return ops;
+}
+
+void checkInBlock(const OpRef &op, const BlockRef &block, StringRef argument) {
+  checkSameContext(block.anchor(), op, argument);
+  if (Block *expected = block.get(); op->getBlock() != expected)
+    throwValueError("{0}, which is {1}, is not directly in this block", argument, op->getName());
+}
+
+void checkNoUser(Anchor &anchor, StringRef failure, function_ref<Operation *()> findUser) {
+  if (!findUser())
+    return;
+  // The user may be garbage that has not been swept yet.
+  sweepOrphans(anchor);
+  if (Operation *user = findUser())
+    throwValueError("the block cannot be {0}: it is still used by {1} at {2}", failure,
+                    user->getName(), user->getLoc());
+}
+
+/// Throws unless replaceUses() can put `replacements` in the place of the block's arguments.
+void checkReplacements(const BlockRef &block, ArrayRef<ValueRef> replacements) {
+  Anchor &anchor = block.anchor();
+  if (replacements.size() != block->getNumArguments())
+    throwValueError("the block has {0} arguments, but `arguments` has {1} values",
+                    block->getNumArguments(), replacements.size());
+  for (auto [index, replacement] : llvm::enumerate(replacements)) {
+    checkSameContext(anchor, replacement, "a value in `arguments`");
+    Value value = replacement.get();
+    BlockArgument argument = block->getArgument(index);
+    if (isa<BlockArgument>(value) && value.getParentBlock() == block.get())
+      throwValueError("arguments[{0}] is an argument of the block, which will be erased", index);
+    if (value.getType() != argument.getType())
+      throwValueError("arguments[{0}] has type {1}, but the block's argument has type {2}", index,
+                      value.getType(), argument.getType());
+    if (&replacement.tree() != &block.tree())
+      Lease::checkCrossing(anchor, opAt(replacement));
+    for (Operation *user : argument.getUsers())
+      Lease::checkWhole(anchor, user);
+  }
+}
+
+void notifyBlockErased(Anchor &anchor, Block *block) {
+  if (anchor.leases.empty())
+    return;
+  for (Operation &op : llvm::reverse(*block))
+    notifyErased(anchor, &op);
+  // Listeners are found through an op, and the block may have none. This one dies with it.
+  OpBuilder builder = OpBuilder::atBlockEnd(block);
+  auto inside =
+      UnrealizedConversionCastOp::create(builder, builder.getUnknownLoc(), TypeRange(), {});
+  Lease::notify(anchor, inside,
+                [&](RewriterBase::Listener &listener) { listener.notifyBlockErased(block); });
+}
+
+/// Nothing outside the block uses it.
+void destroyBlock(const BlockRef &ref, const char *call) {
+  Anchor &anchor = ref.anchor();
+  Block *block = ref.get();
+  Tree::Pin pin(ref.tree());
+  {
+    Modification modification(anchor, ownerOf(block));
+    Cursor::noteRemoval(anchor, block, /*survives=*/false);
+    notifyBlockErased(anchor, block);
+    auto blamed = blame(anchor, call);
+    block->dropAllReferences();
+    block->erase();
+  }
+  anchor.noteLayoutEdit();
+  if (ref.tree().entangled)
+    sweepOrphansIfDue(anchor);
+}
+
+void moveAll(ArrayRef<OpRef> ops, const Position &position) {
+  for (const OpRef &op : ops)
+    moveOp(op, position);
+}
+
+} // namespace
+
+void spliceOps(const BlockRef &block, ArrayRef<OpRef> ops, const OpRef &before) {
+  if (before)
+    checkInBlock(before, block, "before");
+  Position position{block, before};
+  Place place = resolve(position);
+  llvm::SmallPtrSet<Operation *, 16> seen;
+  for (auto [index, op] : llvm::enumerate(ops)) {
+    checkSameContext(block.anchor(), op, "an op in `ops`");
+    if (!seen.insert(op.get()).second)
+      throwValueError("ops[{0}], which is {1}, is listed twice", index, op->getName());
+    if (op == before)
+      throwValueError("ops[{0}], which is {1}, cannot move before itself", index, op->getName());
+    checkMove(op, place);
+  }
+  moveAll(ops, position);
+}
+
+BlockRef splitBlock(const BlockRef &block, const OpRef &op) {
+  checkInBlock(op, block, "op");
+  BlockRef tail = createBlock(regionOf(block), block->getNextNode(), {}, {});
+  moveAll(opsFrom(op->getIterator(), block), {tail, {}});
+  return tail;
+}
+
+void mergeBlock(const BlockRef &ref, const BlockRef &target, ArrayRef<ValueRef> arguments) {
+  Anchor &anchor = ref.anchor();
+  checkSameContext(anchor, target, "other");
+  Block *block = ref.get();
+  if (target.get() == block)
+    throwValueError("the block cannot be merged into itself");
+  Lease::checkInside(anchor, ownerOf(block));
+  checkNoUser(anchor, "merged",
+              [&] { return block->use_empty() ? nullptr : *block->user_begin(); });
+  checkReplacements(ref, arguments);
+  Position end{target, {}};
+  Place place = resolve(end);
+  SmallVector<OpRef> ops = opsFrom(block->begin(), ref);
+  for (const OpRef &op : ops)
+    checkMove(op, place);
+
+  for (auto [argument, replacement] : llvm::zip_equal(block->getArguments(), arguments))
+    replaceUses(ValueRef(argument, ref.tree()), replacement);
+  moveAll(ops, end);
+  destroyBlock(ref, "a call to merge_into()");
+}
+
+void eraseBlock(const BlockRef &ref) {
+  Block *block = ref.get();
+  Lease::checkInside(ref.anchor(), ownerOf(block));
+  checkNoUser(ref.anchor(), "erased", [&] { return findOutsideUser(block); });
+  destroyBlock(ref, "a call to erase()");
+}
+
+} // namespace keel
