@@ -1,6 +1,7 @@
 #include "builtin/Bindings.h"
 #include "dialects/Bindings.h"
 #include "ir/Bindings.h"
+#include "ir/Extensions.h"
 #include "jit/Bindings.h"
 #include "ods/Bindings.h"
 #include "passes/Bindings.h"
@@ -17,6 +18,10 @@ NB_MODULE(_mlir, root) {
 
   bindCore(root, ir);
   bindBuiltin(ir);
+  bindBulkEdits();
+  bindModuleMerge();
+  bindDisplay();
+  bindPickling();
   bindNativeDialects(root);
   bindOds(root, ir);
   bindPasses(root);

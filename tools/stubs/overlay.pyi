@@ -11,6 +11,7 @@ import typing_extensions as _extensions
 
 _T = _extensions.TypeVar("_T", bound=Type, default=Type, covariant=True)
 _Item = typing.TypeVar("_Item")
+_Op = typing.TypeVar("_Op", bound=OpView)
 
 class _StubLinkedList(collections.abc.Sequence[_Item]):
     def __len__(self) -> int: ...
@@ -51,6 +52,16 @@ class _OperationBase:
     def successors(self) -> OpSuccessors: ...
     @property
     def attributes(self) -> OpAttributeMap: ...
+    @typing.overload
+    def find_all(self, kind: type[_Op], /) -> list[_Op]: ...
+    @typing.overload
+    def find_all(self, kind: type[OpView] | str, *kinds: type[OpView] | str) -> list[OpView]: ...
+
+class Module:
+    @typing.overload
+    def find_all(self, kind: type[_Op], /) -> list[_Op]: ...
+    @typing.overload
+    def find_all(self, kind: type[OpView] | str, *kinds: type[OpView] | str) -> list[OpView]: ...
 
 class OpView:
     OPERATION_NAME: typing.ClassVar[str]
