@@ -122,7 +122,10 @@ def plain(part, op):
         return [plain(each, op) for each in part]
     if isinstance(part, ir.Region):
         return list(op.regions).index(part)
-    return part.result_number if isinstance(part, ir.OpResult) else part
+    # A value caster may have changed a result's class.
+    if isinstance(part, ir.Value) and part in op.results:
+        return op.results.index(part)
+    return part
 
 
 def tblgen_misbuilds(op):

@@ -74,8 +74,9 @@ def test_demo(run):
     assert "matches NumPy" in run("python", "examples/demo.py")
 
 
-def test_tutorial(run):
-    assert "erased by a pass" in run("python", "-c", program_of(ROOT / "docs" / "tutorial.md"))
+def test_tutorial(run, tmp_path):
+    (tmp_path / "tutorial.py").write_text(program_of(ROOT / "docs" / "tutorial.md"))
+    assert "erased by a pass" in run("python", tmp_path / "tutorial.py")
 
 
 def test_generator(run, tmp_path):
