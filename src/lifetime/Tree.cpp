@@ -98,6 +98,7 @@ private:
       return false;
     };
     group.insert(&tree);
+    // NOLINTNEXTLINE(modernize-loop-convert): the group grows meanwhile.
     for (size_t i = 0; i < group.size(); ++i) {
       Tree &member = *group[i];
       Operation *root = ownedRoot(member);
@@ -150,7 +151,8 @@ constexpr size_t fewOrphans = 16;
 Tree &Tree::create(Anchor &anchor, Operation *root, bool owned) {
   std::unique_ptr<Tree> tree(new Tree{.anchor = anchor, .owned = owned});
   void *allocation = allocationOf(root);
-  if ((tree->root = Watch::find(allocation)))
+  tree->root = Watch::find(allocation);
+  if (tree->root)
     tree->takeOver(root);
   else
     tree->root = Watch::create(Watch::Kind::Operation, root, allocation, *tree,

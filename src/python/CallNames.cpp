@@ -40,7 +40,7 @@ std::string callName(const Member &member) {
   return name == "__init__" ? cls : cls + "." + name;
 }
 
-[[gnu::cold]] void nameFailure(PyObject *function) noexcept {
+[[gnu::cold]] void nameFailure(PyObject *function) {
   std::optional<Error> error = std::exchange(translated, std::nullopt);
   if (!error)
     return;
@@ -56,7 +56,7 @@ template <size_t index>
 PyObject *trampoline(PyObject *function, PyObject *const *args, size_t count, PyObject *keywords) {
   PyObject *result = dispatchers[index](function, args, count, keywords);
   if (LLVM_UNLIKELY(!result))
-    nameFailure(function);
+    slotBarrier("", [&] { return nameFailure(function), 0; });
   return result;
 }
 

@@ -17,8 +17,9 @@ _Unwind_Reason_Code __wrap___gxx_personality_v0(int version, _Unwind_Action acti
                                                 _Unwind_Exception_Class exceptionClass,
                                                 _Unwind_Exception *exception,
                                                 _Unwind_Context *context) {
-  while (actions & _UA_FORCE_UNWIND)
-    pause();
+  if (actions & _UA_FORCE_UNWIND)
+    while (true)
+      pause();
   return __real___gxx_personality_v0(version, actions, exceptionClass, exception, context);
 }
 }
