@@ -3,8 +3,8 @@
 #include "ir/CrashGuard.h"
 #include "ir/Extensions.h"
 #include "ir/Handles.h"
-#include "lifetime/BulkEdit.h"
 #include "lifetime/Crossings.h"
+#include "lifetime/EditSupport.h"
 #include "lifetime/Lease.h"
 
 #include "mlir/IR/AttrTypeSubElements.h"

@@ -2,9 +2,8 @@
 
 #include "lifetime/Crossings.h"
 #include "lifetime/Cursor.h"
+#include "lifetime/EditSupport.h"
 #include "lifetime/Lease.h"
-
-#include "mlir/IR/BuiltinOps.h"
 
 using namespace mlir;
 
@@ -56,19 +55,6 @@ void checkReplacements(const BlockRef &block, ArrayRef<ValueRef> replacements) {
   }
 }
 
-void notifyBlockErased(Anchor &anchor, Block *block) {
-  if (anchor.leases.empty())
-    return;
-  for (Operation &op : llvm::reverse(*block))
-    notifyErased(anchor, &op);
-  // Listeners are found through an op, and the block may have none. This one dies with it.
-  OpBuilder builder = OpBuilder::atBlockEnd(block);
-  auto inside =
-      UnrealizedConversionCastOp::create(builder, builder.getUnknownLoc(), TypeRange(), {});
-  Lease::notify(anchor, inside,
-                [&](RewriterBase::Listener &listener) { listener.notifyBlockErased(block); });
-}
-
 /// Nothing outside the block uses it.
 void destroyBlock(const BlockRef &ref, const char *call) {
   Anchor &anchor = ref.anchor();
@@ -77,7 +63,9 @@ void destroyBlock(const BlockRef &ref, const char *call) {
   {
     Modification modification(anchor, ownerOf(block));
     Cursor::noteRemoval(anchor, block, /*survives=*/false);
-    notifyBlockErased(anchor, block);
+    for (Operation &op : llvm::reverse(*block))
+      notifyErased(anchor, &op);
+    Lease::notifyBlockErased(anchor, block);
     auto blamed = blame(anchor, call);
     block->dropAllReferences();
     block->erase();

@@ -3,12 +3,9 @@
 
 #pragma once
 
-#include "lifetime/EditSupport.h"
+#include "lifetime/Edit.h"
 
 namespace keel {
-
-/// Throws what moveOp() would, and changes nothing. `op` is in the context of `place`.
-void checkMove(const OpRef &op, const Place &place);
 
 /// Moves `ops`, in their order, before `before` or else to the end of `block`.
 void spliceOps(const BlockRef &block, llvm::ArrayRef<OpRef> ops, const OpRef &before);

@@ -1,6 +1,5 @@
 // The edits that make, move and erase ops.
 
-#include "lifetime/BulkEdit.h"
 #include "lifetime/Crossings.h"
 #include "lifetime/Cursor.h"
 #include "lifetime/EditSupport.h"

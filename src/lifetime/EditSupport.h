@@ -15,6 +15,8 @@ struct Place {
   Tree &tree;
 };
 Place resolve(const Position &position);
+/// Throws what moveOp() would, and changes nothing. `op` is in the context of `place`.
+void checkMove(const OpRef &op, const Place &place);
 
 /// How many regions lie around the ops of `block`.
 unsigned regionDepth(mlir::Block *block);

@@ -105,6 +105,13 @@ void Lease::notifyListeners(Anchor &anchor, Operation *op,
       notify(*opening->listener);
 }
 
+void Lease::notifyBlockErased(Anchor &anchor, Block *block) {
+  for (Lease *lease : anchor.leases)
+    if (Opening *opening = lease->opening;
+        opening && opening->listener && opening->scope->isAncestor(block->getParentOp()))
+      opening->listener->notifyBlockErased(block);
+}
+
 Lease::Opening::Opening(Lease &lease, Operation *scope, RewriterBase::Listener *listener)
     : lease(lease), scope(scope), listener(listener), previous(std::exchange(lease.opening, this)) {
   lease.op.anchor().noteLayoutEdit();

@@ -44,6 +44,8 @@ public:
     if (LLVM_UNLIKELY(!anchor.leases.empty()))
       notifyListeners(anchor, op, notify);
   }
+  /// Tells the listener of each Opening around `block`.
+  static void notifyBlockErased(Anchor &anchor, mlir::Block *block);
 
 private:
   static void check(Anchor &anchor, mlir::Operation *op, bool inside);
