@@ -126,10 +126,14 @@ def footprint_table(keel: Implementation, peer: Implementation, upstream19: Path
         program = HOLD_HANDLES.format(package=each.package, path=str(HERE / "workloads.py"))
         return f"{execute(each.python, '-c', program)[1] / 1e6:.0f} MB"
 
+    names = ["build_at_python_lines", "build_values"]
+    runs = [keel.run(SIZE, names)[0] for _ in range(ROUNDS)]
+    at_lines, fixed = (min(run[name]["ns"] for run in runs) for name in names)
     old = start_up(upstream19) if upstream19.exists() else "not measured"
     rows = [
         ["Start-up (upstream is release 19)", start_up(keel.python), old],
         ["Peak memory with a handle to each of 1M ops", peak(keel), peak(peer)],
+        ["Building with no `Location`, against a fixed one", f"{at_lines / fixed:.2f}x", "raises"],
     ]
     return table(["", "Keel", "Upstream"], rows)
 

@@ -1,6 +1,6 @@
 """Workloads that any implementation of MLIR's Python API can run.
 
-    workloads.py PACKAGE SIZE [WORKLOAD ...]        PACKAGE is mlir or jaxlib.mlir
+    workloads.py PACKAGE SIZE WORKLOAD ...        PACKAGE is mlir or jaxlib.mlir
 
 Prints JSON: for each workload the best time for one item in ns, and a digest of the result, which
 is the same for implementations that did the same work.
@@ -13,7 +13,7 @@ import io
 import json
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from typing import Any
 
 PACKAGE, SIZE = sys.argv[1], int(sys.argv[2])
@@ -31,7 +31,7 @@ arith, cf, func, llvm, math, memref, scf, vector = (
 )
 
 # A workload sets up, yields to start the clock, and yields its result to stop it.
-Steps = Iterator[Any]
+Steps = Generator[Any, None, None]
 WORKLOADS: dict[str, Callable[[int], Steps]] = {}
 
 
@@ -81,6 +81,13 @@ def build_values(n: int) -> Steps:
             y = arith.muli(arith.addi(x, y), x)
         func.ReturnOp([])
     yield module
+
+
+@workload
+def build_at_python_lines(n: int) -> Steps:
+    """With no location entered, which only Keel allows."""
+    with new_context():
+        yield from build_values(n)
 
 
 @workload
@@ -310,9 +317,10 @@ def measure(name: str) -> dict[str, Any]:
             result = next(steps)
             best = min(best, time.perf_counter() - start)
             digest = hashlib.sha256(str(result).encode()).hexdigest()[:12]
-            del steps, result
+            steps.close()
+            del result
     return {"ns": best / SIZE * 1e9, "digest": digest}
 
 
 if __name__ == "__main__":
-    print(json.dumps({name: measure(name) for name in sys.argv[3:] or WORKLOADS}))
+    print(json.dumps({name: measure(name) for name in sys.argv[3:]}))

@@ -82,7 +82,8 @@ void bindIntegerAttrs(nb::module_ &ir) {
                            "mlir.ir.IntegerAttr"))
       .method("__int__", integerValue);
   addFastPath<fastInteger>(cls, "get");
-  addFastProperty<IntegerAttr, integerValue>(cls, "value", "Signed, unless the type is unsigned.");
+  addFastProperty<IntegerAttr, integerValue>(cls, "IntegerAttr.value",
+                                             "Signed, unless the type is unsigned.");
 
   using PyBoolAttr = Concrete<BoolAttr, "BoolAttr">;
   auto boolValue = [](BoolAttr self) { return self.getValue(); };

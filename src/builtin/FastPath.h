@@ -4,6 +4,7 @@
 #pragma once
 
 #include "ir/Uniqued.h"
+#include "python/RawProperty.h"
 
 namespace keel {
 
@@ -27,21 +28,16 @@ void addFastPath(Class &cls, const char *name) {
   cls.set(name, stealOrThrow(PyCFunction_New(&method, general.ptr())));
 }
 
-/// Adds the property `Getter(self)`. Its type must be declared in tools/stubs/overlay.pyi.
+/// addRawProperty() for `Getter(T)`.
 template <typename T, auto Getter>
-void addFastProperty(Class &cls, const char *name, const char *doc) {
-  static const std::string call =
-      std::string(nb::str(cls.object().attr("__name__")).c_str()) + "." + name;
-  auto get = +[](PyObject *self, void *) {
-    return slotBarrier(call, [&]() -> nb::object {
-      std::optional<T> value = unwrap<T>(self);
-      if (!value)
-        throwTypeError("the object is not initialized");
-      return toPython(Getter(*value));
-    });
+void addFastProperty(Class &cls, const char *call, const char *doc) {
+  constexpr auto get = +[](const Uniqued &self) {
+    auto value = llvm::dyn_cast_if_present<T>(FamilyOf<T>::getFromOpaquePointer(self.impl));
+    if (!value)
+      throwTypeError("the object is not initialized");
+    return Getter(value);
   };
-  static PyGetSetDef property{name, get, nullptr, doc, nullptr};
-  cls.set(name, stealOrThrow(PyDescr_NewGetSet(cls.pointer(), &property)));
+  addRawProperty<Uniqued, get>(cls, call, doc);
 }
 
 /// The value of a plain int that fits.

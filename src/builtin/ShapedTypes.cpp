@@ -45,7 +45,7 @@ nb::object shapeOf(ShapedType type) {
 void bindShapedType(nb::module_ &ir) {
   Class cls =
       PyShapedType::create(ir, {.doc = "A vector, tensor or memref type.", .downcast = false});
-  addFastProperty<ShapedType, shapeOf>(cls, "shape", "The size of each dimension.");
+  addFastProperty<ShapedType, shapeOf>(cls, "ShapedType.shape", "The size of each dimension.");
   cls.property("element_type", [](ShapedType self) { return self.getElementType(); })
       .property("has_rank", [](ShapedType self) { return self.hasRank(); })
       .property("has_static_shape", [](ShapedType self) { return self.hasStaticShape(); })

@@ -64,7 +64,7 @@ void bindIntegerType(nb::module_ &ir) {
   addIntegerConstructor<IntegerType::Signless>(cls, "get_signless");
   addIntegerConstructor<IntegerType::Signed>(cls, "get_signed");
   addIntegerConstructor<IntegerType::Unsigned>(cls, "get_unsigned");
-  addFastProperty<IntegerType, widthOf>(cls, "width", "In bits.");
+  addFastProperty<IntegerType, widthOf>(cls, "IntegerType.width", "In bits.");
 }
 
 template <typename T, Literal Name>

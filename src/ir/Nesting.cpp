@@ -45,9 +45,14 @@ private:
 };
 
 template <typename T>
-void check(T value, StringRef noun) {
+bool isTooDeep(T value) {
   auto &depths = Context::of(value.getContext()).template state<Depths>();
-  if (depths.of(value, maxNestingDepth) > maxNestingDepth)
+  return depths.of(value, maxNestingDepth) > maxNestingDepth;
+}
+
+template <typename T>
+void check(T value, StringRef noun) {
+  if (isTooDeep(value))
     throwValueError("the {0} nests more than {1} levels deep", noun, maxNestingDepth);
 }
 
@@ -67,7 +72,25 @@ void checkNesting(Attribute attribute) {
 }
 void checkNesting(AffineExpr expression) { check(expression, "affine expression"); }
 
-const char *findExcessiveNesting(StringRef text) {
+Operation *findOverlyNestedPart(Operation *root) {
+  Operation *found = nullptr;
+  auto isDeepValue = [](Value value) {
+    return isTooDeep(value.getType()) || isTooDeep<Attribute>(LocationAttr(value.getLoc()));
+  };
+  root->walk([&](Operation *op) {
+    bool isDeep = isTooDeep<Attribute>(LocationAttr(op->getLoc())) ||
+                  llvm::any_of(op->getResults(), isDeepValue);
+    for (NamedAttribute attribute : op->getAttrs())
+      isDeep |= isTooDeep(attribute.getValue());
+    for (Region &region : op->getRegions())
+      for (Block &block : region)
+        isDeep |= llvm::any_of(block.getArguments(), isDeepValue);
+    found = isDeep ? op : found;
+  });
+  return found;
+}
+
+TextNesting measureNesting(StringRef text) {
   // A level takes up to two brackets, as in `({`, and the deepest op can hold the deepest
   // attribute.
   constexpr int maxBraces = maxRegionDepth + maxNestingDepth;
@@ -75,6 +98,7 @@ const char *findExcessiveNesting(StringRef text) {
   // Each operator of an affine expression is a level too, with no bracket to show for it.
   constexpr int maxOperators = 8 * maxNestingDepth;
   int braces = 0, brackets = 0, operators = 0;
+  size_t deepest = 0, aliases = 0;
   for (const char *at = text.begin(), *end = text.end(); at < end; ++at) {
     char next = at + 1 < end ? at[1] : '\0';
     switch (*at) {
@@ -84,6 +108,10 @@ const char *findExcessiveNesting(StringRef text) {
     case '/':
       if (next == '/')
         at = std::find_if(at, end, [](char c) { return c == '\n' || c == '\r'; });
+      break;
+    case '#':
+    case '!':
+      aliases += brackets == 0;
       break;
     case ',':
     case ':':
@@ -99,14 +127,14 @@ const char *findExcessiveNesting(StringRef text) {
     case '+':
     case '*':
       if (++operators > maxOperators)
-        return at;
+        return {at};
       break;
     case 'd':
       // In `mod`, `floordiv` and `ceildiv`.
       if ((StringRef(text.begin(), at - text.begin()).ends_with("mo") ||
            StringRef(at, end - at).starts_with("div")) &&
           ++operators > maxOperators)
-        return at;
+        return {at};
       break;
     case '{':
       ++braces;
@@ -116,8 +144,9 @@ const char *findExcessiveNesting(StringRef text) {
     case '[':
     case '<':
       brackets += *at != '<' || next != '=';
+      deepest = std::max<size_t>(deepest, brackets);
       if (braces > maxBraces || brackets > maxBrackets)
-        return at;
+        return {at};
       break;
     case '}':
       braces -= braces > 0;
@@ -131,7 +160,8 @@ const char *findExcessiveNesting(StringRef text) {
       break;
     }
   }
-  return nullptr;
+  // Each alias can hold the one before it, and a bracket can be two levels.
+  return {nullptr, 2 * (aliases + 1) * deepest > maxNestingDepth};
 }
 
 } // namespace keel

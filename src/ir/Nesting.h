@@ -17,7 +17,15 @@ void checkNesting(mlir::Type type);
 void checkNesting(mlir::Attribute attribute);
 void checkNesting(mlir::AffineExpr expression);
 
-/// Where MLIR text first nests more deeply than its parser can safely follow, if it does.
-const char *findExcessiveNesting(llvm::StringRef text);
+/// An op in `root` with a type, attribute or location that nests too deeply, if there is one.
+mlir::Operation *findOverlyNestedPart(mlir::Operation *root);
+
+struct TextNesting {
+  /// Where the text first nests more deeply than MLIR's parser can safely follow, if it does.
+  const char *excess = nullptr;
+  /// Whether brackets and aliases are enough for some type or attribute to nest too deeply.
+  bool mayHaveDeepParts = false;
+};
+TextNesting measureNesting(llvm::StringRef text);
 
 } // namespace keel

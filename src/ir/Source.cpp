@@ -48,16 +48,17 @@ Operation *takeTopLevelOp(Block &block, Location fileLocation, bool asModule) {
 } // namespace
 
 bool runParser(DiagnosticCapture &capture, StringRef text, StringRef sourceName,
-               llvm::function_ref<void(StringRef)> parse) {
+               llvm::function_ref<void(StringRef, TextNesting)> parse) {
   text.consume_front("\xEF\xBB\xBF");
-  if (const char *excess = isBytecode(text) ? nullptr : findExcessiveNesting(text)) {
-    StringRef before = text.take_front(excess - text.data());
+  TextNesting nesting = isBytecode(text) ? TextNesting() : measureNesting(text);
+  if (nesting.excess) {
+    StringRef before = text.take_front(nesting.excess - text.data());
     unsigned line = before.count('\n') + 1, column = before.size() - before.rfind('\n');
     capture.emitError(FileLineColLoc::get(capture.getContext().get(), sourceName, line, column))
         << "the text nests more than " << maxNestingDepth << " levels deep";
     return false;
   }
-  if (runGuarded([&] { parse(text); }))
+  if (runGuarded([&] { parse(text, nesting); }))
     return true;
   capture.emitError() << "the input is too malformed, or nests too deeply, for MLIR's parser";
   return false;
@@ -70,7 +71,9 @@ OpRef parseSource(Context &context, StringRef source, StringRef sourceName, bool
 
   DiagnosticCapture capture(context);
   Operation *parsed = nullptr;
-  auto parse = [&](StringRef clean) {
+  bool mayHaveDeepParts = false;
+  auto parse = [&](StringRef clean, TextNesting nesting) {
+    mayHaveDeepParts = nesting.mayHaveDeepParts;
     Block block;
     LocationAttr fileLocation;
     ParserConfig config(context.get(), /*verifyAfterParse=*/false);
@@ -81,11 +84,15 @@ OpRef parseSource(Context &context, StringRef source, StringRef sourceName, bool
     capture.fail(failure);
 
   OpRef op = OpRef::adopt(parsed, context);
-  if (regionHeight(parsed) > maxRegionDepth) {
-    capture.emitError(parsed->getLoc())
-        << "regions nest more than " << maxRegionDepth << " levels deep";
+  auto refuse = [&](const Twine &what, unsigned limit) {
+    capture.emitError() << what << " more than " << limit << " levels deep";
     capture.fail(failure);
-  }
+  };
+  if (regionHeight(parsed) > maxRegionDepth)
+    refuse("regions nest", maxRegionDepth);
+  if (Operation *holder = mayHaveDeepParts ? findOverlyNestedPart(parsed) : nullptr)
+    refuse("a type, attribute or location of " + holder->getName().getStringRef() + " nests",
+           maxNestingDepth);
   if (!isValid(op))
     capture.fail(failure);
   capture.finish();

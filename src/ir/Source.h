@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ir/Context.h"
+#include "ir/Nesting.h"
 
 #include "mlir/IR/OperationSupport.h"
 
@@ -22,7 +23,7 @@ inline llvm::StringRef textOf(const SourceText &source) {
 /// Calls `parse` on `text` without its byte-order mark, unless it nests too deeply. Returns whether
 /// that happened and came to an end; if not, `capture` has the reason.
 bool runParser(DiagnosticCapture &capture, llvm::StringRef text, llvm::StringRef sourceName,
-               llvm::function_ref<void(llvm::StringRef)> parse);
+               llvm::function_ref<void(llvm::StringRef, TextNesting)> parse);
 
 /// Parses and verifies MLIR text, which a null character follows, or bytecode. With `asModule`,
 /// anything but a single builtin.module is wrapped in one. Throws MLIRError.

@@ -29,7 +29,7 @@ Result parseText(Context &context, StringRef text, StringRef failure, Parse pars
   DiagnosticCapture capture(context);
   Result result;
   // MLIR miscounts what it has read if the text starts with white space.
-  auto parseTrimmed = [&](StringRef clean) { result = parse(clean.ltrim()); };
+  auto parseTrimmed = [&](StringRef clean, TextNesting) { result = parse(clean.ltrim()); };
   if (!runParser(capture, text, "-", parseTrimmed) || !result)
     capture.fail(failure);
   checkNesting(result);

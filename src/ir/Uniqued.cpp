@@ -1,6 +1,7 @@
 #include "ir/Uniqued.h"
 
 #include "ir/Casters.h"
+#include "ir/Source.h"
 
 using namespace mlir;
 
@@ -26,10 +27,16 @@ PyObject *compare(PyObject *self, PyObject *other, int operation) {
 
 Py_hash_t hash(PyObject *self) { return hashAddress(payloadOf<Uniqued>(self).impl); }
 
+/// A pass, or bytecode, can make one that nests too deeply to print.
+template <typename Family>
+std::string textFor(Family value) {
+  return runPrinter([&](llvm::raw_ostream &stream) { stream << printed(value); });
+}
+
 /// The class named `name` around the text of `value`.
 template <typename Family>
 Text describe(const char *name, Family value) {
-  return {(Twine(name) + "(" + printed(value) + ")").str()};
+  return {(Twine(name) + "(" + textFor(value) + ")").str()};
 }
 
 template <typename Family>
@@ -45,7 +52,7 @@ void addCastingConstructor(Class &cls, const char *name, bool (*matches)(Family)
                           std::is_same_v<Family, AffineExpr>
                               ? std::string("affine expression")
                               : StringRef(familyName<Family>).lower(),
-                          name, familyName<Family>, printed(value));
+                          name, familyName<Family>, textFor(value));
         // A call in progress may be using the old value, so its context must stay.
         if (self->impl && self->impl != value.getAsOpaquePointer())
           throwRuntimeError("the object is already initialized");
@@ -86,9 +93,9 @@ Class createFamily(nb::handle scope, const char *name, const char *doc, const ch
   familyClass<Family> = cls.pointer();
 
   cls.property("context", [](Family self) { return contextObject(Context::of(self.getContext())); })
-      .method("__str__", [](Family self) { return Text{printed(self)}; })
+      .method("__str__", [](Family self) { return Text{textFor(self)}; })
       .method(
-          "dump", [](Family self) { llvm::errs() << printed(self) << "\n"; },
+          "dump", [](Family self) { llvm::errs() << textFor(self) << "\n"; },
           "Prints it to standard error.");
   addCapsules<Family>(cls);
   if constexpr (std::is_same_v<Family, Location>)

@@ -80,8 +80,6 @@ private:
 /// Throws IndexError if `position` is the end of a block that has its terminator.
 void checkNotAfterTerminator(const Position &position);
 
-/// Throws ValueError if the regions in `op` nest more deeply than maxRegionDepth.
-void checkRegionDepth(mlir::Operation *op);
 /// How deeply the regions in `op` nest.
 unsigned regionHeight(mlir::Operation *op);
 

@@ -56,8 +56,6 @@ void checkDepth(unsigned depth) {
     throwValueError("regions would nest {0} deep, and the limit is {1}", depth, maxRegionDepth);
 }
 
-void checkRegionDepth(Operation *op) { checkDepth(regionHeight(op)); }
-
 void entangle(Tree &first, Operation *inFirst, Tree &second, Operation *inSecond) {
   if (&first == &second)
     return;

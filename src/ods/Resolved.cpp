@@ -20,7 +20,7 @@ constexpr size_t maxPrototypes = 16;
 
 static Type parseResultType(Context &context, StringRef text) {
   DiagnosticCapture capture(context);
-  Type type = findExcessiveNesting(text) ? Type() : parseType(text, context.get());
+  Type type = measureNesting(text).excess ? Type() : parseType(text, context.get());
   if (!type)
     capture.fail("Unable to parse type");
   return type;

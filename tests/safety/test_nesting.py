@@ -62,6 +62,8 @@ def test_building_past_the_limit_is_refused():
     [
         (ir.Module.parse, "module {", "", "}"),
         (ir.Module.parse, '"t.op"() ({', "", "}) : () -> ()"),
+        (lambda text: ir.Module.parse(f"module attributes {{t.a = {text}}} {{}}"), "[", "", "]"),
+        (lambda text: ir.Module.parse(f"func.func private @f({text})"), "tuple<", "", ">"),
         (ir.Attribute.parse, "[", "", "]"),
         (ir.Attribute.parse, "{a = ", "1", "}"),
         (ir.Type.parse, "tuple<", "", ">"),
@@ -71,6 +73,25 @@ def test_building_past_the_limit_is_refused():
 def test_parsing_past_the_limit_is_refused(parse, opening, middle, closing, depth):
     with pytest.raises((ir.MLIRError, ValueError), match=f"more than {LIMIT} levels deep"):
         parse(opening * depth + middle + closing * depth)
+
+
+@pytest.mark.parametrize(
+    ("first", "link", "use"),
+    [
+        ("#a0 = 1", "#a{1} = [#a{0}]", "module attributes {{t.a = #a{0}}} {{}}"),
+        ("!a0 = i1", "!a{1} = tuple<!a{0}>", '"t.op"() : () -> !a{0}'),
+        ("#a0 = loc(unknown)", '#a{1} = loc("x"(#a{0}))', "module {{}} loc(#a{0})"),
+    ],
+)
+def test_chains_of_aliases_have_the_limit_too(first, link, use):
+    def source(length):
+        return "\n".join(
+            [first, *(link.format(i, i + 1) for i in range(length)), use.format(length)]
+        )
+
+    assert ir.Module.parse(source(500)).operation.verify()
+    with pytest.raises(ir.MLIRError, match=f"more than {LIMIT} levels deep"):
+        ir.Module.parse(source(50_000))
 
 
 def test_brackets_in_strings_comments_and_constraints_do_not_count():
