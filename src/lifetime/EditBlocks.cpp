@@ -75,6 +75,7 @@ void eraseArgument(const BlockRef &ref, unsigned index) {
   Modification modification(ref.anchor(), ownerOf(block));
   auto blamed = blame(ref.anchor(), "a call to erase_argument()");
   block->eraseArgument(index);
+  ++erasedArguments;
 }
 
 } // namespace keel

@@ -33,6 +33,9 @@ mlir::Operation *opAt(const Ref &ref);
 void notifyInserted(Anchor &anchor, mlir::Operation *op);
 void notifyErased(Anchor &anchor, mlir::Operation *op);
 
+/// How many block arguments this thread has erased, which no listener hears of.
+inline thread_local unsigned erasedArguments = 0;
+
 /// Blames the deaths in its lifetime on `call`.
 inline auto blame(Anchor &anchor, const char *call) {
   return llvm::SaveAndRestore(anchor.destroyer, call);

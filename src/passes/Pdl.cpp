@@ -3,6 +3,7 @@
 #include "ir/Handles.h"
 #include "ir/Verify.h"
 #include "lifetime/Crossings.h"
+#include "lifetime/EditSupport.h"
 #include "passes/Bindings.h"
 #include "passes/Owners.h"
 #include "passes/PatternSets.h"
@@ -163,15 +164,16 @@ LogicalResult NativeCall::operator()(PatternRewriter &given, PDLResultList &resu
     for (PDLValue argument : arguments)
       items.push_back(readItem(argument, run.op().tree()));
     Results appended{*this, run.op(), {}};
-    unsigned erasures = rewriter->edits().erasures();
+    auto countErasures = [&] { return rewriter->edits().erasures() + erasedArguments; };
+    unsigned erasures = countErasures();
     applied = rewriter->callPython(/*mayEdit=*/isRewrite, [&](nb::handle lent) {
       nb::list list;
       for (const Item &item : items)
         list.append(std::visit([](const auto &each) { return toPython(each); }, item));
       return invoke(callable, {lent, Loan(appended).object(), list});
     });
-    if (applied && isFollowed && rewriter->edits().erasures() != erasures)
-      throwValueError("'{0}' erased an op, so the pattern cannot go on to use the ops and values "
+    if (applied && isFollowed && countErasures() != erasures)
+      throwValueError("'{0}' erased IR, so the pattern cannot go on to use the ops and values "
                       "that it had before; call it last",
                       name);
     if (applied)

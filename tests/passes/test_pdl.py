@@ -186,6 +186,17 @@ def test_a_rewrite_cannot_erase_what_the_pattern_still_needs():
         walk_and_apply_patterns(sample(), frozen(on_addition(TO_RESULT), erase_root))
 
 
+def test_a_rewrite_cannot_erase_an_argument_that_the_pattern_still_needs():
+    def erase_argument(_, results, values):
+        block = values[0].owner
+        values[0].replace_all_uses_with(block.arguments[1])
+        block.erase_argument(0)
+        results.append(block.arguments[0])
+
+    with pytest.raises(ValueError, match="call it last"):
+        walk_and_apply_patterns(sample(), frozen(on_addition(TO_RESULT), erase_argument))
+
+
 @both_drivers
 @pytest.mark.parametrize(
     ("rewrite", "error", "message"),
