@@ -45,7 +45,7 @@ PyObject *createBeside(PyObject *self, PyObject *const *args, Py_ssize_t count,
 
 template <bool after>
 PyMethodDef besideMethod(const char *name, const char *doc) {
-  return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void *>(createBeside<after>)),
+  return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(createBeside<after>)),
           METH_FASTCALL | METH_KEYWORDS, doc};
 }
 

@@ -205,9 +205,8 @@ Class bindDiagnosticClass(nb::module_ &ir, const char *name, const char *doc) {
       .property("message", message)
       .method("__str__", message)
       .property("notes", [](Self<Payload> self) -> Notes {
-        Payload kept = *self;
         nb::list notes;
-        for (const DiagnosticRecord &note : kept.get().notes)
+        for (const DiagnosticRecord &note : self->get().notes)
           notes.append(Payload::wrap(note));
         return {isInfo ? nb::object(notes) : nb::tuple(notes)};
       });
@@ -230,7 +229,7 @@ void bindHandler(nb::module_ &ir) {
       .def(
           "attach_diagnostic_handler",
           [](Context & self,
-             Annotated<"collections.abc.Callable[[mlir.ir.Diagnostic], object]"> callback)
+             const Annotated<"collections.abc.Callable[[mlir.ir.Diagnostic], object]"> &callback)
               ->Annotated<"mlir.ir.DiagnosticHandler"> {
                 if (!PyCallable_Check(callback.object.ptr()))
                   throwWrongType("callback", "callable", callback.object);
@@ -261,6 +260,8 @@ void bindDiagnostics(nb::module_ &ir) {
       .method(
           "__init__",
           [](Self<DiagnosticObject<true>> self, Self<DiagnosticObject<false>> diagnostic) {
+            if (self->shared)
+              throwRuntimeError("the diagnostic is already initialized");
             *self = {diagnostic->context, diagnostic->shared};
           },
           nb::arg("diag"));

@@ -55,11 +55,11 @@ PyObject *exit(PyObject *self, PyObject *const *, Py_ssize_t) {
 } // namespace
 
 void bindInsertionPoint(nb::module_ &ir) {
-  static PyMethodDef methods[] = {{"__enter__", enter, METH_NOARGS, nullptr},
-                                  {"__exit__",
-                                   reinterpret_cast<PyCFunction>(reinterpret_cast<void *>(exit)),
-                                   METH_FASTCALL, nullptr},
-                                  {}};
+  static PyMethodDef methods[] = {
+      {"__enter__", enter, METH_NOARGS, nullptr},
+      {"__exit__", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(exit)), METH_FASTCALL,
+       nullptr},
+      {}};
   Class cls =
       Class::create<Position>(ir, "InsertionPoint",
                               {.doc = "Where new ops go: the end of a block, or before an op.",
