@@ -38,7 +38,7 @@ sanitize: build-sanitize/build.ninja
 	LD_PRELOAD=$$(clang-22 -print-file-name=libclang_rt.asan-$$(uname -m).so) \
 	ASAN_OPTIONS=allow_user_poisoning=0:detect_leaks=0:allocator_may_return_null=1 \
 	PYTHONMALLOC=malloc PYTHONPATH=$(CURDIR)/build-sanitize/python KEEL_MACHINE_STEPS=1000000 \
-	$(VENV)/python -m pytest -k 'not mypy and not typing'
+	$(VENV)/python -m pytest --capture=sys -k 'not mypy and not typing'
 
 bench: build build/peers/ready
 	cmake --build build --target floor

@@ -54,6 +54,16 @@ Expected<void *> openLibrary(const std::string &path) {
   return createStringError(llvm::Twine("cannot load a shared library: ") + dlerror());
 }
 
+/// What `library` only gets from another, such as malloc, a preloaded library may have replaced.
+void *addressIn(void *library, const char *name) {
+  void *address = dlsym(library, name), *own = nullptr, *definer = nullptr;
+  Dl_info info;
+  dlinfo(library, RTLD_DI_LINKMAP, static_cast<void *>(&own));
+  dladdr1(address, &info, &definer, RTLD_DL_LINKMAP);
+  void *global = definer == own ? nullptr : dlsym(RTLD_DEFAULT, name);
+  return global ? global : address;
+}
+
 } // namespace
 
 Engine::Engine(mlir::ExecutionEngine *engine) : engine(engine), linked(engine != nullptr) {}
@@ -170,7 +180,7 @@ Error Engine::resolveImports() {
     // MLIR alone would prefer whichever library any engine of the process has loaded first.
     auto library = llvm::find_if(libraries, [&](void *each) { return dlsym(each, name.c_str()); });
     if (library != libraries.end())
-      found[name] = dlsym(*library, name.c_str());
+      found[name] = addressIn(*library, name.c_str());
     else if (llvm::errorToBool(engine->lookup(name).takeError()))
       missing.push_back(name);
     else
