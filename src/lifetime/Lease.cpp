@@ -1,43 +1,11 @@
 #include "lifetime/Lease.h"
 
 #include "lifetime/Crossings.h"
-
-#include "mlir/IR/BuiltinOps.h"
-#include "llvm/ADT/MapVector.h"
+#include "lifetime/Outsiders.h"
 
 using namespace mlir;
 
 namespace keel {
-namespace {
-
-/// Gives `user` placeholders for whatever it uses in the tree of `root`.
-void sever(Operation *user, Operation *root, Anchor &anchor) {
-  OpBuilder builder(user->getContext());
-  auto standIn = [&](OperationState &state) {
-    OpRef op = OpRef::adopt(builder.create(state), anchor);
-    op.tree().entangled = true;
-    return op;
-  };
-  auto isInside = [&](Operation *op) { return op && root->isAncestor(op); };
-  for (OpOperand &operand : user->getOpOperands()) {
-    if (!isInside(opAround(operand.get())))
-      continue;
-    OperationState state(user->getLoc(), UnrealizedConversionCastOp::getOperationName());
-    state.addTypes(operand.get().getType());
-    OpRef placeholder = standIn(state);
-    operand.set(placeholder->getResult(0));
-  }
-  for (BlockOperand &successor : user->getBlockOperands()) {
-    if (!isInside(successor.get()->getParentOp()))
-      continue;
-    OperationState state(user->getLoc(), ModuleOp::getOperationName());
-    state.addRegion()->emplaceBlock();
-    OpRef placeholder = standIn(state);
-    successor.set(&placeholder->getRegion(0).front());
-  }
-}
-
-} // namespace
 
 void Anchor::awaitHolder() const {
   while (held && holder != std::this_thread::get_id()) {
@@ -129,21 +97,15 @@ void Lease::Opening::checkNoCrossings() {
   anchor.await();
   sweepOrphans(anchor);
 
-  llvm::MapVector<Operation *, OpRef> outsiders;
-  Operation *root = rootOf(scope);
-  findOutsideUserOfRegions(lease.op.get(), [&](Operation *user) {
-    if (rootOf(user) != root)
-      outsiders.try_emplace(user, user, anchor);
-    return false;
-  });
-  for (Operation *outsider : llvm::make_first_range(outsiders))
-    sever(outsider, root, anchor);
+  SmallVector<OpRef> outsiders = findOutsiders(lease.op);
+  for (const OpRef &outsider : outsiders)
+    sever(outsider, rootOf(scope));
 
   if (Operation *user = findUserOfOtherTree(scope))
     throwValueError("{0} left {1} using an op that is not inserted", lease.worker, user->getName());
   if (!outsiders.empty())
     throwValueError("{0} left {1} detached, but still using the IR that it works on", lease.worker,
-                    outsiders.front().first->getName());
+                    outsiders.front()->getName());
 }
 
 Hold::Hold(Anchor &anchor) : anchor(anchor) { begin(); }

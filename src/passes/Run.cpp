@@ -43,11 +43,10 @@ void abandon(const void *allocation) {
 } // namespace
 
 Run::Run(OpRef op, const char *worker, Reach reach)
-    : target(std::move(op)), context(Context::of(target)), worker(worker), reach(reach),
-      diagnostics(context) {
+    : target(std::move(op)), root(rootOf(target.get()), target.tree()), parked(root),
+      context(Context::of(target)), worker(worker), reach(reach), diagnostics(context) {
   checkTransformable(target);
   context.loadAllDialects();
-  root = OpRef(rootOf(target.get()), target.tree());
 }
 
 bool Run::execute(Mode mode, function_ref<LogicalResult()> body) {

@@ -11,6 +11,7 @@
 
 #include "ir/Diagnostics.h"
 #include "lifetime/Lease.h"
+#include "lifetime/Outsiders.h"
 
 #include <exception>
 #include <functional>
@@ -68,6 +69,7 @@ private:
   OpRef target;
   /// The top of the tree of `target`.
   OpRef root;
+  ParkedUses parked;
   Context &context;
   const char *worker;
   Reach reach;

@@ -244,3 +244,60 @@ passes.run(ir.Module.parse("func.func private @f()"))
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+DETACHABLE = """
+func.func @f(%a: i32) {
+  %c = arith.constant 1 : i32
+  %r = arith.addi %a, %c : i32
+  cf.br ^exit
+^exit:
+  return
+}"""
+
+
+def test_a_detached_op_gets_back_what_survived_a_pass():
+    module = ir.Module.parse(DETACHABLE)
+    constant, add, branch, *_ = ops_of(module)
+    argument, exit_block = add.operands[0], branch.successors[0]
+    add.detach_from_parent()
+    copy = branch.clone(ip=False)
+    PassManager.parse("any(symbol-dce)").run(module)
+    assert list(add.operands) == [argument, constant.result]
+    assert copy.successors[0] == exit_block
+    ir.InsertionPoint(branch).insert(add)
+    del copy
+    assert str(module) == str(ir.Module.parse(DETACHABLE))
+
+
+def test_a_detached_op_gets_placeholders_for_what_a_pass_erased():
+    module = ir.Module.parse(DETACHABLE)
+    _, add, branch, *_ = ops_of(module)
+    argument = add.operands[0]
+    add.detach_from_parent()
+    copy = branch.clone(ip=False)
+    PassManager.parse("any(canonicalize)").run(module)
+    assert op_names(module) == ["func.return"]
+    assert add.operands[0] == argument
+    assert add.operands[1].owner.name == "builtin.unrealized_conversion_cast"
+    assert str(add.operands[1].type) == "i32"
+    assert copy.successors[0].owner.operation.name == "builtin.module"
+    ir.InsertionPoint(ops_of(module)[0]).insert(add)
+    with pytest.raises(ir.MLIRError):
+        module.operation.verify()
+
+
+def test_a_python_pass_may_edit_or_erase_a_detached_user():
+    module = ir.Module.parse(DETACHABLE)
+    add = ops_of(module)[1]
+    edited, erased = add.clone(ip=False), add.clone(ip=False)
+    other = ir.Operation.parse("%c = arith.constant 7 : i32")
+
+    def meddle(op, _):
+        edited.operands[1] = other.result
+        erased.erase()
+
+    manager = PassManager()
+    manager.add(meddle)
+    manager.run(module)
+    assert list(edited.operands) == [add.operands[0], other.result]

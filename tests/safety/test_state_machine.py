@@ -226,7 +226,8 @@ class Edits:
         inside = node.subtree()
         module = ir.Module.create(op.location)
         module.body.append(op)
-        if self.outside_users(node) or not all(map(Node.sees_its_operands, inside)):
+        outsiders = self.outside_users(node)
+        if not all(map(Node.sees_its_operands, inside)):
             with pytest.raises((ir.MLIRError, ValueError)):
                 self.cleanup.run(module.operation)
         else:
@@ -234,8 +235,15 @@ class Edits:
             used = {operand for user in inside for operand in user.operands}
             for unused in (n for n in inside if n.name == PURE and n not in used):
                 self.kill(unused)
+            for user in outsiders:
+                user.operands = [n if n.alive else self.placeholder(user) for n in user.operands]
         if node.alive:
             op.detach_from_parent()
+
+    def placeholder(self, user):
+        """What a pass leaves a user in another tree in place of an operand that it erased."""
+        self.nodes.append(Node(user.number, PURE))
+        return self.nodes[-1]
 
     def drop(self):
         for _ in range(1 + len(self.handles) // 12):
