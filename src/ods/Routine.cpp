@@ -166,14 +166,30 @@ static nb::object qualifiedNameOf(const Routine &routine) {
   return nb::str("{}.{}").format(routine.spec->className, nameOf(routine));
 }
 
-static constexpr StringRef functionAttributes[] = {"__name__", "__module__", "__doc__",
-                                                   "__signature__", "__annotations__"};
+/// All the keyword-only parameters of a generated builder default to None.
+static nb::object keywordDefaultsOf(const Routine &routine) {
+  if (routine.member)
+    return nb::none();
+  const OpSpec &spec = *routine.spec;
+  const Parameters &own =
+      routine.role == Role::Init ? spec.classParameters : spec.functionParameters;
+  nb::dict defaults;
+  for (nb::handle name : llvm::drop_begin(own.names, own.numPositional))
+    defaults[name] = nb::none();
+  return defaults;
+}
+
+static constexpr StringRef functionAttributes[] = {
+    "__name__",        "__module__",   "__doc__",       "__signature__",
+    "__annotations__", "__defaults__", "__kwdefaults__"};
 
 // As descriptors, `__module__` and `__doc__` would hide those of the class Routine itself.
 static PyObject *getAttribute(PyObject *self, PyObject *name) {
   return slotBarrier("", [&]() -> nb::object {
     const Routine &routine = payloadOf<Routine>(self);
     auto text = fromPython<StringRef>(name, "an attribute name", "a str");
+    if (routine.attributes && nb::borrow<nb::dict>(routine.attributes).contains(nb::handle(name)))
+      return routine.attributes[nb::handle(name)];
     if (routine.definition) {
       if (text == "__wrapped__")
         return routine.definition;
@@ -192,6 +208,10 @@ static PyObject *getAttribute(PyObject *self, PyObject *name) {
       return signatureOf(routine);
     if (text == "__annotations__")
       return annotationsOf(routine);
+    if (text == "__defaults__")
+      return nb::none();
+    if (text == "__kwdefaults__")
+      return keywordDefaultsOf(routine);
     return stealOrThrow(PyObject_GenericGetAttr(self, name));
   });
 }
@@ -240,6 +260,8 @@ void bindRoutine(nb::module_ &ods) {
       nb::arg("op"), "A decorator that gives the hand-written builder of `op` its native version.");
   routineClass = cls.pointer();
   routineClass->tp_vectorcall_offset = offsetof(Instance<vectorcallfunc>, payload);
+  routineClass->tp_dictoffset = offsetof(Instance<Routine>, payload.attributes);
+  routineClass->tp_weaklistoffset = offsetof(Instance<Routine>, payload.weakReferences);
   routineClass->tp_flags |=
       Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_METHOD_DESCRIPTOR | Py_TPFLAGS_IMMUTABLETYPE;
 }

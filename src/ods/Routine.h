@@ -22,10 +22,14 @@ struct Routine {
   /// For a hand-written builder, its native version and the Python function that defines it.
   const Shortcut *shortcut = nullptr;
   nb::object definition = {};
+  /// Like a function, a routine takes attributes and weak references. CPython fills these in.
+  nb::object attributes = {};
+  PyObject *weakReferences = nullptr;
 
   int traverse(visitproc visit, void *arg) const {
     Py_VISIT(cls.ptr());
     Py_VISIT(definition.ptr());
+    Py_VISIT(attributes.ptr());
     return 0;
   }
 };

@@ -6,6 +6,7 @@ import inspect
 import pickle
 import pkgutil
 import subprocess
+import weakref
 
 import pytest
 
@@ -111,6 +112,49 @@ def test_builders_behave_like_functions():
     for each in (arith.addi, arith.constant, arith.AddIOp, arith.CmpIPredicate.slt):
         assert pickle.loads(pickle.dumps(each)) is each
         assert copy.deepcopy(each) is each
+
+
+def test_builders_take_attributes_and_weak_references(monkeypatch):
+    monkeypatch.setattr(arith.addi, "cost", 1, raising=False)
+    monkeypatch.setattr(arith.addi, "__doc__", "Adds.")
+    assert (arith.addi.cost, arith.addi.__doc__) == (1, "Adds.")
+    assert not hasattr(arith.subi, "cost")
+    assert weakref.ref(arith.addi)() is arith.addi
+
+
+def test_builders_list_their_defaults():
+    assert arith.addi.__defaults__ is None
+    assert arith.addi.__kwdefaults__ == dict.fromkeys(["overflow_flags", "results", "loc", "ip"])
+    assert arith.constant.__kwdefaults__ == {"loc": None, "ip": None}
+
+
+@pytest.mark.parametrize(
+    ("name", "origin"),
+    [
+        ("dialects.llvm:Value", "ir:Value"),
+        ("dialects.gpu:DictAttr", "ir:DictAttr"),
+        ("dialects.memref:MixedValues", "dialects._ods_common:MixedValues"),
+        ("dialects.transform.structured:MixedValues", "dialects._ods_common:MixedValues"),
+        ("dialects.transform.xegpu:MixedInt", "dialects._ods_common:MixedInt"),
+        ("dialects.linalg:region_op", "extras.meta:region_op"),
+        ("dialects.linalg:T1", "dialects.linalg.opdsl.lang:TV.T1"),
+        (
+            "_mlir_libs._mlirExecutionEngine:ExecutionEngine",
+            "execution_engine:ExecutionEngine.__base__",
+        ),
+    ],
+)
+def test_names_that_programs_import_from_a_second_place(name, origin):
+    assert pkgutil.resolve_name(f"mlir.{name}") is pkgutil.resolve_name(f"mlir.{origin}")
+
+
+def test_register_everything_fills_a_bare_context():
+    from mlir._mlir_libs import _mlirRegisterEverything
+
+    bare = ir.Context.__base__()
+    assert not bare.is_registered_operation("arith.addi")
+    _mlirRegisterEverything.register_llvm_translations(bare)
+    assert bare.is_registered_operation("arith.addi")
 
 
 def test_a_subclass_has_its_own_signature():

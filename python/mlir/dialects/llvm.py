@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from .._mlir_libs._mlirDialectsLLVM import *
 from ..ir import Attribute
+from ..ir import Value as Value
 from . import _llvm_ops_gen as _gen
 from ._llvm_enum_gen import *
 from ._llvm_ops_gen import _Dialect as _Dialect

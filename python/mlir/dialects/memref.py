@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..ir import IndexType as IndexType
 from ..ir import (
     IntegerAttr,
     MemRefType,
@@ -12,9 +13,11 @@ from ..ir import (
     StridedLayoutAttr,
     Value,
 )
+from ..ir import IntegerType as IntegerType
 from . import _memref_ops_gen as _gen
 from ._building import VALUE_LIKE, as_indices, as_values, split_indices
 from ._memref_ops_gen import _Dialect as _Dialect
+from ._ods_common import MixedValues as MixedValues
 from ._ods_common import get_op_result_or_value
 
 TYPE_CHECKING = False

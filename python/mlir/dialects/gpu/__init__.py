@@ -5,6 +5,9 @@ from __future__ import annotations
 from ..._mlir_libs._mlirDialectsGPU import AsyncTokenType as AsyncTokenType
 from ..._mlir_libs._mlirDialectsGPU import ObjectAttr as ObjectAttr
 from ...extras.meta import region_op
+from ...ir import ArrayAttr as ArrayAttr
+from ...ir import Attribute as Attribute
+from ...ir import Block as Block
 from ...ir import (
     DenseI32ArrayAttr,
     FunctionType,
@@ -15,6 +18,8 @@ from ...ir import (
     UnitAttr,
     Value,
 )
+from ...ir import DictAttr as DictAttr
+from ...ir import Type as Type
 from .. import _gpu_ops_gen as _gen
 from .._building import Transaction, as_indices, as_values
 from .._gpu_enum_gen import *
@@ -27,7 +32,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from typing import Any, TypeAlias
 
-    from ...ir import ArrayAttr, Attribute, Block, Context, Location, OpResult, SymbolRefAttr, Type
+    from ...ir import Context, Location, OpResult, SymbolRefAttr
     from .._building import IndicesLike, ValueLike, ValuesLike
 
     _Dictionaries: TypeAlias = ArrayAttr | Sequence[dict[str, Attribute]]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..._mlir_libs._mlirDialectsLinalg import *
+from ...extras.meta import region_op as region_op
 from .._linalg_ops_gen import _Dialect as _Dialect
 
 # A type checker keeps the first binding of a name, where Python keeps the last.
@@ -39,4 +40,4 @@ else:
     def _opdsl() -> dict[str, object]:
         from .opdsl import lang
 
-        return vars(lang)
+        return {**vars(lang), "T1": lang.TV.T1, "T2": lang.TV.T2, "Batch": lang.S.Batch}

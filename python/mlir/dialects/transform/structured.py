@@ -7,6 +7,15 @@ from typing import TYPE_CHECKING, Any, Self
 
 from ... import ir
 from .. import _structured_transform_ops_gen as _gen
+from .._ods_common import DynamicIndexList as DynamicIndexList
+from .._ods_common import IntOrAttrList as IntOrAttrList
+from .._ods_common import MixedValues as MixedValues
+from .._ods_common import OptionalBoolList as OptionalBoolList
+from .._ods_common import OptionalIntList as OptionalIntList
+from .._ods_common import _dispatch_dynamic_index_list as _dispatch_dynamic_index_list
+from .._ods_common import _dispatch_mixed_values as _dispatch_mixed_values
+from .._ods_common import _get_int_array_array_attr as _get_int_array_array_attr
+from .._ods_common import _get_int_array_attr as _get_int_array_attr
 from .._structured_transform_enum_gen import *
 from .._structured_transform_ops_gen import _Dialect as _Dialect
 from ._arguments import (

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 from ... import ir
 from .. import _xegpu_transform_ops_gen as _gen
+from .._ods_common import MixedInt as MixedInt
+from .._ods_common import MixedValues as MixedValues
 from .._xegpu_transform_ops_gen import _Dialect as _Dialect
 from ._arguments import (
     TARGET_CLASSES,
