@@ -101,6 +101,13 @@ void bindAttributeMap(nb::module_ &ir) {
                 return {found ? wrap(found) : fallback};
               },
           nb::arg("key"), nb::arg("default") = nb::none())
+      .method("__reversed__",
+              [](Self<AttributeMap> self) {
+                nb::list entries;
+                for (NamedAttribute entry : llvm::reverse(self->op->getAttrs()))
+                  entries.append(wrapNamed(entry.getName(), entry.getValue()).object);
+                return nb::iter(entries);
+              })
       .method("keys", keys)
       .method("values",
               [](Self<AttributeMap> self) {
@@ -112,8 +119,10 @@ void bindAttributeMap(nb::module_ &ir) {
                   return std::pair(entry.getName().getValue(), entry.getValue());
                 });
               })
-      .borrowFrom("MutableMapping", {"update", "setdefault"})
-      .registerAs("Mapping");
+      // `pop` looks for its marker of "no default" on the class.
+      .borrowFrom("MutableMapping",
+                  {"update", "setdefault", "pop", "_MutableMapping__marker", "popitem", "clear"})
+      .registerAs("MutableMapping");
 
   Class operation(classes.operationBase);
   addRawProperty<OpRef, attributesOf>(operation, "Operation.attributes");

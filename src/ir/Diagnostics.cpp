@@ -15,6 +15,23 @@ DiagnosticRecord record(const Diagnostic &diagnostic) {
   return copy;
 }
 
+/// Python numbers the severities as MLIR's C API does, which is not as its C++ API does.
+enum class Severity { Error, Warning, Note, Remark };
+
+Severity severityOf(const DiagnosticRecord &record) {
+  switch (record.severity) {
+  case DiagnosticSeverity::Error:
+    return Severity::Error;
+  case DiagnosticSeverity::Warning:
+    return Severity::Warning;
+  case DiagnosticSeverity::Note:
+    return Severity::Note;
+  case DiagnosticSeverity::Remark:
+    return Severity::Remark;
+  }
+  llvm_unreachable("unknown severity");
+}
+
 bool isError(const DiagnosticRecord &record) {
   return record.severity == DiagnosticSeverity::Error;
 }
@@ -200,7 +217,7 @@ Class bindDiagnosticClass(nb::module_ &ir, const char *name, const char *doc) {
                                    Annotated<"tuple[mlir.ir.Diagnostic, ...]">>;
   auto message = [](Self<Payload> self) { return StringRef(self->get().message); };
   return Class::create<Payload>(ir, name, {.doc = doc, .open = isInfo})
-      .property("severity", [](Self<Payload> self) { return self->get().severity; })
+      .property("severity", [](Self<Payload> self) { return severityOf(self->get()); })
       .property("location", [](Self<Payload> self) { return self->get().location; })
       .property("message", message)
       .method("__str__", message)
@@ -249,11 +266,11 @@ void bindHandler(nb::module_ &ir) {
 } // namespace
 
 void bindDiagnostics(nb::module_ &ir) {
-  nb::enum_<DiagnosticSeverity>(ir, "DiagnosticSeverity")
-      .value("ERROR", DiagnosticSeverity::Error)
-      .value("WARNING", DiagnosticSeverity::Warning)
-      .value("NOTE", DiagnosticSeverity::Note)
-      .value("REMARK", DiagnosticSeverity::Remark);
+  nb::enum_<Severity>(ir, "DiagnosticSeverity")
+      .value("ERROR", Severity::Error)
+      .value("WARNING", Severity::Warning)
+      .value("NOTE", Severity::Note)
+      .value("REMARK", Severity::Remark);
 
   bindDiagnosticClass<false>(ir, "Diagnostic", "What a diagnostic handler receives.");
   bindDiagnosticClass<true>(ir, "DiagnosticInfo", "A diagnostic in an MLIRError.")

@@ -236,6 +236,8 @@ void bindSequences(nb::module_ &ir) {
       .property("types", typesOf<Results>)
       .property("owner", [](Self<List<Results>> self) { return self->owner; });
   bindList<Regions>(ir, "The regions of an op.");
+  // All these lists share one class of iterator.
+  ir.attr("RegionIterator") = stealOrThrow(iterateByIndex(nb::tuple().ptr())).type();
   bindList<OpSuccessors>(ir, "The blocks that an op branches to.");
   bindList<Arguments>(ir, "The arguments of a block.").property("types", typesOf<Arguments>);
   bindList<BlockSuccessors>(ir, "The blocks that a block branches to.");

@@ -54,9 +54,10 @@ void walkFromPython(const OpRef &self, const Callback &callback, WalkOrder order
         stealOrThrow(PyObject_CallOneArg(callback.object.ptr(), wrap(AsOperation{op}).ptr()));
     if (result.is(advance))
       return WalkResult::advance();
-    return fromPython<Step>(result, "the callback's result", "a WalkResult") == Step::Skip
-               ? WalkResult::skip()
-               : WalkResult::interrupt();
+    if (PyLong_CheckExact(result.ptr()))
+      result = advance.type()(result);
+    Step step = fromPython<Step>(result, "the callback's result", "a WalkResult");
+    return step == Step::Skip ? WalkResult::skip() : WalkResult(success(step == Step::Advance));
   });
 }
 

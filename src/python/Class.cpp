@@ -43,8 +43,9 @@ Class Class::create(nb::handle scope, const char *name, const ClassOptions &opti
     addDefault({Py_tp_doc, const_cast<char *>(options.doc)});
   slots.push_back({});
 
-  unsigned flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC |
-                   (options.open ? Py_TPFLAGS_BASETYPE : Py_TPFLAGS_DISALLOW_INSTANTIATION);
+  // A subclass of a class that is not open can hold static helpers, but has no instances.
+  unsigned flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_BASETYPE |
+                   (options.open ? 0 : Py_TPFLAGS_DISALLOW_INSTANTIATION);
   nb::str module =
       scope ? nb::str(scope.attr(PyModule_Check(scope.ptr()) ? "__name__" : "__module__"))
             : nb::str("mlir._mlir_libs._mlir");

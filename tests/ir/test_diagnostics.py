@@ -84,3 +84,8 @@ def test_handler_does_not_keep_its_context():
     handler = ir.Context().attach_diagnostic_handler(print)
     gc.collect()
     assert not handler.attached
+
+
+def test_severities_have_the_numbers_of_the_c_api():
+    numbers = {each.name: each.value for each in ir.DiagnosticSeverity}
+    assert numbers == {"ERROR": 0, "WARNING": 1, "NOTE": 2, "REMARK": 3}

@@ -219,3 +219,54 @@ def test_walk_passes_exceptions_on():
     assert caught.traceback[-1].name == "<lambda>"
     with pytest.raises(TypeError, match="must be a WalkResult, not None"):
         root.walk(lambda _: None)
+
+
+@pytest.mark.parametrize(
+    ("number", "visited"), [(0, ["builtin.module", "t.op0", "t.op1"]), (1, ["builtin.module"])]
+)
+def test_walk_takes_the_number_of_a_result(number, visited):
+    seen = []
+    flat(2).operation.walk(lambda op: seen.append(op.name) or number, ir.WalkOrder.PRE_ORDER)
+    assert seen == visited
+
+
+def test_walk_refuses_a_number_that_no_result_has():
+    with pytest.raises(ValueError, match="3 is not a valid WalkResult"):
+        flat(1).operation.walk(lambda op: 3)
+
+
+def test_reversed_attributes_are_named_attributes():
+    op = ir.Operation.parse('"t.op"() {a = 1, b = 2} : () -> ()')
+    assert [(each.name, each.attr.value) for each in reversed(op.attributes)] == [
+        ("b", 2),
+        ("a", 1),
+    ]
+
+
+def test_regions_are_iterated_by_a_region_iterator():
+    assert isinstance(iter(flat(1).operation.regions), ir.RegionIterator)
+
+
+@pytest.mark.parametrize("base", [ir.Module, ir.Location, ir.Operation, ir.AffineMap])
+def test_a_class_without_a_constructor_can_be_subclassed_but_not_instantiated(base):
+    class Helpers(base):
+        pass
+
+    with pytest.raises(TypeError, match="cannot create"):
+        Helpers()
+    with pytest.raises(TypeError):
+        object.__new__(Helpers)
+
+
+def test_attributes_are_a_mutable_mapping():
+    op = ir.Operation.parse('"t.op"() {a = 1, b = 2, c = 3, d = 4} : () -> ()')
+    attributes = op.attributes
+    assert isinstance(attributes, collections.abc.MutableMapping)
+    assert attributes.pop("b").value == 2
+    assert attributes.pop("b", None) is None
+    with pytest.raises(KeyError):
+        attributes.pop("b")
+    assert attributes.popitem()[0] == "a"
+    assert list(attributes) == ["c", "d"]
+    attributes.clear()
+    assert len(op.attributes) == 0

@@ -61,6 +61,9 @@ class Generator(StubGen):
                 return
         elif isinstance(value, type) and not value.__module__.startswith(_mlir.__name__):
             return
+        elif name in OVERLAID and name != value.__name__:  # Another name for an unlisted class.
+            self.write_ln(ast.unparse(OVERLAID[name]) + "\n")
+            return
         if isinstance(value, type) and (overlay := self.overlay_of(value)) and overlay.bases:
             bases = ", ".join(map(ast.unparse, overlay.bases))
             value.__nb_signature__ = f"class {name}({bases})"  # type: ignore[attr-defined]
