@@ -27,7 +27,7 @@ API = [
 ]
 DIALECTS = ["build_memref", "build_vector", "build_math", "build_tensor", "build_llvm"]
 INSIDE_MLIR = ["parse", "print_text", "bytecode", "canonicalize", "canonicalize_with_handles"]
-INSIDE_MLIR += ["dense_attribute"]
+INSIDE_MLIR += ["canonicalize_edited", "dense_attribute"]
 
 START_UP = """
 import time

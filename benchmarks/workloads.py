@@ -58,8 +58,8 @@ def new_function(*types: str) -> Any:
         return module, func.FuncOp("f", (inputs, [])).add_entry_block()
 
 
-def source_of(n: int) -> str:
-    lines = ["func.func @f(%v0: i32) -> i32 {"]
+def source_of(n: int, name: str = "f") -> str:
+    lines = [f"func.func @{name}(%v0: i32) -> i32 {{"]
     for i in range(1, n // 2 + 1):
         lines += [f"%c{i} = arith.constant {i} : i32", f"%v{i} = arith.addi %v{i - 1}, %c{i} : i32"]
     return "\n".join([*lines, f"return %v{n // 2} : i32 }}"])
@@ -247,16 +247,21 @@ def index_ops(n: int) -> Steps:
     yield sum(ops[i].name == "arith.addi" for i in range(len(ops)))
 
 
+def program_of(n: int) -> str:
+    """Functions of 50 ops each."""
+    return "\n".join(source_of(50, f"f{i}") for i in range(n // 50))
+
+
 @workload
 def parse(n: int) -> Steps:
-    source = source_of(n)
+    source = program_of(n)
     yield
     yield ir.Module.parse(source)
 
 
 def edited(n: int) -> Any:
     """A module that has changed since it last verified."""
-    module, _ = parsed(n)
+    module = ir.Module.parse(program_of(n))
     module.operation.attributes["bench.note"] = ir.UnitAttr.get()
     return module
 
@@ -277,6 +282,8 @@ def bytecode(n: int) -> Steps:
 
 
 def canonicalizing(module: Any) -> Steps:
+    # Upstream has done this when it made the context; Keel would do it in its first run.
+    module.context.load_all_available_dialects()
     manager = load("passmanager").PassManager.parse("builtin.module(canonicalize)")
     yield
     manager.run(module.operation)
@@ -285,13 +292,18 @@ def canonicalizing(module: Any) -> Steps:
 
 @workload
 def canonicalize(n: int) -> Steps:
+    return canonicalizing(ir.Module.parse(program_of(n)))
+
+
+@workload
+def canonicalize_edited(n: int) -> Steps:
     return canonicalizing(edited(n))
 
 
 @workload
 def canonicalize_with_handles(n: int) -> Steps:
-    module = edited(n)
-    handles = list(module.body.operations[0].regions[0].blocks[0])
+    module = ir.Module.parse(program_of(n))
+    handles = [list(function.regions[0].blocks[0]) for function in module.body]
     yield from canonicalizing(module)
     del handles
 

@@ -56,6 +56,14 @@ void check(T value, StringRef noun) {
     throwValueError("the {0} nests more than {1} levels deep", noun, maxNestingDepth);
 }
 
+/// The characters that measureNesting() has a case for. It reads all text that is parsed.
+constexpr auto isSignificant = [] {
+  std::array<bool, 256> table{};
+  for (unsigned char character : std::string_view("\"/#!,:=-+*d{([<})]>"))
+    table[character] = true;
+  return table;
+}();
+
 /// Where the string that opens at `quote` closes.
 const char *skipString(const char *quote, const char *end) {
   const char *at = quote + 1;
@@ -100,6 +108,8 @@ TextNesting measureNesting(StringRef text) {
   int braces = 0, brackets = 0, operators = 0;
   size_t deepest = 0, aliases = 0;
   for (const char *at = text.begin(), *end = text.end(); at < end; ++at) {
+    if (!isSignificant[static_cast<unsigned char>(*at)])
+      continue;
     char next = at + 1 < end ? at[1] : '\0';
     switch (*at) {
     case '"':

@@ -130,7 +130,8 @@ std::string printOp(const OpRef &ref, OpPrintingFlags flags) {
 
 std::string writeBytecode(const OpRef &ref, std::optional<int64_t> version) {
   Operation *op = ref.get();
-  if (Operation *user = findUserOfOutside(op))
+  bool isSelfContained = !op->getBlock() && !ref.tree().mayHaveCrossings();
+  if (Operation *user = isSelfContained ? nullptr : findUserOfOutside(op))
     throwValueError("{0} uses a value or block from outside the {1} that is being written",
                     user->getName(), op->getName());
   BytecodeWriterConfig config;

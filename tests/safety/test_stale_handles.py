@@ -1,6 +1,7 @@
 """Every handle into dead IR raises, whatever destroyed it; every other one goes on working."""
 
 import gc
+import os
 
 import pytest
 
@@ -172,7 +173,10 @@ def test_detached_ops_that_use_each_other_are_freed():
     assert list(keeper.result.uses) == []
 
 
-def test_memory_stays_flat_over_many_modules():
+def test_memory_stays_flat_over_many_modules(monkeypatch):
+    # AddressSanitizer would hold on to what is freed.
+    options = os.environ.get("ASAN_OPTIONS", "")
+    monkeypatch.setenv("ASAN_OPTIONS", options + ":quarantine_size_mb=0")
     output = run_python(
         """
         import os
