@@ -1,5 +1,6 @@
 #include "ir/Source.h"
 
+#include "ir/BytecodeCheck.h"
 #include "ir/Diagnostics.h"
 #include "ir/Nesting.h"
 #include "ir/Verify.h"
@@ -70,6 +71,10 @@ OpRef parseSource(Context &context, StringRef source, StringRef sourceName, bool
   std::unique_ptr<llvm::MemoryBuffer> bytecode = isBytecode(source) ? alignedCopy(source) : nullptr;
 
   DiagnosticCapture capture(context);
+  if (bytecode && overrunsEntryTable(source)) {
+    capture.emitError() << "the bytecode's table of attributes and types is damaged";
+    capture.fail(failure);
+  }
   Operation *parsed = nullptr;
   bool mayHaveDeepParts = false;
   auto parse = [&](StringRef clean, TextNesting nesting) {

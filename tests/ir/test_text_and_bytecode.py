@@ -122,6 +122,17 @@ def test_truncated_bytecode_is_refused(cut):
             ir.Module.parse(data[: min(cut, len(data) - 1)])
 
 
+def test_bytecode_that_lists_more_attributes_than_it_announces():
+    data = bytearray(bytecode(ir.Module.parse(SAMPLE).operation))
+    # After the producer's name, a section is a kind, a size and its bytes. Small n is 2n + 1.
+    position = data.index(0, 5) + 1
+    while data[position] != 3:
+        position += 2 + data[position + 1] // 2
+    data[position + 2] -= 2
+    with pytest.raises(ir.MLIRError, match="table of attributes and types is damaged"):
+        ir.Module.parse(bytes(data))
+
+
 @pytest.mark.parametrize("mark", ["", "\ufeff"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_files_as_users_save_them(tmp_path, mark, newline):
