@@ -6,7 +6,7 @@ foreach(part include/mlir/IR/Operation.h lib/libMLIRIR.a lib/libLLVMSupport.a bi
   if(NOT EXISTS "${KEEL_LLVM_ROOT}/${part}")
     message(FATAL_ERROR
       "Keel builds against MLIR 22, and ${KEEL_LLVM_ROOT}/${part} is missing. On Debian, install it with\n"
-      "  apt-get install libmlir-22-dev llvm-22-dev clang-22 lld-22 libzstd-dev zlib1g-dev\n"
+      "  apt-get install libmlir-22-dev llvm-22-dev clang-22 lld-22 libzstd-dev zlib1g-dev patchelf\n"
       "or name another installation with -DKEEL_LLVM_ROOT=DIR.")
   endif()
 endforeach()
