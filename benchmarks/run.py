@@ -27,7 +27,7 @@ API = [
 ]
 DIALECTS = ["build_memref", "build_vector", "build_math", "build_tensor", "build_llvm"]
 INSIDE_MLIR = ["parse", "print_text", "bytecode", "canonicalize", "canonicalize_with_handles"]
-INSIDE_MLIR += ["canonicalize_edited", "dense_attribute"]
+INSIDE_MLIR += ["canonicalize_edited", "canonicalize_each_function", "dense_attribute"]
 
 START_UP = """
 import time
@@ -140,7 +140,7 @@ def footprint_table(keel: Implementation, peer: Implementation, upstream19: Path
 
 def draw(times: dict[str, tuple[float, float]]) -> None:
     plt.rcParams.update({"svg.hashsalt": "keel", "svg.fonttype": "none"})
-    figure, axes = plt.subplots(figsize=(7, 5.5), layout="constrained")
+    figure, axes = plt.subplots(figsize=(7.5, 5.5), layout="constrained")
     ratios = [theirs / ours for ours, theirs in times.values()]
     colors = ["#8c959f" if name in INSIDE_MLIR else "#0969da" for name in times]
     axes.bar_label(axes.barh(list(times), ratios, color=colors), fmt="%.1fx", padding=3)

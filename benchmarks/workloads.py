@@ -281,10 +281,10 @@ def bytecode(n: int) -> Steps:
     yield ir.Module.parse(file.getvalue())
 
 
-def canonicalizing(module: Any) -> Steps:
+def canonicalizing(module: Any, pipeline: str = "canonicalize") -> Steps:
     # Upstream has done this when it made the context; Keel would do it in its first run.
     module.context.load_all_available_dialects()
-    manager = load("passmanager").PassManager.parse("builtin.module(canonicalize)")
+    manager = load("passmanager").PassManager.parse(f"builtin.module({pipeline})")
     yield
     manager.run(module.operation)
     yield module
@@ -293,6 +293,11 @@ def canonicalizing(module: Any) -> Steps:
 @workload
 def canonicalize(n: int) -> Steps:
     return canonicalizing(ir.Module.parse(program_of(n)))
+
+
+@workload
+def canonicalize_each_function(n: int) -> Steps:
+    return canonicalizing(ir.Module.parse(program_of(n)), "func.func(canonicalize)")
 
 
 @workload
