@@ -57,7 +57,8 @@ bool Rewriter::callPython(bool mayEdit, function_ref<nb::object(nb::handle)> fun
   return succeeded;
 }
 
-void checkReplacement(Operation *op, ValueRange values) {
+/// Throws ValueError unless `values` can take the place of the results of `op`.
+static void checkReplacement(Operation *op, ValueRange values) {
   if (values.size() != op->getNumResults())
     throwValueError("{0} has {1} results, but was given {2} replacements", op->getName(),
                     op->getNumResults(), values.size());

@@ -60,7 +60,4 @@ private:
   llvm::SmallPtrSet<mlir::Operation *, 8> gone;
 };
 
-/// Throws ValueError unless `values` can take the place of the results of `op`.
-void checkReplacement(mlir::Operation *op, mlir::ValueRange values);
-
 } // namespace keel
