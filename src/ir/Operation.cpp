@@ -91,13 +91,13 @@ std::optional<AsOperation> parentOf(const OpRef &ref) {
   return AsOperation{OpRef(parent, ref.tree())};
 }
 
-Position besides(const OpRef &self, const OpRef &other, bool after) {
+Position nextTo(const OpRef &self, const OpRef &other, bool after) {
   checkSameContext(self.anchor(), other, "other");
-  Operation *anchor = other.get();
-  if (!anchor->getBlock())
-    throwValueError("there is no place next to {0}, which is detached", anchor->getName());
-  Operation *before = after ? anchor->getNextNode() : anchor;
-  return {BlockRef(anchor->getBlock(), other.tree()),
+  Operation *neighbour = other.get();
+  if (!neighbour->getBlock())
+    throwValueError("there is no place next to {0}, which is detached", neighbour->getName());
+  Operation *before = after ? neighbour->getNextNode() : neighbour;
+  return {BlockRef(neighbour->getBlock(), other.tree()),
           before ? OpRef(before, other.tree()) : OpRef()};
 }
 
@@ -131,16 +131,17 @@ void addParts(Class &cls) {
 void addEdits(Class &cls) {
   cls.method(
          "move_before",
-         [](const OpRef &self, const OpRef &other) { moveOp(self, besides(self, other, false)); },
+         [](const OpRef &self, const OpRef &other) { moveOp(self, nextTo(self, other, false)); },
          nb::arg("other"))
       .method(
           "move_after",
-          [](const OpRef &self, const OpRef &other) { moveOp(self, besides(self, other, true)); },
+          [](const OpRef &self, const OpRef &other) { moveOp(self, nextTo(self, other, true)); },
           nb::arg("other"))
       .method(
           "detach_from_parent",
           [](const OpRef &self) {
             if (!self->getBlock()) {
+              // Not throwValueError(), which would put the name of the call before the text.
               PyErr_SetString(PyExc_ValueError, "Detached operation has no parent.");
               throw nb::python_error();
             }
