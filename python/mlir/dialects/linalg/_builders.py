@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ... import ir
+from ...extras.meta import region_op
 from .. import _linalg_ops_gen as _gen
 from .._building import as_values, split_indices
 from .._linalg_enum_gen import ElementwiseKind, IteratorType
@@ -122,8 +123,6 @@ ElementwiseOp = ElementwiseOp_
 
 
 def _with_body(op_class: type[ir.OpView], *arguments: Any, **options: Any) -> _BodyDecorator:
-    from ...extras.meta import region_op  # It imports inspect, which is slow to load.
-
     decorator: _BodyDecorator = region_op(op_class, terminator=_gen.YieldOp)(*arguments, **options)
     return decorator
 
