@@ -23,13 +23,18 @@ inline ValueRef readValue(nb::handle object, llvm::StringRef argument) {
   return value ? *value : readStandIn(object, argument);
 }
 
+/// Not a subclass, which may iterate in its own way.
+inline bool isListOrTuple(nb::handle object) {
+  return PyList_CheckExact(object.ptr()) || PyTuple_CheckExact(object.ptr());
+}
+
 /// Throws unless `object` can be iterated.
 nb::object iteratorOver(nb::handle object, llvm::StringRef argument, llvm::StringRef expected);
 
 template <typename Visit>
 void forEachItem(nb::handle items, llvm::StringRef argument, llvm::StringRef expected,
                  Visit &&visit) {
-  if (PyList_CheckExact(items.ptr()) || PyTuple_CheckExact(items.ptr())) {
+  if (isListOrTuple(items)) {
     for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(items.ptr()); ++i)
       visit(nb::borrow(PySequence_Fast_GET_ITEM(items.ptr(), i)));
     return;

@@ -8,12 +8,11 @@ using namespace mlir;
 
 namespace keel::ods {
 
-static constexpr StringLiteral creationFailed = "Operation creation failed";
 /// MLIR keeps the number in 23 bits.
 static constexpr Py_ssize_t maxRegions = (1 << 23) - 1;
 
 static Context *contextOf(nb::handle object) {
-  if (PyList_CheckExact(object.ptr()) || PyTuple_CheckExact(object.ptr())) {
+  if (isListOrTuple(object)) {
     if (PySequence_Fast_GET_SIZE(object.ptr()) == 0)
       return nullptr;
     object = PySequence_Fast_GET_ITEM(object.ptr(), 0);

@@ -6,10 +6,12 @@
 
 namespace keel::ods {
 
-/// An op that is in no block and has no handle.
+constexpr llvm::StringLiteral creationFailed = "Operation creation failed";
+
 struct DestroyOp {
   void operator()(mlir::Operation *op) const { op->destroy(); }
 };
+/// An op that is in no block and has no handle.
 using LooseOp = std::unique_ptr<mlir::Operation, DestroyOp>;
 
 /// What an op is made from, besides the parts in its draft.

@@ -78,7 +78,7 @@ OpaqueProperties Resolved::properties(ArrayRef<NamedAttribute> values, Location 
   if (!values.empty()) {
     DiagnosticCapture capture(context);
     if (!op->getPropertiesStorageSize() || !setProperties(op.get(), values))
-      capture.fail("Operation creation failed");
+      capture.fail(creationFailed);
   }
   if (prototypes.size() == maxPrototypes)
     prototypes.clear();

@@ -26,10 +26,6 @@ static OpRef create(Draft &draft, Resolved &resolved) {
   return draft.create({resolved.name(), resolved.properties({}, draft.location)});
 }
 
-static bool isListOrTuple(nb::handle object) {
-  return PyList_CheckExact(object.ptr()) || PyTuple_CheckExact(object.ptr());
-}
-
 static bool isValueList(nb::handle object) {
   return object.is_none() || isListOrTuple(object) || asOp(object) || isResultList(object);
 }
