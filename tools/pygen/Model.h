@@ -29,7 +29,7 @@ struct Member {
   /// The class in mlir.ir of the attribute, or of the value's type.
   std::string hint = {};
   /// Attribute, property: its builder. Result: the source of its type. Nested operand: the
-  /// attribute that holds the sizes.
+  /// attribute that holds the sizes. Variadic region: its accessor.
   std::string detail = {};
   /// Operand: the kinds of type that MLIR's inference may be given. Empty allows any.
   std::vector<std::string> typeKinds = {};
