@@ -1,4 +1,4 @@
-// The parts of mlir.ir that this folder binds. bindCore() calls the rest in order.
+// The parts of mlir.ir that this folder binds. bindCore() calls the rest.
 
 #pragma once
 

@@ -17,7 +17,8 @@ namespace keel {
 
 class ThreadPool;
 
-/// Dialects load on first use: call load() or operationName() before making a dialect's objects.
+/// Dialects load on first use: call loadDialectOf() or operationName() before making a dialect's
+/// objects.
 ///
 /// MLIR's locks are off but for the span of a Context::Threads, since the GIL already does their
 /// job.
@@ -56,10 +57,6 @@ public:
 
   mlir::MLIRContext *get() const { return context; }
 
-  template <typename Dialect>
-  Dialect *load() {
-    return context->getOrLoadDialect<Dialect>();
-  }
   /// Loads the dialect that "dialect.name" names, if there is one.
   void loadDialectOf(llvm::StringRef qualifiedName);
   /// Passes and patterns make ops of dialects that they never declare, so they need all loaded.

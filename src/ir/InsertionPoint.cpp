@@ -12,12 +12,7 @@ Position before(const BlockRef &block, Operation *op) {
   return {block, op ? OpRef(op, block.tree()) : OpRef()};
 }
 
-BlockRef blockOf(const OpRef &ref) {
-  Operation *op = ref.get();
-  if (!op->getBlock())
-    throwValueError("there is no place next to {0}, which is detached", op->getName());
-  return {op->getBlock(), ref.tree()};
-}
+BlockRef blockOf(const OpRef &ref) { return {blockAround(ref.get()), ref.tree()}; }
 
 Position atEnd(const BlockRef &block) { return block.get(), Position{block, {}}; }
 Position beforeOp(const OpRef &op) { return {blockOf(op), op}; }

@@ -94,10 +94,8 @@ std::optional<AsOperation> parentOf(const OpRef &ref) {
 Position nextTo(const OpRef &self, const OpRef &other, bool after) {
   checkSameContext(self.anchor(), other, "other");
   Operation *neighbour = other.get();
-  if (!neighbour->getBlock())
-    throwValueError("there is no place next to {0}, which is detached", neighbour->getName());
   Operation *before = after ? neighbour->getNextNode() : neighbour;
-  return {BlockRef(neighbour->getBlock(), other.tree()),
+  return {BlockRef(blockAround(neighbour), other.tree()),
           before ? OpRef(before, other.tree()) : OpRef()};
 }
 

@@ -1,4 +1,5 @@
-#include "ir/Walk.h"
+// Walks whose callback may erase and move any op. An op that is taken away before its turn is not
+// visited, and neither is its inside.
 
 #include "ir/Bindings.h"
 #include "ir/Handles.h"
@@ -49,7 +50,7 @@ using Callback = Annotated<"collections.abc.Callable[[mlir.ir.Operation], mlir.i
 
 void walkFromPython(const OpRef &self, const Callback &callback, WalkOrder order) {
   nb::object advance = nb::cast(Step::Advance);
-  walk(self, order, [&](const OpRef &op) {
+  auto visit = [&](const OpRef &op) {
     nb::object result =
         stealOrThrow(PyObject_CallOneArg(callback.object.ptr(), wrap(AsOperation{op}).ptr()));
     if (result.is(advance))
@@ -58,14 +59,11 @@ void walkFromPython(const OpRef &self, const Callback &callback, WalkOrder order
       result = advance.type()(result);
     Step step = fromPython<Step>(result, "the callback's result", "a WalkResult");
     return step == Step::Skip ? WalkResult::skip() : WalkResult(success(step == Step::Advance));
-  });
+  };
+  walkOp(self, order, visit, 0);
 }
 
 } // namespace
-
-WalkResult walk(const OpRef &op, WalkOrder order, Visitor visit) {
-  return walkOp(op, order, visit, 0);
-}
 
 void bindWalk(nb::module_ &ir) {
   nb::enum_<WalkOrder>(ir, "WalkOrder")

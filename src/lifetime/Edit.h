@@ -104,6 +104,8 @@ void moveBlockToEnd(const BlockRef &block, const RegionRef &region);
 ValueRef addArgument(const BlockRef &block, mlir::Type type, mlir::Location location);
 void eraseArgument(const BlockRef &block, unsigned index);
 
+/// The block of `op`. Throws ValueError if it is detached, and so has no place next to it.
+mlir::Block *blockAround(mlir::Operation *op);
 /// The op around `block`. Throws ValueError for a block that another extension has detached.
 mlir::Operation *ownerOf(mlir::Block *block);
 RegionRef regionOf(const BlockRef &block);

@@ -14,9 +14,7 @@ Place resolve(const Position &position) {
   Block::iterator before;
   if (position.before) {
     Operation *op = position.before.get();
-    block = op->getBlock();
-    if (!block)
-      throwValueError("there is no place next to {0}, which is detached", op->getName());
+    block = blockAround(op);
     before = op->getIterator();
   } else {
     block = position.block.get();
@@ -62,6 +60,12 @@ void entangle(Tree &first, Operation *inFirst, Tree &second, Operation *inSecond
   Lease::checkCrossing(first.anchor, inFirst);
   Lease::checkCrossing(second.anchor, inSecond);
   first.entangled = second.entangled = true;
+}
+
+Block *blockAround(Operation *op) {
+  if (!op->getBlock())
+    throwValueError("there is no place next to {0}, which is detached", op->getName());
+  return op->getBlock();
 }
 
 Operation *ownerOf(Block *block) {

@@ -12,8 +12,7 @@
 //  1. An object has at most one Watch, and a dead Watch never finds the next object at its address.
 //  2. A Ref keeps its Tree and the Python context alive. Edits move Watches between Trees (Edit.h).
 //  3. Other extensions move IR unseen, so Watch::tree is only bookkeeping: a Tree is checked
-//  against
-//     the real IR before it is freed.
+//     against the real IR before it is freed.
 //  4. Everything here needs the GIL, but for the report of a death, which comes from any thread.
 //  5. A pointer from Ref::get() is good until Python code runs. Allocating a Python object, or
 //     dropping a Ref, counts as running Python code.
