@@ -13,7 +13,7 @@ from ._ods_common import get_op_result_or_value
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
-    from typing import SupportsIndex, TypeAlias, TypeVar
+    from typing import Any, SupportsIndex, TypeAlias, TypeVar
 
     from ..ir import Block, Region
 
@@ -70,6 +70,12 @@ def carried_values(values: Iterable[Value]) -> Value | tuple[Value, ...]:
     """What a `for_` loop shows of its carried values: one on its own, several as a tuple."""
     carried = tuple(values)
     return carried[0] if len(carried) == 1 else carried
+
+
+def one_or_all_results(op: OpView) -> Any:
+    """An `OpResult` if there is exactly one, and an `OpResultList` otherwise."""
+    results = op.results
+    return results[0] if len(results) == 1 else results
 
 
 def optional_block(region: Region) -> Block | None:

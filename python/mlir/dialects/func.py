@@ -13,7 +13,7 @@ from ..ir import (
     TypeAttr,
 )
 from . import _func_ops_gen as _gen
-from ._building import Transaction, as_values
+from ._building import Transaction, as_values, one_or_all_results
 from ._func_ops_gen import _Dialect
 from ._function import ARGUMENT_ATTRIBUTE_NAME as ARGUMENT_ATTRIBUTE_NAME
 from ._function import RESULT_ATTRIBUTE_NAME as RESULT_ATTRIBUTE_NAME
@@ -96,8 +96,7 @@ class FuncOp(FunctionLike, _gen.FuncOp):  # type: ignore[misc]
             result_types = op.type.results
 
             def call(*arguments: ValueLike) -> Any:
-                returned = CallOp(result_types, symbol, arguments).results
-                return returned[0] if len(returned) == 1 else returned
+                return one_or_all_results(CallOp(result_types, symbol, arguments))
 
             traced: Any = call
             traced.__name__ = getattr(function, "__name__", symbol)

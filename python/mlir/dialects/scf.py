@@ -12,6 +12,7 @@ from ._building import (
     as_index,
     as_values,
     carried_values,
+    one_or_all_results,
     optional_block,
     split_indices,
 )
@@ -103,12 +104,11 @@ def for_(
             for bound in bounds
         )
         loop = ForOp(lower, upper, stride, iter_args, loc=loc, ip=ip)
-    results = loop.results
     with InsertionPoint(loop.body):
-        if len(results) == 0:
+        if len(loop.results) == 0:
             yield loop.induction_variable
         else:
-            outer = results[0] if len(results) == 1 else results
+            outer = one_or_all_results(loop)
             yield loop.induction_variable, carried_values(loop.inner_iter_args), outer
 
 

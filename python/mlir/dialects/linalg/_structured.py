@@ -7,7 +7,7 @@ import operator
 from ... import ir
 from ..._mlir_libs._mlir import linalg as _native
 from .. import _linalg_ops_gen as _gen
-from .._building import as_values
+from .._building import as_values, one_or_all_results
 from .._linalg_enum_gen import TypeFn
 
 TYPE_CHECKING = False
@@ -57,12 +57,6 @@ def elementwise_maps(operands: Sequence[ir.Value], loops: int) -> list[ir.Affine
 
 def result_types(outputs: Iterable[ir.Value]) -> list[ir.Type]:
     return [type_ for each in outputs if isinstance(type_ := each.type, ir.RankedTensorType)]
-
-
-def one_or_all_results(op: ir.OpView) -> Any:
-    """Returns an `OpResult` if there is exactly one, and an `OpResultList` otherwise."""
-    results = op.results
-    return results[0] if len(results) == 1 else results
 
 
 def check_or_erase(op: ir.OpView, operand_names: list[str] | None = None, call: str = "") -> None:

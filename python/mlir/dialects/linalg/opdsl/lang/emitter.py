@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ..... import ir
 from ....._mlir_libs._mlir import linalg as _native
 from .... import _linalg_ops_gen as _gen
-from ...._building import Transaction, as_values
+from ...._building import Transaction, as_values, one_or_all_results
 from ... import _structured
 from ..._builders import GenericOp_
 from . import _arithmetic
@@ -202,7 +202,7 @@ def emit_generic_structured_op(
     **attrs: Any,
 ) -> Any:
     """Builds a `linalg.generic`. Returns its result if it has one, or else its result list."""
-    return _structured.one_or_all_results(Call(op_config, ins, outs, attrs).build_generic(loc, ip))
+    return one_or_all_results(Call(op_config, ins, outs, attrs).build_generic(loc, ip))
 
 
 def emit_named_structured_op(
@@ -221,4 +221,4 @@ def emit_named_structured_op(
     op_class = getattr(_gen, op_class_name, None)
     if getattr(op_class, "OPERATION_NAME", None) == f"linalg.{op_name}":
         op = call.prefer_named(op, op_class)
-    return _structured.one_or_all_results(op)
+    return one_or_all_results(op)
