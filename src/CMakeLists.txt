@@ -39,5 +39,5 @@ target_link_options(_mlir PRIVATE
   $<$<BOOL:${SKBUILD}>:LINKER:--strip-all>
   # free and both forms of operator delete; lifetime/Watch.cpp learns of deaths through them.
   LINKER:--wrap=free,--wrap=_ZdlPv,--wrap=_ZdlPvm
-  # See python/ThreadExit.cpp.
+  # See platform/ThreadExit.cpp.
   LINKER:--wrap=__gxx_personality_v0)

@@ -1,7 +1,7 @@
 #include "builtin/Bindings.h"
 #include "dialects/Bindings.h"
+#include "extras/Bindings.h"
 #include "ir/Bindings.h"
-#include "ir/Extensions.h"
 #include "jit/Bindings.h"
 #include "ods/Bindings.h"
 #include "passes/Bindings.h"

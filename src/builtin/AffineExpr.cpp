@@ -4,8 +4,8 @@
 #include "builtin/Affine.h"
 #include "builtin/Bindings.h"
 #include "builtin/Concrete.h"
-#include "ir/CrashGuard.h"
-#include "ir/Nesting.h"
+#include "context/Nesting.h"
+#include "platform/CrashGuard.h"
 
 #include "llvm/ADT/DenseSet.h"
 

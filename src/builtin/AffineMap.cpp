@@ -5,7 +5,7 @@
 #include "builtin/Bindings.h"
 #include "builtin/Concrete.h"
 #include "builtin/Sequence.h"
-#include "ir/Nesting.h"
+#include "context/Nesting.h"
 
 #include "llvm/ADT/SmallBitVector.h"
 

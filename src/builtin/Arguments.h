@@ -2,8 +2,8 @@
 
 #pragma once
 
+#include "context/Diagnostics.h"
 #include "ir/Defaults.h"
-#include "ir/Diagnostics.h"
 #include "ir/Uniqued.h"
 
 namespace keel {

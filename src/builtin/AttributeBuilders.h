@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "ir/Context.h"
+#include "context/Context.h"
 
 #include "mlir/IR/Attributes.h"
 

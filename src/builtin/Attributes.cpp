@@ -10,7 +10,7 @@
 #include "builtin/FastPath.h"
 #include "builtin/Numbers.h"
 #include "builtin/Scalars.h"
-#include "ir/Nesting.h"
+#include "context/Nesting.h"
 
 using namespace mlir;
 using namespace nanobind::literals;

@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "ir/Context.h"
+#include "context/Context.h"
 
 #include "mlir/IR/BuiltinAttributes.h"
 

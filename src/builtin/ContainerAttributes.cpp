@@ -7,8 +7,8 @@
 #include "builtin/FastPath.h"
 #include "builtin/Numbers.h"
 #include "builtin/Sequence.h"
+#include "context/Nesting.h"
 #include "ir/NamedAttribute.h"
-#include "ir/Nesting.h"
 
 #include <nanobind/stl/pair.h>
 

@@ -6,7 +6,7 @@
 #include "builtin/DenseImport.h"
 #include "builtin/Scalars.h"
 #include "builtin/Sequence.h"
-#include "ir/Nesting.h"
+#include "context/Nesting.h"
 
 #include <nanobind/stl/optional.h>
 

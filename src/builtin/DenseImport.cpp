@@ -3,7 +3,7 @@
 #include "builtin/Dtypes.h"
 #include "builtin/Numbers.h"
 #include "builtin/Scalars.h"
-#include "ir/Diagnostics.h"
+#include "context/Diagnostics.h"
 
 #include "mlir/IR/TypeUtilities.h"
 

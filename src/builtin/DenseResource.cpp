@@ -5,7 +5,7 @@
 #include "builtin/Dtypes.h"
 #include "builtin/Numbers.h"
 #include "builtin/Scalars.h"
-#include "ir/Nesting.h"
+#include "context/Nesting.h"
 
 #include <nanobind/stl/optional.h>
 

@@ -1,7 +1,7 @@
 #include "builtin/Numbers.h"
 
 #include "builtin/FastPath.h"
-#include "builtin/Recent.h"
+#include "builtin/UniquerCache.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -92,8 +92,8 @@ IntegerAttr toIntegerAttr(nb::handle number, Type type) {
   std::optional<int64_t> value = smallInt(number.ptr());
   if (!value)
     return IntegerAttr::get(type, toAPInt(number, type));
-  auto &recent =
-      Recent<RecentInteger>::at(Context::of(type.getContext()), type.getAsOpaquePointer(), *value);
+  auto &recent = UniquerCache<RecentInteger>::at(Context::of(type.getContext()),
+                                                 type.getAsOpaquePointer(), *value);
   if (recent.type != type || recent.value != *value)
     recent = {type, *value,
               IntegerAttr::get(type, fitInteger(APInt(64, *value), /*isSigned=*/true, type))};

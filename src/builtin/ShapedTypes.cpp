@@ -5,8 +5,8 @@
 #include "builtin/Bindings.h"
 #include "builtin/Concrete.h"
 #include "builtin/FastPath.h"
-#include "builtin/Recent.h"
-#include "ir/Nesting.h"
+#include "builtin/UniquerCache.h"
+#include "context/Nesting.h"
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
@@ -187,7 +187,7 @@ nb::object fastRanked(ArrayRef<PyObject *> arguments) {
     shape.push_back(*size);
   }
   Context &context = *payloadOf<Uniqued>(arguments[1]).context;
-  auto &recent = Recent<RecentShape<T>>::at(context, element->getAsOpaquePointer(), shape);
+  auto &recent = UniquerCache<RecentShape<T>>::at(context, element->getAsOpaquePointer(), shape);
   if (recent.element != *element || recent.shape != ArrayRef(shape)) {
     auto isValid = [](int64_t size) {
       return size > 0 ||

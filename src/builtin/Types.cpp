@@ -4,7 +4,7 @@
 #include "builtin/Bindings.h"
 #include "builtin/Concrete.h"
 #include "builtin/FastPath.h"
-#include "ir/Nesting.h"
+#include "context/Nesting.h"
 
 #include "mlir/IR/BuiltinTypes.h"
 

@@ -1,8 +1,8 @@
+#include "context/Verify.h"
 #include "dialects/Bindings.h"
 #include "dialects/KeptOpName.h"
 #include "dialects/Support.h"
 #include "ir/Handles.h"
-#include "ir/Verify.h"
 
 #include "mlir/Dialect/IRDL/IR/IRDL.h"
 #include "mlir/Dialect/IRDL/IRDLLoading.h"

@@ -2,9 +2,9 @@
 
 #include "dialects/Bindings.h"
 
-#include "ir/Diagnostics.h"
+#include "context/Diagnostics.h"
+#include "context/Verify.h"
 #include "ir/Handles.h"
-#include "ir/Verify.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "llvm/ADT/StringExtras.h"

@@ -1,7 +1,7 @@
+#include "context/Verify.h"
 #include "dialects/Bindings.h"
 #include "dialects/Support.h"
 #include "ir/Handles.h"
-#include "ir/Verify.h"
 
 #include "mlir/Dialect/SMT/IR/SMTTypes.h"
 #include "mlir/Target/SMTLIB/ExportSMTLIB.h"

@@ -1,6 +1,6 @@
 #include "dialects/Bindings.h"
 #include "dialects/Support.h"
-#include "ir/CrashGuard.h"
+#include "platform/CrashGuard.h"
 
 #include "mlir/Dialect/SparseTensor/IR/SparseTensor.h"
 

@@ -1,6 +1,6 @@
 #include "dialects/Support.h"
 
-#include "ir/CrashGuard.h"
+#include "platform/CrashGuard.h"
 
 namespace keel {
 

@@ -2,8 +2,8 @@
 
 #pragma once
 
-#include "ir/Diagnostics.h"
-#include "ir/Nesting.h"
+#include "context/Diagnostics.h"
+#include "context/Nesting.h"
 #include "ir/Uniqued.h"
 
 namespace keel {

@@ -133,7 +133,7 @@ void bindBlock(nb::module_ &ir) {
       .property("region", regionOf)
       .property("_CAPIPtr", [](const BlockRef &self) {
         Block *block = self.get();
-        self.anchor().noteSharedWithC();
+        self.context().noteSharedWithC();
         return makeCapsule(block, "mlir.ir.Block._CAPIPtr");
       });
   cls.staticMethod("create_at_start", createAtStart, nb::arg("parent"),

@@ -1,7 +1,7 @@
 #include "ir/Casters.h"
 
+#include "context/Registry.h"
 #include "ir/Bindings.h"
-#include "ir/Registry.h"
 
 using namespace mlir;
 

@@ -1,117 +1,138 @@
-#include "ir/Context.h"
+// The Python classes Context and ThreadPool.
 
-#include "ir/Diagnostics.h"
-#include "ir/ThreadPool.h"
+#include "context/ThreadPool.h"
+#include "ir/Bindings.h"
+#include "ir/Defaults.h"
 
 using namespace mlir;
 
 namespace keel {
 namespace {
 
-auto &liveContexts = *new llvm::DenseMap<MLIRContext *, Context *>;
+constexpr const char *capsuleName = "mlir.ir.Context._CAPIPtr";
 
-} // namespace
-
-Context::Threads::Threads(Context &context) : context(context) {
-  if (context.multithreaded)
-    context.get()->setThreadPool(context.threadPool());
+int traverseContext(PyObject *self, visitproc visit, void *arg) {
+  Py_VISIT(Py_TYPE(self));
+  return nb::inst_ready(self) ? nb::inst_ptr<Context>(self)->traverse(visit, arg) : 0;
 }
 
-Context::Threads::~Threads() { context.get()->disableMultithreading(); }
-
-Context::Context(nb::handle self, MLIRContext *context, bool owned)
-    : context(context), owned(owned) {
-  this->self = self;
-  liveContexts[context] = this;
-  if (owned) {
-    context->disableMultithreading();
-    routeDiagnostics(*this);
-  }
-}
-
-Context::~Context() {
-  sweepOrphans(*this);
-  liveContexts.erase(context);
-  if (recent == this)
-    recent = nullptr;
-  states.clear();
-  if (owned)
-    delete context;
-}
-
-Context &Context::find(MLIRContext *context) {
-  Context *found = liveContexts.lookup(context);
-  if (!found)
-    throwValueError("the object belongs to a context that Python does not know");
-  return *(recent = found);
-}
-
-nb::object Context::wrapForeign(MLIRContext *context, bool takeOwnership) {
-  if (Context *known = liveContexts.lookup(context))
-    return nb::borrow(known->object());
-  nb::object wrapper = nb::inst_alloc(nb::type<Context>());
-  new (nb::inst_ptr<Context>(wrapper)) Context(wrapper, context, takeOwnership);
-  nb::inst_mark_ready(wrapper);
-  Context::of(context).noteSharedWithC();
-  return wrapper;
-}
-
-size_t Context::liveCount() { return liveContexts.size(); }
-
-void Context::loadDialectOf(StringRef qualifiedName) {
-  await();
-  auto [dialect, name] = qualifiedName.split('.');
-  if (!name.empty())
-    context->getOrLoadDialect(dialect);
-}
-
-void Context::loadAllDialects() {
-  await();
-  context->loadAllAvailableDialects();
-}
-
-OperationName Context::operationName(StringRef name) {
-  if (name.empty() || name.contains('\0'))
-    throwValueError("the name of an op cannot be empty or hold a null character");
-  await();
-  if (auto registered = RegisteredOperationName::lookup(name, context))
-    return *registered;
-  loadDialectOf(name);
-  if (auto registered = RegisteredOperationName::lookup(name, context))
-    return *registered;
-  if (!context->allowsUnregisteredDialects() && !context->getLoadedDialect(name.split('.').first))
-    throwValueError("'{0}' is not in a registered dialect; to make it all the same, set "
-                    "allow_unregistered_dialects on the context",
-                    name);
-  return {name, context};
-}
-
-int Context::traverse(visitproc visit, void *arg) {
-  for (const std::unique_ptr<State> &state : states)
-    if (int result = state ? state->traverse(visit, arg) : 0)
-      return result;
+int clearContext(PyObject *self) {
+  if (nb::inst_ready(self))
+    nb::inst_ptr<Context>(self)->clear();
   return 0;
 }
 
-void Context::clear() {
-  // Dropping a reference can run code that adds a state.
-  for (size_t i = 0; i < states.size(); ++i) // NOLINT(modernize-loop-convert)
-    if (states[i])
-      states[i]->clear();
+std::string addressOf(llvm::ThreadPoolInterface &pool) {
+  return printed(static_cast<void *>(&pool));
 }
 
-llvm::ThreadPoolInterface &Context::threadPool() {
-  if (!pool)
-    pool = std::make_shared<ThreadPool>();
-  return pool->get();
+/// Held by value, so that a context keeps the threads but not the Python object.
+struct SharedPool {
+  std::shared_ptr<ThreadPool> pool = std::make_shared<ThreadPool>();
+};
+
+void bindThreadPool(nb::module_ &ir) {
+  nb::class_<SharedPool>(ir, "ThreadPool", "Threads that several contexts can share.")
+      .def(nb::init<>())
+      .def("get_max_concurrency",
+           [](SharedPool &self) { return self.pool->get().getMaxConcurrency(); })
+      .def("_mlir_thread_pool_ptr", [](SharedPool &self) { return addressOf(self.pool->get()); });
 }
 
-void Context::throwForeign(const Twine &argument) {
-  throwValueError("{0} belongs to another context", argument.str());
+void bindThreading(nb::class_<Context> &context) {
+  context
+      .def(
+          "enable_multithreading",
+          [](Context &self, bool enable) {
+            self.await();
+            self.setMultithreaded(enable);
+          },
+          nb::arg("enable"), "Sets whether passes may use several threads.")
+      .def(
+          "set_thread_pool",
+          [](Context &self, SharedPool &shared) {
+            self.await();
+            self.setThreadPool(shared.pool);
+            self.setMultithreaded(true);
+          },
+          "Makes the context multithreaded, on the threads of this pool.")
+      .def("get_num_threads",
+           [](Context &self) {
+             self.await();
+             return self.isMultithreaded() ? self.threadPool().getMaxConcurrency() : 1;
+           })
+      .def("_mlir_thread_pool_ptr", [](Context &self) {
+        self.await();
+        return addressOf(self.threadPool());
+      });
 }
 
-void DefaultContext::throwMissing() {
-  throwRuntimeError("a Context is needed: pass one as context=, or call this in `with Context():`");
+} // namespace
+
+nb::class_<Context> contextClass() { return nb::borrow<nb::class_<Context>>(nb::type<Context>()); }
+
+void bindContext(nb::module_ &ir) {
+  bindThreadPool(ir);
+
+  static PyType_Slot slots[] = {
+      slot(Py_tp_traverse, traverseContext), slot(Py_tp_clear, clearContext), {}};
+  nb::class_<Context> context(ir, "_Context", nb::type_slots(slots),
+                              "Owns the dialects, types and attributes that IR is made of.");
+  context
+      .def("__init__",
+           [](nb::pointer_and_handle<Context> self) {
+             new (self.p)
+                 Context(self.h, new MLIRContext(MLIRContext::Threading::DISABLED), /*owned=*/true);
+           })
+      .def_static("_get_live_count", Context::liveCount)
+      .def("_get_context_again", [](Context &self) { return contextObject(self); })
+      .def_prop_ro("_CAPIPtr",
+                   [](Context &self) {
+                     self.noteSharedWithC();
+                     return makeCapsule(self.get(), capsuleName);
+                   })
+      .def_static("_CAPICreate",
+                  [](nb::handle capsule) {
+                    auto *foreign =
+                        static_cast<MLIRContext *>(capsulePointer(capsule, capsuleName));
+                    return ContextObject{Context::wrapForeign(foreign, /*takeOwnership=*/true)};
+                  })
+      .def("__enter__",
+           [](Context &self) {
+             enterDefault(self, self.object());
+             return SelfObject{nb::borrow(self.object())};
+           })
+      .def(
+          "__exit__",
+          [](Context &self, nb::handle, nb::handle, nb::handle) { exitDefault(self.object()); },
+          nb::arg("exc_type").none(), nb::arg("exc_value").none(), nb::arg("traceback").none())
+      .def_prop_ro_static(
+          "current",
+          [](nb::handle) -> std::optional<ContextObject> {
+            if (Context *current = currentContext())
+              return contextObject(*current);
+            return std::nullopt;
+          },
+          "The innermost context that this thread has entered, or None.")
+      .def_prop_rw(
+          "allow_unregistered_dialects",
+          [](Context &self) { return self.get()->allowsUnregisteredDialects(); },
+          [](Context &self, bool allow) {
+            self.await();
+            self.get()->allowUnregisteredDialects(allow);
+            self.noteEdit();
+          },
+          "Whether ops, types and attributes of unknown dialects are accepted.")
+      .def(
+          "is_registered_operation",
+          [](Context &self, StringRef name) {
+            self.loadDialectOf(name);
+            return self.get()->isOperationRegistered(name);
+          },
+          nb::arg("operation_name"))
+      .def("load_all_available_dialects", &Context::loadAllDialects,
+           "Loads every registered dialect now. Otherwise each loads on first use.");
+  bindThreading(context);
 }
 
 } // namespace keel

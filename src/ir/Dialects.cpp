@@ -1,7 +1,7 @@
 // Dialect registries, and the dialects of a context.
 
+#include "context/Registry.h"
 #include "ir/Bindings.h"
-#include "ir/Registry.h"
 
 #include "mlir/InitAllDialects.h"
 #include "mlir/InitAllExtensions.h"

@@ -1,9 +1,9 @@
 // ir.Location.
 
+#include "context/Diagnostics.h"
+#include "context/Nesting.h"
 #include "ir/Bindings.h"
 #include "ir/Defaults.h"
-#include "ir/Diagnostics.h"
-#include "ir/Nesting.h"
 
 using namespace mlir;
 

@@ -1,8 +1,8 @@
 // ir.Module.
 
+#include "context/Diagnostics.h"
 #include "ir/Bindings.h"
 #include "ir/Defaults.h"
-#include "ir/Diagnostics.h"
 #include "ir/Source.h"
 
 #include "llvm/Support/MemoryBuffer.h"
@@ -108,7 +108,7 @@ void bindModule(nb::module_ &ir) {
           nb::arg("asm"), contextArg(), "Parses and verifies text or bytecode.")
       .staticMethod("parseFile", parseFile, nb::arg("path"), contextArg(),
                     "Parses and verifies a file of text or bytecode.")
-      .property("context", [](const ModuleRef &self) { return contextObject(self.op.anchor()); })
+      .property("context", [](const ModuleRef &self) { return contextObject(self.op.context()); })
       .property("operation", [](const ModuleRef &self) { return self.get(), AsOperation{self.op}; })
       .property("body",
                 [](const ModuleRef &self) {
@@ -120,7 +120,7 @@ void bindModule(nb::module_ &ir) {
       .property("_CAPIPtr",
                 [](const ModuleRef &self) {
                   Operation *op = self.get();
-                  self.op.anchor().noteSharedWithC();
+                  self.op.context().noteSharedWithC();
                   return makeCapsule(op, capsuleName);
                 })
       .staticMethod("_CAPICreate", fromCapsule)

@@ -1,11 +1,11 @@
 // ir.Operation, ir.OpView and their common base.
 
+#include "context/Diagnostics.h"
+#include "context/Registry.h"
+#include "context/Verify.h"
 #include "ir/Bindings.h"
 #include "ir/Defaults.h"
-#include "ir/Diagnostics.h"
-#include "ir/Registry.h"
 #include "ir/Source.h"
-#include "ir/Verify.h"
 #include "python/RawProperty.h"
 
 #include <structmember.h>
@@ -92,7 +92,7 @@ std::optional<AsOperation> parentOf(const OpRef &ref) {
 }
 
 Position nextTo(const OpRef &self, const OpRef &other, bool after) {
-  checkSameContext(self.anchor(), other, "other");
+  checkSameContext(self.context(), other, "other");
   Operation *neighbour = other.get();
   Operation *before = after ? neighbour->getNextNode() : neighbour;
   return {BlockRef(blockAround(neighbour), other.tree()),
@@ -107,7 +107,7 @@ void addParts(Class &cls) {
   addRawProperty<OpRef, whole<regionList>>(cls, "Operation.regions");
   addRawProperty<OpRef, whole<successorList>>(cls, "Operation.successors");
   cls.property("context",
-               [](const OpRef &self) { return self.get(), contextObject(self.anchor()); })
+               [](const OpRef &self) { return self.get(), contextObject(self.context()); })
       .mutableProperty(
           "location", [](const OpRef &self) { return self->getLoc(); },
           [](const OpRef &self, Location location) {
@@ -121,7 +121,7 @@ void addParts(Class &cls) {
       .property("operation", [](const OpRef &self) { return AsOperation{self}; })
       .property("_CAPIPtr", [](const OpRef &self) {
         Operation *op = self.get();
-        self.anchor().noteSharedWithC();
+        self.context().noteSharedWithC();
         return makeCapsule(op, capsuleName);
       });
 }
@@ -174,7 +174,7 @@ void addQueries(Class &cls) {
       .method(
           "is_before_in_block",
           [](const OpRef &self, const OpRef &other) {
-            checkSameContext(self.anchor(), other, "other");
+            checkSameContext(self.context(), other, "other");
             if (!self->getBlock() || self->getBlock() != other->getBlock())
               throwValueError("the two ops are not in the same block");
             return self->isBeforeInBlock(other.get());
@@ -206,7 +206,7 @@ void bindOperationClass(nb::module_ &ir) {
       .method(
           "replace_uses_of_with",
           [](const OpRef &self, const ValueRef &old, const ValueRef &replacement) {
-            checkSameContext(self.anchor(), old, "of");
+            checkSameContext(self.context(), old, "of");
             Operation *op = self.get();
             replaceUses(old, replacement, [&](Operation *user) { return user == op; });
           },

@@ -58,13 +58,13 @@ public:
 
   /// A custom printer must see the IR that was verified.
   AsmState &forPrinting() {
-    if (version != scope.anchor().version())
+    if (version != scope.context().version())
       renumber();
     return *state;
   }
   AsmState &forNames() { return *state; }
   bool covers(const OpRef &op) const { return scope->isAncestor(op.get()); }
-  const Anchor &anchor() const { return scope.anchor(); }
+  const ContextBase &context() const { return scope.context(); }
   int traverse(visitproc visit, void *arg) const { return scope.traverse(visit, arg); }
 
 private:
@@ -72,7 +72,7 @@ private:
     OpPrintingFlags safe = safeFlags(scope, flags);
     Operation *op = scope.get();
     runPrinter([&](llvm::raw_ostream &) { state = std::make_unique<AsmState>(op, safe); });
-    version = scope.anchor().version();
+    version = scope.context().version();
   }
 
   OpRef scope;
@@ -89,7 +89,7 @@ struct StateObject {
   Names &get(const Ref &printed) const {
     if (!names)
       throwRuntimeError("the AsmState was never initialized");
-    checkSameContext(names->anchor(), printed, "what is printed, unlike the AsmState,");
+    checkSameContext(names->context(), printed, "what is printed, unlike the AsmState,");
     return *names;
   }
   int traverse(visitproc visit, void *arg) const { return names ? names->traverse(visit, arg) : 0; }

@@ -1,8 +1,8 @@
 // Locations that point at the Python code that is running.
 
+#include "context/Nesting.h"
 #include "ir/Bindings.h"
 #include "ir/Defaults.h"
-#include "ir/Nesting.h"
 
 using namespace mlir;
 

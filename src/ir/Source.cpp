@@ -1,11 +1,11 @@
 #include "ir/Source.h"
 
-#include "ir/BytecodeCheck.h"
-#include "ir/Diagnostics.h"
-#include "ir/Nesting.h"
-#include "ir/Verify.h"
-#include "lifetime/Crossings.h"
+#include "compat/BytecodeCheck.h"
+#include "context/Diagnostics.h"
+#include "context/Nesting.h"
+#include "context/Verify.h"
 #include "lifetime/Edit.h"
+#include "lifetime/OutsideUses.h"
 
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Bytecode/BytecodeWriter.h"
@@ -135,7 +135,7 @@ std::string printOp(const OpRef &ref, OpPrintingFlags flags) {
 
 std::string writeBytecode(const OpRef &ref, std::optional<int64_t> version) {
   Operation *op = ref.get();
-  bool isSelfContained = !op->getBlock() && !ref.tree().mayHaveCrossings();
+  bool isSelfContained = !op->getBlock() && !ref.tree().mayHaveCrossTreeUses();
   if (Operation *user = isSelfContained ? nullptr : findUserOfOutside(op))
     throwValueError("{0} uses a value or block from outside the {1} that is being written",
                     user->getName(), op->getName());

@@ -2,8 +2,8 @@
 
 #pragma once
 
-#include "ir/Context.h"
-#include "ir/Nesting.h"
+#include "context/Context.h"
+#include "context/Nesting.h"
 
 #include "mlir/IR/OperationSupport.h"
 

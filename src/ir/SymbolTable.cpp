@@ -1,8 +1,8 @@
 // ir.SymbolTable.
 
+#include "context/Verify.h"
 #include "ir/Bindings.h"
 #include "ir/OpAttributes.h"
-#include "ir/Verify.h"
 
 #include "mlir/IR/SymbolTable.h"
 
@@ -42,13 +42,13 @@ public:
     };
     if (OpRef known = symbols.lookup(name); isCurrent(known))
       return known;
-    if (version == op.anchor().version())
+    if (version == op.context().version())
       return {};
     auto outdated = std::move(symbols);
     for (Operation &child : *block)
       if (StringAttr childName = nameOf(&child))
         symbols.try_emplace(childName, &child, op.tree());
-    version = op.anchor().version();
+    version = op.context().version();
     return symbols.lookup(name);
   }
 
@@ -60,14 +60,14 @@ public:
   }
 
   StringAttr insert(const OpRef &symbol) {
-    checkSameContext(op.anchor(), symbol, "operation");
+    checkSameContext(op.context(), symbol, "operation");
     StringAttr name = expectAttribute(symbol, nameAttribute, "name");
     BlockRef block = body();
     std::string unique = name.str();
     for (OpRef other = lookUp(unique); other && other != symbol; other = lookUp(unique))
       unique = (name.getValue() + "_" + Twine(renamings++)).str();
     // A miss, unlike a hit, has brought the index up to date.
-    bool upToDate = version == op.anchor().version();
+    bool upToDate = version == op.context().version();
 
     if (symbol->getBlock() != block.get()) {
       bool terminated = !block->empty() && block->back().hasTrait<OpTrait::IsTerminator>();
@@ -79,12 +79,12 @@ public:
     }
     symbols[name] = symbol;
     if (upToDate)
-      version = op.anchor().version();
+      version = op.context().version();
     return name;
   }
 
   void erase(const OpRef &symbol) const {
-    if (&symbol.anchor() != &op.anchor() || symbol->getParentOp() != op.get())
+    if (&symbol.context() != &op.context() || symbol->getParentOp() != op.get())
       throwValueError("the op is not in this symbol table");
     eraseOp(symbol);
   }

@@ -1,9 +1,9 @@
 // The base classes Type and Attribute, with TypeID and NamedAttribute.
 
+#include "context/Diagnostics.h"
+#include "context/Nesting.h"
 #include "ir/Bindings.h"
-#include "ir/Diagnostics.h"
 #include "ir/NamedAttribute.h"
-#include "ir/Nesting.h"
 #include "ir/Source.h"
 
 #include "mlir/AsmParser/AsmParser.h"

@@ -7,7 +7,7 @@
 
 #pragma once
 
-#include "ir/Context.h"
+#include "context/Context.h"
 #include "python/Class.h"
 
 #include "mlir/IR/AffineExpr.h"

@@ -1,8 +1,8 @@
 // ir.Value, its two kinds, and ir.OpOperand.
 
+#include "context/Registry.h"
 #include "ir/Bindings.h"
 #include "ir/Handles.h"
-#include "ir/Registry.h"
 #include "lifetime/EditSupport.h"
 #include "python/RawProperty.h"
 
@@ -60,8 +60,8 @@ struct UseIterator {
 
 Annotated<"mlir.ir.OpOperandIterator"> usesOf(const ValueRef &value) {
   std::vector<Use> uses;
-  if (value.tree().entangled)
-    sweepOrphansIfDue(value.anchor());
+  if (value.tree().hasCrossTreeUses)
+    sweepOrphansIfDue(value.context());
   for (OpOperand &use : value.get().getUses())
     uses.push_back({OpRef::reached(use.getOwner(), value.tree()), use.getOperandNumber(),
                     use.getOwner()->getNumOperands()});
@@ -115,7 +115,7 @@ void replaceUsesExcept(const ValueRef &self, const ValueRef &replacement,
   llvm::SmallPtrSet<Operation *, 4> kept;
   for (const OpRef &op :
        one ? ArrayRef(*one) : ArrayRef(std::get<SmallVector<OpRef>>(exceptions))) {
-    checkSameContext(self.anchor(), op, "an exception");
+    checkSameContext(self.context(), op, "an exception");
     kept.insert(op.get());
   }
   replaceUses(self, replacement, [&](Operation *user) { return !kept.contains(user); });
@@ -148,7 +148,7 @@ void bindValueClass(nb::module_ &ir) {
   addConstructor<&ValueRef::get>(cls)
       .property("location", [](Self<ValueRef> self) { return self->get().getLoc(); })
       .property("context",
-                [](Self<ValueRef> self) { return self->get(), contextObject(self->anchor()); })
+                [](Self<ValueRef> self) { return self->get(), contextObject(self->context()); })
 
       .property("uses", usesOf)
       .method(
@@ -156,7 +156,7 @@ void bindValueClass(nb::module_ &ir) {
           [](const ValueRef &self, Type type) {
             Context::of(self).own(type, "type");
             Value value = self.get();
-            Modification modification(self.anchor(), opAt(self));
+            Modification modification(self.context(), opAt(self));
             value.setType(type);
           },
           nb::arg("type"))
@@ -171,7 +171,7 @@ void bindValueClass(nb::module_ &ir) {
       .property("_CAPIPtr",
                 [](const ValueRef &self) {
                   Value value = self.get();
-                  self.anchor().noteSharedWithC();
+                  self.context().noteSharedWithC();
                   return makeCapsule(value.getAsOpaquePointer(), capsuleName);
                 })
       .staticMethod(
@@ -206,7 +206,7 @@ void bindKinds(nb::module_ &ir) {
           [](const ValueRef &self, Location location) {
             Context::of(self).own(location, "loc");
             BlockArgument value = asArgument(self);
-            Modification modification(self.anchor(), opAt(self));
+            Modification modification(self.context(), opAt(self));
             value.setLoc(location);
           },
           nb::arg("loc"));

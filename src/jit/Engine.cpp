@@ -1,6 +1,6 @@
 #include "jit/Engine.h"
 
-#include "ir/CrashGuard.h"
+#include "platform/CrashGuard.h"
 
 #include "mlir/ExecutionEngine/ExecutionEngine.h"
 #include "mlir/ExecutionEngine/OptUtils.h"

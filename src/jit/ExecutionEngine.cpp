@@ -1,11 +1,11 @@
 // The base class of mlir.execution_engine.ExecutionEngine, which adds what concerns ctypes.
 
-#include "ir/Diagnostics.h"
+#include "context/Diagnostics.h"
+#include "context/Verify.h"
 #include "ir/Handles.h"
-#include "ir/Verify.h"
 #include "jit/Bindings.h"
 #include "jit/Engine.h"
-#include "lifetime/Lease.h"
+#include "lifetime/TreeLock.h"
 
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
@@ -100,7 +100,7 @@ public:
       mlir::OwningOpRef<mlir::ModuleOp> copy = op.clone();
       std::string reasons;
       llvm::raw_string_ostream stream(reasons);
-      Hold hold(context);
+      ContextLock hold(context);
       mlir::ScopedDiagnosticHandler handler(context.get(), [&](mlir::Diagnostic &diagnostic) {
         if (diagnostic.getSeverity() == mlir::DiagnosticSeverity::Error)
           stream << "\n" << diagnostic.getLocation() << ": " << diagnostic;

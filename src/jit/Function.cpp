@@ -1,8 +1,8 @@
 #include "jit/Function.h"
 
-#include "ir/CrashGuard.h"
 #include "jit/Arrays.h"
 #include "jit/Scalars.h"
+#include "platform/CrashGuard.h"
 
 namespace keel::jit {
 namespace {

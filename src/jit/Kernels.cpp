@@ -1,13 +1,13 @@
 // mlir.jit.compile and the objects that it returns.
 
-#include "ir/CrashGuard.h"
-#include "ir/Diagnostics.h"
+#include "context/Diagnostics.h"
+#include "context/Verify.h"
 #include "ir/Handles.h"
-#include "ir/Verify.h"
 #include "jit/Arrays.h"
 #include "jit/Bindings.h"
 #include "jit/CodeGeneration.h"
-#include "lifetime/Lease.h"
+#include "lifetime/TreeLock.h"
+#include "platform/CrashGuard.h"
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -49,7 +49,7 @@ nb::typed<nb::object, Kernels> compile(const OpOrModule &source,
   std::optional<std::vector<Function>> functions;
   std::vector<std::pair<std::string, std::string>> stages;
   {
-    Hold hold(context);
+    ContextLock hold(context);
     std::optional<Lowered> lowered;
     if (!runGuarded([&] { lowered = lower(module, transforms); }))
       mlir::emitError(module.getLoc(), "MLIR crashed while lowering the module: ") << lastFault();

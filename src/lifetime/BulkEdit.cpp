@@ -1,9 +1,9 @@
 #include "lifetime/BulkEdit.h"
 
-#include "lifetime/Crossings.h"
 #include "lifetime/Cursor.h"
 #include "lifetime/EditSupport.h"
-#include "lifetime/Lease.h"
+#include "lifetime/OutsideUses.h"
+#include "lifetime/TreeLock.h"
 
 using namespace mlir;
 
@@ -18,16 +18,16 @@ SmallVector<OpRef> opsFrom(Block::iterator first, const BlockRef &block) {
 }
 
 void checkInBlock(const OpRef &op, const BlockRef &block, StringRef argument) {
-  checkSameContext(block.anchor(), op, argument);
+  checkSameContext(block.context(), op, argument);
   if (Block *expected = block.get(); op->getBlock() != expected)
     throwValueError("{0}, which is {1}, is not directly in this block", argument, op->getName());
 }
 
-void checkNoUser(Anchor &anchor, StringRef failure, function_ref<Operation *()> findUser) {
+void checkNoUser(ContextBase &context, StringRef failure, function_ref<Operation *()> findUser) {
   if (!findUser())
     return;
   // The user may be garbage that has not been swept yet.
-  sweepOrphans(anchor);
+  sweepOrphans(context);
   if (Operation *user = findUser())
     throwValueError("the block cannot be {0}: it is still used by {1} at {2}", failure,
                     user->getName(), user->getLoc());
@@ -35,12 +35,12 @@ void checkNoUser(Anchor &anchor, StringRef failure, function_ref<Operation *()> 
 
 /// Throws unless replaceUses() can put `replacements` in the place of the block's arguments.
 void checkReplacements(const BlockRef &block, ArrayRef<ValueRef> replacements) {
-  Anchor &anchor = block.anchor();
+  ContextBase &context = block.context();
   if (replacements.size() != block->getNumArguments())
     throwValueError("the block has {0} arguments, but `arguments` has {1} values",
                     block->getNumArguments(), replacements.size());
   for (auto [index, replacement] : llvm::enumerate(replacements)) {
-    checkSameContext(anchor, replacement, "a value in `arguments`");
+    checkSameContext(context, replacement, "a value in `arguments`");
     Value value = replacement.get();
     BlockArgument argument = block->getArgument(index);
     if (isa<BlockArgument>(value) && value.getParentBlock() == block.get())
@@ -49,30 +49,30 @@ void checkReplacements(const BlockRef &block, ArrayRef<ValueRef> replacements) {
       throwValueError("arguments[{0}] has type {1}, but the block's argument has type {2}", index,
                       value.getType(), argument.getType());
     if (&replacement.tree() != &block.tree())
-      Lease::checkCrossing(anchor, opAt(replacement));
+      TreeLock::checkCrossTreeUse(context, opAt(replacement));
     for (Operation *user : argument.getUsers())
-      Lease::checkWhole(anchor, user);
+      TreeLock::checkWhole(context, user);
   }
 }
 
 /// Nothing outside the block uses it.
 void destroyBlock(const BlockRef &ref, const char *call) {
-  Anchor &anchor = ref.anchor();
+  ContextBase &context = ref.context();
   Block *block = ref.get();
   Tree::Pin pin(ref.tree());
   {
-    Modification modification(anchor, ownerOf(block));
-    Cursor::noteRemoval(anchor, block, /*survives=*/false);
+    Modification modification(context, ownerOf(block));
+    Cursor::noteRemoval(context, block, /*survives=*/false);
     for (Operation &op : llvm::reverse(*block))
-      notifyErased(anchor, &op);
-    Lease::notifyBlockErased(anchor, block);
-    auto blamed = blame(anchor, call);
+      notifyErased(context, &op);
+    TreeLock::notifyBlockErased(context, block);
+    auto blamed = blame(context, call);
     block->dropAllReferences();
     block->erase();
   }
-  anchor.noteLayoutEdit();
-  if (ref.tree().entangled)
-    sweepOrphansIfDue(anchor);
+  context.noteLayoutEdit();
+  if (ref.tree().hasCrossTreeUses)
+    sweepOrphansIfDue(context);
 }
 
 void moveAll(ArrayRef<OpRef> ops, const Position &position) {
@@ -89,7 +89,7 @@ void spliceOps(const BlockRef &block, ArrayRef<OpRef> ops, const OpRef &before) 
   Place place = resolve(position);
   llvm::SmallPtrSet<Operation *, 16> seen;
   for (auto [index, op] : llvm::enumerate(ops)) {
-    checkSameContext(block.anchor(), op, "an op in `ops`");
+    checkSameContext(block.context(), op, "an op in `ops`");
     if (!seen.insert(op.get()).second)
       throwValueError("ops[{0}], which is {1}, is listed twice", index, op->getName());
     if (op == before)
@@ -107,13 +107,13 @@ BlockRef splitBlock(const BlockRef &block, const OpRef &op) {
 }
 
 void mergeBlock(const BlockRef &ref, const BlockRef &target, ArrayRef<ValueRef> arguments) {
-  Anchor &anchor = ref.anchor();
-  checkSameContext(anchor, target, "other");
+  ContextBase &context = ref.context();
+  checkSameContext(context, target, "other");
   Block *block = ref.get();
   if (target.get() == block)
     throwValueError("the block cannot be merged into itself");
-  Lease::checkInside(anchor, ownerOf(block));
-  checkNoUser(anchor, "merged",
+  TreeLock::checkInside(context, ownerOf(block));
+  checkNoUser(context, "merged",
               [&] { return block->use_empty() ? nullptr : *block->user_begin(); });
   checkReplacements(ref, arguments);
   Position end{target, {}};
@@ -130,8 +130,8 @@ void mergeBlock(const BlockRef &ref, const BlockRef &target, ArrayRef<ValueRef> 
 
 void eraseBlock(const BlockRef &ref) {
   Block *block = ref.get();
-  Lease::checkInside(ref.anchor(), ownerOf(block));
-  checkNoUser(ref.anchor(), "erased", [&] { return findOutsideUser(block); });
+  TreeLock::checkInside(ref.context(), ownerOf(block));
+  checkNoUser(ref.context(), "erased", [&] { return findOutsideUser(block); });
   destroyBlock(ref, "a call to erase()");
 }
 

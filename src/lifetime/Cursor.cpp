@@ -14,19 +14,19 @@ const Ref &refOf(const RegionRef &region) { return region.op; }
 
 } // namespace
 
-Cursor::Cursor(Anchor &anchor) : anchor(anchor) { anchor.cursors.push_back(this); }
+Cursor::Cursor(ContextBase &context) : context(context) { context.cursors.push_back(this); }
 
 Cursor::~Cursor() { leave(); }
 
 void Cursor::leave() {
-  auto found = llvm::find(llvm::reverse(anchor.cursors), this);
-  if (found != anchor.cursors.rend())
-    anchor.cursors.erase(std::prev(found.base()));
+  auto found = llvm::find(llvm::reverse(context.cursors), this);
+  if (found != context.cursors.rend())
+    context.cursors.erase(std::prev(found.base()));
 }
 
 template <typename ParentRef, typename NodeRef>
 ListCursor<ParentRef, NodeRef>::ListCursor(ParentRef list)
-    : CursorParent<ParentRef>{std::move(list)}, Cursor(refOf(this->parent).anchor()) {
+    : CursorParent<ParentRef>{std::move(list)}, Cursor(refOf(this->parent).context()) {
   if (auto *nodes = listOf(this->parent); !nodes->empty())
     upcoming = NodeRef(&nodes->front(), refOf(this->parent).tree());
 }

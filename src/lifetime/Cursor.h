@@ -13,13 +13,13 @@ public:
   Cursor(const Cursor &) = delete;
 
   /// Tells the cursors that an op or block is about to leave its place, and whether it `survives`.
-  static void noteRemoval(Anchor &anchor, const void *node, bool survives) {
-    for (Cursor *cursor : anchor.cursors)
+  static void noteRemoval(ContextBase &context, const void *node, bool survives) {
+    for (Cursor *cursor : context.cursors)
       cursor->onRemoval(node, survives);
   }
 
 protected:
-  explicit Cursor(Anchor &anchor);
+  explicit Cursor(ContextBase &context);
   virtual ~Cursor();
   /// Stops hearing of edits.
   void leave();
@@ -27,7 +27,7 @@ protected:
 private:
   virtual void onRemoval(const void *node, bool survives) = 0;
 
-  Anchor &anchor;
+  ContextBase &context;
 };
 
 /// Holds the parent ahead of the Cursor, so that the context outlives it.

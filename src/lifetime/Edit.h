@@ -23,13 +23,13 @@ struct Position {
 
 /// Where a new op goes. No Python code may run between the constructor and adopt().
 ///
-///   Destination destination(anchor, position, /*regionDepth=*/1);
+///   Destination destination(context, position, /*regionDepth=*/1);
 ///   state.addOperands(destination.use(value, "lhs"));
 ///   OpRef op = destination.adopt(Operation::create(state));
 class Destination {
 public:
   /// With no `position` the op will be detached. `regionDepth` is how deeply its regions will nest.
-  Destination(Anchor &anchor, const Position *position, unsigned regionDepth);
+  Destination(ContextBase &context, const Position *position, unsigned regionDepth);
 
   /// Checks an operand or a successor of the new op.
   mlir::Value use(const ValueRef &value, llvm::StringRef argument) {
@@ -52,28 +52,28 @@ public:
 private:
   void noteUse(const Ref &used, llvm::StringRef argument) {
     if (LLVM_UNLIKELY(&used.tree() != tree))
-      noteCrossing(used, argument);
+      noteCrossTreeUse(used, argument);
   }
-  void noteCrossing(const Ref &used, llvm::StringRef argument);
+  void noteCrossTreeUse(const Ref &used, llvm::StringRef argument);
 
-  Anchor &anchor;
+  ContextBase &context;
   Tree *tree = nullptr;
   mlir::Block *block = nullptr;
   mlir::Block::iterator before;
-  bool crosses = false;
+  bool hasCrossTreeUses = false;
 };
 
 /// Brackets a change to an op's attributes, properties, location or types, or to the types and
 /// locations of its blocks' arguments. The constructor throws if the op may not be edited now.
 class Modification {
 public:
-  Modification(Anchor &anchor, mlir::Operation *op);
-  explicit Modification(const OpRef &op) : Modification(op.anchor(), op.get()) {}
+  Modification(ContextBase &context, mlir::Operation *op);
+  explicit Modification(const OpRef &op) : Modification(op.context(), op.get()) {}
   Modification(const Modification &) = delete;
   ~Modification();
 
 private:
-  Anchor &anchor;
+  ContextBase &context;
   mlir::Operation *op;
 };
 

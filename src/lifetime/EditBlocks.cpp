@@ -2,7 +2,7 @@
 
 #include "lifetime/Cursor.h"
 #include "lifetime/EditSupport.h"
-#include "lifetime/Lease.h"
+#include "lifetime/TreeLock.h"
 
 using namespace mlir;
 
@@ -21,13 +21,13 @@ BlockRef createBlock(const RegionRef &ref, Block *before, TypeRange types,
   auto *block = new Block;
   region.getBlocks().insert(before ? before->getIterator() : region.end(), block);
   block->addArguments(types, locations);
-  ref.op.anchor().noteLayoutEdit();
+  ref.op.context().noteLayoutEdit();
   return {block, ref.op.tree()};
 }
 
 void moveBlockToEnd(const BlockRef &ref, const RegionRef &destination) {
-  Anchor &anchor = ref.anchor();
-  checkSameContext(anchor, destination.op, "the region");
+  ContextBase &context = ref.context();
+  checkSameContext(context, destination.op, "the region");
   Block *block = ref.get();
   Region &region = destination.get();
   Operation *newOwner = region.getParentOp();
@@ -42,23 +42,23 @@ void moveBlockToEnd(const BlockRef &ref, const RegionRef &destination) {
   Tree::Pin pin(source);
   Modification arrival(destination.op);
   if (Operation *oldOwner = block->getParentOp()) {
-    Modification departure(anchor, oldOwner);
-    entangle(source, oldOwner, target, newOwner);
-    Cursor::noteRemoval(anchor, block, /*survives=*/true);
+    Modification departure(context, oldOwner);
+    allowCrossTreeUses(source, oldOwner, target, newOwner);
+    Cursor::noteRemoval(context, block, /*survives=*/true);
     for (Operation &op : *block)
-      notifyErased(anchor, &op);
+      notifyErased(context, &op);
     block->getParent()->getBlocks().remove(block);
   }
   region.push_back(block);
-  anchor.noteLayoutEdit();
+  context.noteLayoutEdit();
   target.takeOver(block);
   for (Operation &op : *block)
-    notifyInserted(anchor, &op);
+    notifyInserted(context, &op);
 }
 
 ValueRef addArgument(const BlockRef &ref, Type type, Location location) {
   Block *block = ref.get();
-  Modification modification(ref.anchor(), ownerOf(block));
+  Modification modification(ref.context(), ownerOf(block));
   return {block->addArgument(type, location), ref.tree()};
 }
 
@@ -66,14 +66,14 @@ void eraseArgument(const BlockRef &ref, unsigned index) {
   Block *block = ref.get();
   BlockArgument argument = block->getArgument(index);
   if (!argument.use_empty())
-    sweepOrphans(ref.anchor());
+    sweepOrphans(ref.context());
   if (!argument.use_empty()) {
     Operation *user = *argument.user_begin();
     throwValueError("argument {0} cannot be erased: it is still used by {1} at {2}", index,
                     user->getName(), user->getLoc());
   }
-  Modification modification(ref.anchor(), ownerOf(block));
-  auto blamed = blame(ref.anchor(), "a call to erase_argument()");
+  Modification modification(ref.context(), ownerOf(block));
+  auto blamed = blame(ref.context(), "a call to erase_argument()");
   block->eraseArgument(index);
   ++erasedArguments;
 }

@@ -1,9 +1,9 @@
 // The edits that make, move and erase ops.
 
-#include "lifetime/Crossings.h"
 #include "lifetime/Cursor.h"
 #include "lifetime/EditSupport.h"
-#include "lifetime/Lease.h"
+#include "lifetime/OutsideUses.h"
+#include "lifetime/TreeLock.h"
 
 #include "mlir/IR/IRMapping.h"
 
@@ -13,7 +13,9 @@ namespace keel {
 namespace {
 
 /// Whether moving `op` out of `tree` leaves no use between them.
-bool leavesCleanly(Operation *op, const Tree &tree) { return !op->getBlock() && !tree.entangled; }
+bool leavesCleanly(Operation *op, const Tree &tree) {
+  return !op->getBlock() && !tree.hasCrossTreeUses;
+}
 
 void checkDepthAt(Operation *op, Block *destination) {
   if (!op->getNumRegions())
@@ -24,10 +26,10 @@ void checkDepthAt(Operation *op, Block *destination) {
 }
 
 /// MLIR compares the trait with each of an op's own, of which some have twenty.
-bool isTerminator(Anchor &anchor, OperationName name) {
+bool isTerminator(ContextBase &context, OperationName name) {
   const void *key = name.getAsOpaquePointer();
-  const void *&known = anchor.nonTerminators[llvm::DenseMapInfo<const void *>::getHashValue(key) %
-                                             anchor.nonTerminators.size()];
+  const void *&known = context.nonTerminators[llvm::DenseMapInfo<const void *>::getHashValue(key) %
+                                              context.nonTerminators.size()];
   if (known == key)
     return false;
   if (name.hasTrait<OpTrait::IsTerminator>())
@@ -54,13 +56,13 @@ Operation *deepCopy(Operation *op) {
 
 } // namespace
 
-Destination::Destination(Anchor &anchor, const Position *position, unsigned regionDepth)
-    : anchor(anchor) {
+Destination::Destination(ContextBase &context, const Position *position, unsigned regionDepth)
+    : context(context) {
   if (!position) {
-    anchor.await();
+    context.await();
     return;
   }
-  checkSameContext(anchor, position->block, "the insertion point");
+  checkSameContext(context, position->block, "the insertion point");
   Place place = resolve(*position);
   if (!position->before)
     checkNotAfterTerminator(*position);
@@ -71,47 +73,47 @@ Destination::Destination(Anchor &anchor, const Position *position, unsigned regi
   before = place.before;
 }
 
-void Destination::noteCrossing(const Ref &used, StringRef argument) {
-  checkSameContext(anchor, used, argument);
+void Destination::noteCrossTreeUse(const Ref &used, StringRef argument) {
+  checkSameContext(context, used, argument);
   if (!used.isAlive())
     return;
   if (tree) {
-    entangle(*tree, ownerOf(block), used.tree(), opAt(used));
+    allowCrossTreeUses(*tree, ownerOf(block), used.tree(), opAt(used));
   } else {
-    Lease::checkCrossing(anchor, opAt(used));
-    used.tree().entangled = true;
+    TreeLock::checkCrossTreeUse(context, opAt(used));
+    used.tree().hasCrossTreeUses = true;
   }
-  crosses = true;
+  hasCrossTreeUses = true;
 }
 
 OpRef Destination::adopt(Operation *op) {
-  anchor.noteLayoutEdit();
+  context.noteLayoutEdit();
   if (!tree) {
-    OpRef detached = OpRef::adopt(op, anchor);
-    detached.tree().entangled = crosses;
+    OpRef detached = OpRef::adopt(op, context);
+    detached.tree().hasCrossTreeUses = hasCrossTreeUses;
     return detached;
   }
   block->getOperations().insert(before, op);
-  if (LLVM_UNLIKELY(!anchor.leases.empty()))
-    notifyInserted(anchor, op);
+  if (LLVM_UNLIKELY(!context.treeLocks.empty()))
+    notifyInserted(context, op);
   return {op, *tree};
 }
 
-Modification::Modification(Anchor &anchor, Operation *op) : anchor(anchor), op(op) {
-  Lease::checkInside(anchor, op);
+Modification::Modification(ContextBase &context, Operation *op) : context(context), op(op) {
+  TreeLock::checkInside(context, op);
 }
 
 Modification::~Modification() {
-  anchor.noteEdit();
-  Lease::notify(anchor, op,
-                [&](RewriterBase::Listener &listener) { listener.notifyOperationModified(op); });
+  context.noteEdit();
+  TreeLock::notify(context, op,
+                   [&](RewriterBase::Listener &listener) { listener.notifyOperationModified(op); });
 }
 
 void checkNotAfterTerminator(const Position &position) {
   if (position.before)
     return;
   Block *block = position.block.get();
-  if (!block->empty() && isTerminator(position.block.anchor(), block->back().getName()))
+  if (!block->empty() && isTerminator(position.block.context(), block->back().getName()))
     throwIndexError("cannot insert at the end of a block that already has a terminator, {0}; use "
                     "InsertionPoint.at_block_terminator(block)",
                     block->back().getName());
@@ -119,7 +121,7 @@ void checkNotAfterTerminator(const Position &position) {
 
 void checkMove(const OpRef &ref, const Place &place) {
   Operation *op = ref.get();
-  Lease::checkWhole(ref.anchor(), op);
+  TreeLock::checkWhole(ref.context(), op);
   Operation *newParent = ownerOf(place.block);
   if (op->getNumRegions() && op->isAncestor(newParent))
     throwValueError("{0} cannot be moved into itself", op->getName());
@@ -127,8 +129,8 @@ void checkMove(const OpRef &ref, const Place &place) {
 }
 
 void moveOp(const OpRef &ref, const Position &position) {
-  Anchor &anchor = ref.anchor();
-  checkSameContext(anchor, position.block, "the destination");
+  ContextBase &context = ref.context();
+  checkSameContext(context, position.block, "the destination");
   Operation *op = ref.get();
   Place place = resolve(position);
   checkMove(ref, place);
@@ -138,25 +140,25 @@ void moveOp(const OpRef &ref, const Position &position) {
   Tree &source = ref.tree();
   bool changesTree = &source != &place.tree;
   if (!leavesCleanly(op, source))
-    entangle(source, op, place.tree, ownerOf(place.block));
+    allowCrossTreeUses(source, op, place.tree, ownerOf(place.block));
   Tree::Pin pin(source);
 
   OpBuilder::InsertPoint previous;
   if (Block *block = op->getBlock()) {
-    Cursor::noteRemoval(anchor, op, /*survives=*/true);
+    Cursor::noteRemoval(context, op, /*survives=*/true);
     if (changesTree)
-      notifyErased(anchor, op);
+      notifyErased(context, op);
     previous = {block, std::next(op->getIterator())};
     op->remove();
   }
   place.block->getOperations().insert(place.before, op);
-  anchor.noteLayoutEdit();
+  context.noteLayoutEdit();
 
   if (changesTree || !previous.isSet()) {
     place.tree.takeOver(op);
-    notifyInserted(anchor, op);
+    notifyInserted(context, op);
   } else {
-    Lease::notify(anchor, op, [&](RewriterBase::Listener &listener) {
+    TreeLock::notify(context, op, [&](RewriterBase::Listener &listener) {
       listener.notifyOperationInserted(op, previous);
     });
   }
@@ -164,54 +166,54 @@ void moveOp(const OpRef &ref, const Position &position) {
 
 void detachOp(const OpRef &ref) {
   Operation *op = ref.get();
-  Anchor &anchor = ref.anchor();
+  ContextBase &context = ref.context();
   if (!op->getBlock())
     throwValueError("{0} is already detached", op->getName());
-  Lease::checkWhole(anchor, op);
-  Lease::checkCrossing(anchor, op);
+  TreeLock::checkWhole(context, op);
+  TreeLock::checkCrossTreeUse(context, op);
 
   Tree &source = ref.tree();
   Tree::Pin pin(source);
-  Cursor::noteRemoval(anchor, op, /*survives=*/true);
-  notifyErased(anchor, op);
+  Cursor::noteRemoval(context, op, /*survives=*/true);
+  notifyErased(context, op);
   op->remove();
-  anchor.noteLayoutEdit();
-  Tree &detached = Tree::create(anchor, op, /*owned=*/true);
+  context.noteLayoutEdit();
+  Tree &detached = Tree::create(context, op, /*owned=*/true);
   if (findOutsideUser(op) || findUserOfOtherTree(op))
-    source.entangled = detached.entangled = true;
+    source.hasCrossTreeUses = detached.hasCrossTreeUses = true;
 }
 
 void eraseOp(const OpRef &ref) {
   Operation *op = ref.get();
-  Anchor &anchor = ref.anchor();
-  Lease::checkWhole(anchor, op);
+  ContextBase &context = ref.context();
+  TreeLock::checkWhole(context, op);
   if (!op->getBlock() && !ref.tree().owned)
     throwValueError("{0} belongs to another extension", op->getName());
   if (findOutsideUser(op)) {
     // The user may be garbage that has not been swept yet.
-    sweepOrphans(anchor);
+    sweepOrphans(context);
     if (Operation *user = findOutsideUser(op))
       throwValueError("{0} cannot be erased: it is still used by {1} at {2}", op->getName(),
                       user->getName(), user->getLoc());
   }
 
   Tree::Pin pin(ref.tree());
-  Cursor::noteRemoval(anchor, op, /*survives=*/false);
-  notifyErased(anchor, op);
+  Cursor::noteRemoval(context, op, /*survives=*/false);
+  notifyErased(context, op);
   {
-    auto blamed = blame(anchor, "a call to erase()");
+    auto blamed = blame(context, "a call to erase()");
     // In invalid IR one region can use the values of another, which goes first.
     op->dropAllReferences();
     op->erase();
   }
-  anchor.noteLayoutEdit();
-  if (ref.tree().entangled)
-    sweepOrphansIfDue(anchor);
+  context.noteLayoutEdit();
+  if (ref.tree().hasCrossTreeUses)
+    sweepOrphansIfDue(context);
 }
 
 OpRef cloneOp(const OpRef &ref, const Position *position) {
   Operation *op = ref.get();
-  Destination destination(ref.anchor(), position, position ? regionHeight(op) : 0);
+  Destination destination(ref.context(), position, position ? regionHeight(op) : 0);
   if (!leavesCleanly(op, ref.tree()))
     destination.use(ref, "the op");
   return destination.adopt(deepCopy(op));

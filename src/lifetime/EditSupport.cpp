@@ -1,7 +1,7 @@
 #include "lifetime/EditSupport.h"
 
-#include "lifetime/Crossings.h"
-#include "lifetime/Lease.h"
+#include "lifetime/OutsideUses.h"
+#include "lifetime/TreeLock.h"
 
 #include "mlir/IR/Iterators.h"
 
@@ -21,8 +21,8 @@ Place resolve(const Position &position) {
     before = block->end();
   }
   Tree &tree = position.before ? position.before.tree() : position.block.tree();
-  if (!tree.anchor.leases.empty())
-    Lease::checkInside(tree.anchor, ownerOf(block));
+  if (!tree.context.treeLocks.empty())
+    TreeLock::checkInside(tree.context, ownerOf(block));
   return {block, before, tree};
 }
 
@@ -54,12 +54,12 @@ void checkDepth(unsigned depth) {
     throwValueError("regions would nest {0} deep, and the limit is {1}", depth, maxRegionDepth);
 }
 
-void entangle(Tree &first, Operation *inFirst, Tree &second, Operation *inSecond) {
+void allowCrossTreeUses(Tree &first, Operation *inFirst, Tree &second, Operation *inSecond) {
   if (&first == &second)
     return;
-  Lease::checkCrossing(first.anchor, inFirst);
-  Lease::checkCrossing(second.anchor, inSecond);
-  first.entangled = second.entangled = true;
+  TreeLock::checkCrossTreeUse(first.context, inFirst);
+  TreeLock::checkCrossTreeUse(second.context, inSecond);
+  first.hasCrossTreeUses = second.hasCrossTreeUses = true;
 }
 
 Block *blockAround(Operation *op) {
@@ -84,15 +84,15 @@ Operation *opAt(const Ref &ref) {
                      : Value::getFromOpaquePointer(watch.object).getParentBlock());
 }
 
-void notifyInserted(Anchor &anchor, Operation *op) {
-  Lease::notify(anchor, op, [&](RewriterBase::Listener &listener) {
+void notifyInserted(ContextBase &context, Operation *op) {
+  TreeLock::notify(context, op, [&](RewriterBase::Listener &listener) {
     op->walk<WalkOrder::PreOrder>(
         [&](Operation *inserted) { listener.notifyOperationInserted(inserted, {}); });
   });
 }
 
-void notifyErased(Anchor &anchor, Operation *op) {
-  Lease::notify(anchor, op, [&](RewriterBase::Listener &listener) {
+void notifyErased(ContextBase &context, Operation *op) {
+  TreeLock::notify(context, op, [&](RewriterBase::Listener &listener) {
     op->walk<WalkOrder::PostOrder, ReverseIterator>(
         [&](Operation *erased) { listener.notifyOperationErased(erased); });
   });

@@ -23,22 +23,23 @@ unsigned regionDepth(mlir::Block *block);
 /// Throws ValueError if ops `depth` regions deep would be too deep.
 void checkDepth(unsigned depth);
 
-/// Throws if a lease forbids uses between two trees, given by an op of each. Otherwise allows them.
-void entangle(Tree &first, mlir::Operation *inFirst, Tree &second, mlir::Operation *inSecond);
+/// Throws if a lock forbids uses between two trees, given by an op of each. Otherwise allows them.
+void allowCrossTreeUses(Tree &first, mlir::Operation *inFirst, Tree &second,
+                        mlir::Operation *inSecond);
 
 /// The op that `ref`, which is alive, stands for or lies in.
 mlir::Operation *opAt(const Ref &ref);
 
 // These tell the listeners of `op` and of all inside it.
-void notifyInserted(Anchor &anchor, mlir::Operation *op);
-void notifyErased(Anchor &anchor, mlir::Operation *op);
+void notifyInserted(ContextBase &context, mlir::Operation *op);
+void notifyErased(ContextBase &context, mlir::Operation *op);
 
 /// How many block arguments this thread has erased, which no listener hears of.
 inline thread_local unsigned erasedArguments = 0;
 
 /// Blames the deaths in its lifetime on `call`.
-inline auto blame(Anchor &anchor, const char *call) {
-  return llvm::SaveAndRestore(anchor.destroyer, call);
+inline auto blame(ContextBase &context, const char *call) {
+  return llvm::SaveAndRestore(context.destroyer, call);
 }
 
 } // namespace keel

@@ -1,7 +1,7 @@
 // The edits that change what an op uses.
 
 #include "lifetime/EditSupport.h"
-#include "lifetime/Lease.h"
+#include "lifetime/TreeLock.h"
 
 using namespace mlir;
 
@@ -11,18 +11,18 @@ namespace {
 /// Checks that `user` may start to use `used`, and runs `edit`.
 template <typename UsedRef, typename Edit>
 void redirect(const OpRef &user, const UsedRef &used, StringRef argument, Edit edit) {
-  Anchor &anchor = user.anchor();
-  checkSameContext(anchor, used, argument);
+  ContextBase &context = user.context();
+  checkSameContext(context, used, argument);
   Operation *op = user.get();
   auto target = used.get();
-  Lease::checkWhole(anchor, op);
-  entangle(user.tree(), op, used.tree(), opAt(used));
+  TreeLock::checkWhole(context, op);
+  allowCrossTreeUses(user.tree(), op, used.tree(), opAt(used));
   {
-    Modification modification(anchor, op);
+    Modification modification(context, op);
     edit(op, target);
   }
-  if (user.tree().entangled)
-    sweepOrphansIfDue(anchor);
+  if (user.tree().hasCrossTreeUses)
+    sweepOrphansIfDue(context);
 }
 
 } // namespace
@@ -39,8 +39,8 @@ void setSuccessor(const OpRef &op, unsigned index, const BlockRef &block) {
 
 void replaceUses(const ValueRef &from, const ValueRef &to,
                  llvm::function_ref<bool(Operation *)> filter) {
-  Anchor &anchor = from.anchor();
-  checkSameContext(anchor, to, "the replacement");
+  ContextBase &context = from.context();
+  checkSameContext(context, to, "the replacement");
   Value old = from.get(), replacement = to.get();
   if (old == replacement)
     return;
@@ -50,21 +50,21 @@ void replaceUses(const ValueRef &from, const ValueRef &to,
     if (!filter || filter(use.getOwner()))
       uses.push_back(&use);
   for (OpOperand *use : uses)
-    Lease::checkWhole(anchor, use->getOwner());
-  // The users may be in any tree that is entangled with that of `from`.
+    TreeLock::checkWhole(context, use->getOwner());
+  // The users may be in any tree that uses that of `from`.
   if (!uses.empty() && (&from.tree() != &to.tree())) {
-    entangle(from.tree(), opAt(from), to.tree(), opAt(to));
+    allowCrossTreeUses(from.tree(), opAt(from), to.tree(), opAt(to));
     for (OpOperand *use : uses)
-      Lease::checkCrossing(anchor, use->getOwner());
+      TreeLock::checkCrossTreeUse(context, use->getOwner());
   }
 
   for (OpOperand *use : uses) {
-    Modification modification(anchor, use->getOwner());
+    Modification modification(context, use->getOwner());
     use->set(replacement);
   }
   // The old definer may now be dead code, which a driver wants to see again.
   if (Operation *definer = old.getDefiningOp())
-    Lease::notify(anchor, definer, [&](RewriterBase::Listener &listener) {
+    TreeLock::notify(context, definer, [&](RewriterBase::Listener &listener) {
       listener.notifyOperationModified(definer);
     });
 }

@@ -1,6 +1,6 @@
 #include "lifetime/Refs.h"
 
-#include "lifetime/Crossings.h"
+#include "lifetime/OutsideUses.h"
 
 using namespace mlir;
 
@@ -35,7 +35,7 @@ Watch *watchFor(Value value, Tree &tree) {
 }
 
 Tree &treeReached(Operation *op, Tree &origin) {
-  return op ? Tree::containing(origin.anchor, op) : origin;
+  return op ? Tree::containing(origin.context, op) : origin;
 }
 
 } // namespace
@@ -52,7 +52,7 @@ void Ref::throwStale(const char *noun, const char *relation) const {
 OpRef::OpRef(Operation *op, Tree &tree) : Ref(watchFor(op, tree)) {}
 
 OpRef OpRef::reached(Operation *op, Tree &origin) {
-  return {op, origin.mayHaveCrossings() ? treeReached(op, origin) : origin};
+  return {op, origin.mayHaveCrossTreeUses() ? treeReached(op, origin) : origin};
 }
 
 BlockRef::BlockRef(Block *block, Tree &tree) : Ref(watchFor(block, tree)) {}
@@ -60,7 +60,8 @@ BlockRef::BlockRef(Block *block, Tree &tree) : Ref(watchFor(block, tree)) {}
 BlockRef BlockRef::reached(Block *block, Tree &origin) {
   if (!block)
     throwValueError("the successor has no block");
-  return {block, origin.mayHaveCrossings() ? treeReached(block->getParentOp(), origin) : origin};
+  return {block,
+          origin.mayHaveCrossTreeUses() ? treeReached(block->getParentOp(), origin) : origin};
 }
 
 ValueRef::ValueRef(Value value, Tree &tree) : Ref(watchFor(value, tree)) {
@@ -70,7 +71,7 @@ ValueRef::ValueRef(Value value, Tree &tree) : Ref(watchFor(value, tree)) {
 
 ValueRef ValueRef::reached(Value value, Tree &origin) {
   return {value,
-          value && origin.mayHaveCrossings() ? treeReached(opAround(value), origin) : origin};
+          value && origin.mayHaveCrossTreeUses() ? treeReached(opAround(value), origin) : origin};
 }
 
 void ValueRef::throwNotOneResult(Operation *op) {

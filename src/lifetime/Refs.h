@@ -19,7 +19,7 @@ public:
   ~Ref() {
     if (!watch)
       return;
-    nb::handle context = watch->tree->anchor.object();
+    nb::handle context = watch->tree->context.object();
     if (--watch->refs == 0)
       Tree::release(watch);
     context.dec_ref();
@@ -31,7 +31,7 @@ public:
   bool isAlive() const {
     if (!watch)
       return false;
-    watch->tree->anchor.await();
+    watch->tree->context.await();
     return watch->isAlive();
   }
 
@@ -42,11 +42,11 @@ public:
     return *watch;
   }
   Tree &tree() const { return *getWatch().tree; }
-  Anchor &anchor() const { return tree().anchor; }
+  ContextBase &context() const { return tree().context; }
   const void *address() const { return watch ? watch->object : nullptr; }
 
   int traverse(visitproc visit, void *arg) const {
-    return watch ? visit(watch->tree->anchor.object().ptr(), arg) : 0;
+    return watch ? visit(watch->tree->context.object().ptr(), arg) : 0;
   }
 
 protected:
@@ -55,7 +55,7 @@ protected:
       return;
     if (watch->refs++ == 0)
       ++watch->tree->pins;
-    watch->tree->anchor.object().inc_ref();
+    watch->tree->context.object().inc_ref();
   }
 
   void *checked(const char *noun, const char *relation) const {
@@ -78,12 +78,12 @@ public:
   OpRef() = default;
   OpRef(mlir::Operation *op, Tree &tree);
   /// For an op from anywhere. Takes time in proportion to its depth.
-  OpRef(mlir::Operation *op, Anchor &anchor) : OpRef(op, Tree::containing(anchor, op)) {}
+  OpRef(mlir::Operation *op, ContextBase &context) : OpRef(op, Tree::containing(context, op)) {}
   /// For an op found by following a use from `origin`.
   static OpRef reached(mlir::Operation *op, Tree &origin);
   /// Takes ownership of a new top-level op that uses nothing outside itself.
-  static OpRef adopt(mlir::Operation *op, Anchor &anchor) {
-    return {op, Tree::create(anchor, op, /*owned=*/true)};
+  static OpRef adopt(mlir::Operation *op, ContextBase &context) {
+    return {op, Tree::create(context, op, /*owned=*/true)};
   }
 
   mlir::Operation *get() const { return static_cast<mlir::Operation *>(checked("operation", "")); }
@@ -156,9 +156,9 @@ private:
   unsigned index = 0;
 };
 
-/// Throws ValueError unless `ref`, which is the argument `argument`, belongs to `anchor`.
-inline void checkSameContext(const Anchor &anchor, const Ref &ref, llvm::StringRef argument) {
-  if (LLVM_UNLIKELY(&ref.anchor() != &anchor))
+/// Throws ValueError unless `ref`, which is the argument `argument`, belongs to `context`.
+inline void checkSameContext(const ContextBase &context, const Ref &ref, llvm::StringRef argument) {
+  if (LLVM_UNLIKELY(&ref.context() != &context))
     throwValueError("{0} belongs to another context", argument);
 }
 

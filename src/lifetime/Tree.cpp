@@ -1,6 +1,6 @@
 #include "lifetime/Tree.h"
 
-#include "lifetime/Crossings.h"
+#include "lifetime/OutsideUses.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/SmallPtrSet.h"
@@ -13,14 +13,14 @@ namespace {
 void addOrphan(Tree &tree) {
   if (tree.orphanIndex)
     return;
-  tree.orphanIndex = tree.anchor.orphans.size();
-  tree.anchor.orphans.push_back(&tree);
+  tree.orphanIndex = tree.context.orphans.size();
+  tree.context.orphans.push_back(&tree);
 }
 
 void removeOrphan(Tree &tree) {
   if (!tree.orphanIndex)
     return;
-  std::vector<Tree *> &orphans = tree.anchor.orphans;
+  std::vector<Tree *> &orphans = tree.context.orphans;
   orphans[*tree.orphanIndex] = orphans.back();
   orphans.back()->orphanIndex = tree.orphanIndex;
   orphans.pop_back();
@@ -102,9 +102,9 @@ private:
     for (size_t i = 0; i < group.size(); ++i) {
       Tree &member = *group[i];
       Operation *root = ownedRoot(member);
-      if (member.anchor.isSharedWithC())
+      if (member.context.isSharedWithC())
         member.takeOver(root);
-      if (member.isPinned() || (member.mayHaveCrossings() && findOutsideUser(root, staysAlive)))
+      if (member.isPinned() || (member.mayHaveCrossTreeUses() && findOutsideUser(root, staysAlive)))
         return false;
     }
     return true;
@@ -117,12 +117,12 @@ private:
       return false;
     };
     for (Tree *member : group) {
-      if (member->mayHaveCrossings())
+      if (member->mayHaveCrossTreeUses())
         findUserOfOtherTree(ownedRoot(*member), reconsider);
       ownedRoot(*member)->dropAllReferences();
     }
     for (Tree *member : group) {
-      member->anchor.noteLayoutEdit();
+      member->context.noteLayoutEdit();
       ownedRoot(*member)->destroy();
       discard(*member);
     }
@@ -148,8 +148,8 @@ constexpr size_t fewOrphans = 16;
 
 } // namespace
 
-Tree &Tree::create(Anchor &anchor, Operation *root, bool owned) {
-  std::unique_ptr<Tree> tree(new Tree{.anchor = anchor, .owned = owned});
+Tree &Tree::create(ContextBase &context, Operation *root, bool owned) {
+  std::unique_ptr<Tree> tree(new Tree{.context = context, .owned = owned});
   void *allocation = allocationOf(root);
   tree->root = Watch::find(allocation);
   if (tree->root)
@@ -160,10 +160,10 @@ Tree &Tree::create(Anchor &anchor, Operation *root, bool owned) {
   return *tree.release();
 }
 
-Tree &Tree::containing(Anchor &anchor, Operation *op) {
+Tree &Tree::containing(ContextBase &context, Operation *op) {
   Operation *root = rootOf(op);
   Watch *watch = Watch::find(allocationOf(root));
-  return watch ? *watch->tree : create(anchor, root, /*owned=*/false);
+  return watch ? *watch->tree : create(context, root, /*owned=*/false);
 }
 
 void Tree::takeOver(Operation *op) {
@@ -192,30 +192,30 @@ void Tree::unpin() noexcept {
   --pins;
   if (LLVM_LIKELY(isPinned()))
     return;
-  if (anchor.held)
+  if (context.held)
     return addOrphan(*this);
-  Anchor &context = anchor;
+  ContextBase &owner = context;
   Collector collector;
   collector.add(*this);
   collector.run();
-  if (context.orphans.size() > 2 * std::max(context.orphansAfterSweep, fewOrphans))
-    sweepOrphans(context);
+  if (owner.orphans.size() > 2 * std::max(owner.orphansAfterSweep, fewOrphans))
+    sweepOrphans(owner);
 }
 
-void sweepOrphans(Anchor &anchor) noexcept {
-  if (anchor.held || anchor.orphans.empty())
+void sweepOrphans(ContextBase &context) noexcept {
+  if (context.held || context.orphans.empty())
     return;
   // The newest are examined first. They use the older ones, whose search then ends at once.
   Collector collector;
-  for (Tree *tree : anchor.orphans)
+  for (Tree *tree : context.orphans)
     collector.add(*tree);
   collector.run();
-  anchor.orphansAfterSweep = anchor.orphans.size();
+  context.orphansAfterSweep = context.orphans.size();
 }
 
-void sweepOrphansIfDue(Anchor &anchor) noexcept {
-  if (anchor.orphans.size() <= fewOrphans || anchor.orphansAfterSweep-- == 0)
-    sweepOrphans(anchor);
+void sweepOrphansIfDue(ContextBase &context) noexcept {
+  if (context.orphans.size() <= fewOrphans || context.orphansAfterSweep-- == 0)
+    sweepOrphans(context);
 }
 
 } // namespace keel

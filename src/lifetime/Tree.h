@@ -2,13 +2,13 @@
 
 #pragma once
 
-#include "lifetime/Anchor.h"
+#include "lifetime/ContextBase.h"
 #include "lifetime/Watch.h"
 
 namespace keel {
 
 struct Tree {
-  Anchor &anchor;
+  ContextBase &context;
   /// Kept even when it has no Refs. Null once the root has moved into another tree.
   Watch *root = nullptr;
   /// The number of this tree's Watches that have Refs.
@@ -20,19 +20,19 @@ struct Tree {
   /// Whether the root has been handed out as an ir.Module.
   bool isModule = false;
   /// Whether uses may lead into or out of the tree.
-  bool entangled = false;
-  /// The Anchor::version() at which the root last verified.
+  bool hasCrossTreeUses = false;
+  /// The ContextBase::version() at which the root last verified.
   uint64_t verifiedVersion = 0;
-  /// Its place in Anchor::orphans.
+  /// Its place in ContextBase::orphans.
   std::optional<size_t> orphanIndex = std::nullopt;
 
   bool isPinned() const { return pins > deadPins.load(std::memory_order_relaxed); }
-  bool mayHaveCrossings() const { return entangled || anchor.isSharedWithC(); }
+  bool mayHaveCrossTreeUses() const { return hasCrossTreeUses || context.isSharedWithC(); }
 
   /// A tree for `root`, which must get a Ref at once.
-  static Tree &create(Anchor &anchor, mlir::Operation *root, bool owned);
+  static Tree &create(ContextBase &context, mlir::Operation *root, bool owned);
   /// The tree that `op` really is in. If it is a new one, something in it must get a Ref at once.
-  static Tree &containing(Anchor &anchor, mlir::Operation *op);
+  static Tree &containing(ContextBase &context, mlir::Operation *op);
 
   /// Takes over the Watches of `op` or `block` and of all inside it, which has moved here.
   void takeOver(mlir::Operation *op);
@@ -57,8 +57,8 @@ private:
 };
 
 /// Frees the orphans that nothing uses any more.
-void sweepOrphans(Anchor &anchor) noexcept;
+void sweepOrphans(ContextBase &context) noexcept;
 /// The same after an edit that removed uses, as often as a constant cost for each edit allows.
-void sweepOrphansIfDue(Anchor &anchor) noexcept;
+void sweepOrphansIfDue(ContextBase &context) noexcept;
 
 } // namespace keel

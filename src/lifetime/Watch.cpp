@@ -82,7 +82,7 @@ void markDead(Watch &watch, const char *destroyer) {
   SpinLock lock;
   Watch *watch = slot.load(std::memory_order_acquire);
   if (watch && watch->allocation == pointer)
-    markDead(*watch, watch->tree->anchor.destroyer);
+    markDead(*watch, watch->tree->context.destroyer);
 }
 
 [[gnu::always_inline]] inline void noteFreed(const void *pointer) {

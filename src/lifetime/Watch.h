@@ -1,10 +1,10 @@
 // Which IR is alive and who owns it. docs/ownership.md gives the rules as users see them.
 //
-//   Ref --> Watch --> Tree --> Anchor
+//   Ref --> Watch --> Tree --> ContextBase
 //
 // A Ref is one handle. All Refs to an op, block or block argument share its Watch, which learns of
-// the object's death from free(). A Tree is a top-level op with all that is nested in it. An Anchor
-// is the part of a context that concerns lifetimes.
+// the object's death from free(). A Tree is a top-level op with all that is nested in it. A
+// ContextBase is the part of a context that concerns lifetimes.
 //
 // A Watch is alive, then dead for good. A Tree is pinned while it has live Watches with Refs; after
 // that it is freed, or is an orphan for as long as another tree uses its values or blocks.

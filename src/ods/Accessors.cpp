@@ -1,6 +1,6 @@
 #include "ods/Accessors.h"
 
-#include "ir/Diagnostics.h"
+#include "context/Diagnostics.h"
 #include "ir/OpAttributes.h"
 #include "ods/Draft.h"
 

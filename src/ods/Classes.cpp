@@ -1,10 +1,10 @@
 // From the rows of a generated module to its classes and functions.
 
-#include "ir/Registry.h"
+#include "context/Registry.h"
 #include "ods/Accessors.h"
 #include "ods/Bindings.h"
 #include "ods/Conversion.h"
-#include "ods/Routine.h"
+#include "ods/OpCallable.h"
 
 using namespace nanobind::literals;
 
@@ -21,13 +21,13 @@ static nb::list segmentShapes(const OpSpec &spec, Kind kind) {
 }
 
 static nb::object makeProperty(const OpSpec &spec, const Member &member) {
-  auto routineIf = [&](bool wanted, Role role) {
-    return wanted ? makeRoutine(role, spec, &member) : nb::none();
+  auto callableIf = [&](bool wanted, Role role) {
+    return wanted ? makeOpCallable(role, spec, &member) : nb::none();
   };
   nb::handle property(reinterpret_cast<PyObject *>(&PyProperty_Type));
-  return property(makeRoutine(Role::Getter, spec, &member),
-                  routineIf(isWritable(member), Role::Setter),
-                  routineIf(isRemovable(member), Role::Deleter));
+  return property(makeOpCallable(Role::Getter, spec, &member),
+                  callableIf(isWritable(member), Role::Setter),
+                  callableIf(isRemovable(member), Role::Deleter));
 }
 
 static nb::object makeClass(const OpSpec &spec, nb::handle moduleName) {
@@ -40,7 +40,7 @@ static nb::object makeClass(const OpSpec &spec, nb::handle moduleName) {
   if (spec.results.segmented)
     members["_ODS_RESULT_SEGMENTS"] = segmentShapes(spec, Kind::Result);
   members["_ODS_REGIONS"] = nb::make_tuple(spec.numFixedRegions, !spec.hasVariadicRegions);
-  members["__init__"] = makeRoutine(Role::Init, spec);
+  members["__init__"] = makeOpCallable(Role::Init, spec);
   for (const Member &member : spec.members) {
     if (accessorName(member).empty())
       continue;
@@ -61,7 +61,7 @@ static void defineOps(const nb::dict &module, const nb::tuple &rows, bool replac
     nb::object cls = makeClass(spec, moduleName);
     module[spec.className] = cls;
     nb::setattr(dialect, spec.className, cls);
-    module[spec.functionName] = makeRoutine(Role::Function, spec, nullptr, cls);
+    module[spec.functionName] = makeOpCallable(Role::Function, spec, nullptr, cls);
     if (replace || !hasOpClass(spec.name))
       registerOpClass(spec.name, cls, /*replace=*/true);
   }
@@ -72,7 +72,7 @@ static void defineOps(const nb::dict &module, const nb::tuple &rows, bool replac
 void bindOds(nb::module_ &root, nb::module_ &ir) {
   nb::module_ module = root.def_submodule("ods", "What generated op modules run on.");
   ods::bindConversion(module, ir);
-  ods::bindRoutine(module);
+  ods::bindOpCallable(module);
   ods::bindGenericBuilders();
   ods::bindInterfaces(ir);
   module.def("define_ops", ods::defineOps, "module"_a, "rows"_a, "replace"_a,

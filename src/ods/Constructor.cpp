@@ -1,6 +1,6 @@
 #include "ods/Constructor.h"
 
-#include "ods/Resolved.h"
+#include "ods/BoundSpec.h"
 
 using namespace mlir;
 
@@ -9,8 +9,8 @@ namespace {
 
 class Constructor {
 public:
-  Constructor(const BuildRequest &request, Draft &draft, Resolved &resolved)
-      : request(request), spec(request.spec), draft(draft), resolved(resolved) {}
+  Constructor(const BuildRequest &request, Draft &draft, BoundSpec &bound)
+      : request(request), spec(request.spec), draft(draft), bound(bound) {}
 
   OpRef build();
 
@@ -29,7 +29,7 @@ private:
   const BuildRequest &request;
   const OpSpec &spec;
   Draft &draft;
-  Resolved &resolved;
+  BoundSpec &bound;
   SmallVector<int32_t, 8> operandSizes, resultSizes;
   SmallVector<NamedAttribute, 2> properties;
 };
@@ -62,7 +62,7 @@ unsigned Constructor::addNestedOperands(const Member &member) {
     forEachItem(value, nameOf(member), "a sequence of sequences of Values",
                 [&](nb::handle part) { sizes.push_back(draft.addOperands(part, nameOf(member))); });
   draft.context.await();
-  draft.attributes.emplace_back(resolved.attributeName(sizesMember),
+  draft.attributes.emplace_back(bound.attributeName(sizesMember),
                                 DenseI32ArrayAttr::get(draft.context.get(), sizes));
   return draft.operands.size() - before;
 }
@@ -82,9 +82,9 @@ void Constructor::addAttribute(const Member &member, nb::handle value) {
   bool isProperty = member.kind == Kind::Property;
   Attribute attribute = readAttribute(spec, member, value, nameOf(member), draft.context);
   if (attribute && isProperty)
-    properties.emplace_back(resolved.attributeName(member), attribute);
+    properties.emplace_back(bound.attributeName(member), attribute);
   else if (attribute)
-    draft.attributes.emplace_back(resolved.attributeName(member), attribute);
+    draft.attributes.emplace_back(bound.attributeName(member), attribute);
   else if (member.arity == Arity::One && !isProperty && !member.holdsSizes)
     throwBadArgument(nameOf(member), "an Attribute or a value for one", nb::none());
 }
@@ -132,7 +132,7 @@ void Constructor::checkEqualSizes(Kind kind, ArrayRef<int32_t> sizes) const {
 
 Type Constructor::typeFromSource(const Member &result) const {
   if (result.source == Source::Text)
-    return resolved.type(result);
+    return bound.type(result);
   if (result.source == Source::FirstOperand) {
     if (draft.operands.empty())
       throwValueError("there is no operand to take the result type from; pass results=");
@@ -143,7 +143,7 @@ Type Constructor::typeFromSource(const Member &result) const {
   if (source.kind == Kind::Operand && operandSizes[source.position] != 0)
     return draft.operandType(llvm::sum_of(ArrayRef(operandSizes).take_front(source.position)));
   for (NamedAttribute attribute : draft.attributes) {
-    if (source.kind != Kind::Attribute || attribute.getName() != resolved.attributeName(source))
+    if (source.kind != Kind::Attribute || attribute.getName() != bound.attributeName(source))
       continue;
     if (auto type = dyn_cast<TypeAttr>(attribute.getValue()))
       return type.getValue();
@@ -158,7 +158,7 @@ OpRef Constructor::build() {
   for (const Member &member : spec.members)
     addMember(member);
 
-  Recipe recipe{.name = resolved.name(), .spec = &spec};
+  Recipe recipe{.name = bound.name(), .spec = &spec};
   if (spec.inference != Inference::None) {
     nb::handle given = request.arguments.end()[-3];
     if (!given.is_none()) {
@@ -176,7 +176,7 @@ OpRef Constructor::build() {
   SmallVector<NamedAttribute, 2> segmentSizes;
   auto divide = [&](Kind kind, const Groups &groups, ArrayRef<int32_t> sizes) {
     if (groups.segmented)
-      segmentSizes.push_back(resolved.segmentSizes(kind, sizes));
+      segmentSizes.push_back(bound.segmentSizes(kind, sizes));
     else if (groups.numVariable > 1)
       checkEqualSizes(kind, sizes);
   };
@@ -184,7 +184,7 @@ OpRef Constructor::build() {
   if (spec.inference == Inference::None)
     divide(Kind::Result, spec.results, resultSizes);
   recipe.segmentSizes = segmentSizes;
-  recipe.properties = resolved.properties(properties, draft.location);
+  recipe.properties = bound.properties(properties, draft.location);
   return draft.create(recipe);
 }
 
@@ -192,8 +192,8 @@ OpRef construct(const BuildRequest &request) {
   const Arguments &arguments = request.arguments;
   Draft draft(arguments.end()[-2], arguments.back(), arguments);
   if (LLVM_LIKELY(request.opName.data() == request.spec.name.data()))
-    return Constructor(request, draft, Resolved::in(draft.context, request.spec)).build();
-  Resolved renamed(draft.context, request.spec, request.opName);
+    return Constructor(request, draft, BoundSpec::in(draft.context, request.spec)).build();
+  BoundSpec renamed(draft.context, request.spec, request.opName);
   return Constructor(request, draft, renamed).build();
 }
 

@@ -1,7 +1,7 @@
 #include "ods/Draft.h"
 
+#include "context/Diagnostics.h"
 #include "ir/Defaults.h"
-#include "ir/Diagnostics.h"
 #include "ods/Inference.h"
 
 using namespace mlir;

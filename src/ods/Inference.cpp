@@ -1,7 +1,7 @@
 #include "ods/Inference.h"
 
-#include "ir/Registry.h"
-#include "ir/Verify.h"
+#include "context/Registry.h"
+#include "context/Verify.h"
 
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/ExtensibleDialect.h"

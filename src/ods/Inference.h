@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "ir/Context.h"
+#include "context/Context.h"
 #include "ods/Spec.h"
 
 #include "mlir/IR/Region.h"

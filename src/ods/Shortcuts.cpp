@@ -2,7 +2,7 @@
 
 #include "builtin/Numbers.h"
 #include "ir/Defaults.h"
-#include "ods/Resolved.h"
+#include "ods/BoundSpec.h"
 
 #include "mlir/IR/SymbolTable.h"
 
@@ -22,8 +22,8 @@ static Draft draftFor(const Arguments &arguments) {
   return {arguments.end()[-2], arguments.back(), arguments};
 }
 
-static OpRef create(Draft &draft, Resolved &resolved) {
-  return draft.create({resolved.name(), resolved.properties({}, draft.location)});
+static OpRef create(Draft &draft, BoundSpec &bound) {
+  return draft.create({bound.name(), bound.properties({}, draft.location)});
 }
 
 static bool isValueList(nb::handle object) {
@@ -45,11 +45,11 @@ static OpRef buildConstant(const OpSpec &spec, const Arguments &arguments) {
     return {};
 
   Draft draft = draftFor(arguments);
-  Resolved &resolved = Resolved::in(draft.context, spec);
-  draft.attributes.emplace_back(resolved.attributeName(memberCalled(spec, "value")),
+  BoundSpec &bound = BoundSpec::in(draft.context, spec);
+  draft.attributes.emplace_back(bound.attributeName(memberCalled(spec, "value")),
                                 draft.context.own(value, "value"));
   draft.types.push_back(value.getType());
-  return create(draft, resolved);
+  return create(draft, bound);
 }
 
 // (lower_bound, upper_bound, step, iter_args=None, *, loc, ip)
@@ -63,14 +63,14 @@ static OpRef buildFor(const OpSpec &spec, const Arguments &arguments) {
   unsigned numCarried = arguments[3].is_none() ? 0 : draft.addOperands(arguments[3], "iter_args");
   Location argumentLocation =
       draft.context.own(resolveLocation(nb::none(), &draft.context), "the current location");
-  Resolved &resolved = Resolved::in(draft.context, spec);
+  BoundSpec &bound = BoundSpec::in(draft.context, spec);
 
   SmallVector<Type> bodyTypes{draft.operandType(0)};
   for (unsigned i = 0; i < numCarried; ++i)
     bodyTypes.push_back(draft.operandType(3 + i));
   draft.types.assign(bodyTypes.begin() + 1, bodyTypes.end());
   draft.numRegions = 1;
-  OpRef loop = create(draft, resolved);
+  OpRef loop = create(draft, bound);
   createBlock({loop, 0}, nullptr, bodyTypes,
               SmallVector<Location>(bodyTypes.size(), argumentLocation));
   return loop;
@@ -115,9 +115,9 @@ static OpRef buildCall(const OpSpec &spec, const Arguments &arguments) {
   }
   if (!operands.is_none())
     draft.addOperands(operands, "arguments");
-  Resolved &resolved = Resolved::in(draft.context, spec);
-  draft.attributes.emplace_back(resolved.attributeName(calleeMember), symbol);
-  return create(draft, resolved);
+  BoundSpec &bound = BoundSpec::in(draft.context, spec);
+  draft.attributes.emplace_back(bound.attributeName(calleeMember), symbol);
+  return create(draft, bound);
 }
 
 const Shortcut &Shortcut::create(const OpSpec &spec, nb::handle function, unsigned skipped) {

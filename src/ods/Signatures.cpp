@@ -1,5 +1,5 @@
 #include "ods/Accessors.h"
-#include "ods/Routine.h"
+#include "ods/OpCallable.h"
 
 #include "python/Conversions.h"
 
@@ -36,31 +36,31 @@ static nb::object memberType(const OpSpec &spec, const Member &member) {
   return member.arity == Arity::Optional ? unionOf(nb::make_tuple(type, nb::none())) : type;
 }
 
-static nb::object functionResultType(const Routine &routine) {
-  const Groups &results = routine.spec->results;
+static nb::object functionResultType(const OpCallable &callable) {
+  const Groups &results = callable.spec->results;
   if (results.numVariable)
-    return unionOf(nb::make_tuple(irClass("OpResult"), irClass("OpResultList"), routine.cls));
+    return unionOf(nb::make_tuple(irClass("OpResult"), irClass("OpResultList"), callable.cls));
   if (results.numFixed == 0)
-    return routine.cls;
+    return callable.cls;
   return irClass(results.numFixed == 1 ? "OpResult" : "OpResultList");
 }
 
-nb::dict annotationsOf(const Routine &routine) {
+nb::dict annotationsOf(const OpCallable &callable) {
   nb::dict annotations;
-  if (routine.role == Role::Function)
-    annotations["return"] = functionResultType(routine);
-  else if (routine.role == Role::Getter)
-    annotations["return"] = memberType(*routine.spec, *routine.member);
-  else if (routine.role == Role::Setter && routine.member->arity != Arity::Unit)
-    annotations["value"] = memberType(*routine.spec, *routine.member);
+  if (callable.role == Role::Function)
+    annotations["return"] = functionResultType(callable);
+  else if (callable.role == Role::Getter)
+    annotations["return"] = memberType(*callable.spec, *callable.member);
+  else if (callable.role == Role::Setter && callable.member->arity != Arity::Unit)
+    annotations["value"] = memberType(*callable.spec, *callable.member);
   return annotations;
 }
 
-nb::object signatureOf(const Routine &routine) {
+nb::object signatureOf(const OpCallable &callable) {
   nb::module_ inspect = nb::module_::import_("inspect");
   nb::object parameter = inspect.attr("Parameter");
   nb::object empty = parameter.attr("empty");
-  nb::dict annotations = annotationsOf(routine);
+  nb::dict annotations = annotationsOf(callable);
   nb::list parameters;
   auto add = [&](nb::handle name, bool isKeyword) {
     parameters.append(
@@ -69,14 +69,14 @@ nb::object signatureOf(const Routine &routine) {
                   "annotation"_a = annotations.attr("get")(name, empty)));
   };
 
-  if (routine.role != Role::Function)
+  if (callable.role != Role::Function)
     add(nb::str("self"), false);
-  if (routine.role == Role::Setter)
+  if (callable.role == Role::Setter)
     add(nb::str("value"), false);
-  if (!routine.member) {
-    const OpSpec &spec = *routine.spec;
+  if (!callable.member) {
+    const OpSpec &spec = *callable.spec;
     const Parameters &own =
-        routine.role == Role::Init ? spec.classParameters : spec.functionParameters;
+        callable.role == Role::Init ? spec.classParameters : spec.functionParameters;
     for (auto [index, name] : llvm::enumerate(own.names))
       add(name, index >= own.numPositional);
   }

@@ -1,7 +1,7 @@
 // The greedy and the walking pattern driver.
 
+#include "context/Verify.h"
 #include "ir/Handles.h"
-#include "ir/Verify.h"
 #include "passes/Bindings.h"
 #include "passes/PatternSets.h"
 #include "passes/Rewriter.h"
@@ -24,7 +24,7 @@ constexpr const char *worker = "a pattern";
 constexpr const char *notConverging = "pattern application failed to converge";
 
 void checkContext(const OpRef &op, const FrozenPatterns &set) {
-  if (set.context && !set.context.is(op.anchor().object()))
+  if (set.context && !set.context.is(op.context().object()))
     throwValueError("the patterns belong to another context");
 }
 
@@ -97,11 +97,11 @@ private:
   void announceEdits(uint64_t generation, RewriterBase::Listener &worklist) {
     if (generation > maxGeneration)
       throwRuntimeError(notConverging);
-    rewriter.edits().forEach([&](Operation *op, Edits::Kind kind) {
-      if (kind == Edits::Kind::Affected)
+    rewriter.edits().forEach([&](Operation *op, RewriteLog::Kind kind) {
+      if (kind == RewriteLog::Kind::Affected)
         return;
       generations[op] = generation;
-      if (kind == Edits::Kind::Created)
+      if (kind == RewriteLog::Kind::Created)
         worklist.notifyOperationInserted(op, {});
       else
         worklist.notifyOperationModified(op);

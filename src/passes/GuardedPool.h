@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "ir/CrashGuard.h"
+#include "platform/CrashGuard.h"
 
 #include "llvm/Support/ThreadPool.h"
 

@@ -1,8 +1,8 @@
 // The native half of mlir.dialects.transform.interpreter.
 
+#include "context/Verify.h"
 #include "ir/Handles.h"
-#include "ir/Verify.h"
-#include "lifetime/Crossings.h"
+#include "lifetime/OutsideUses.h"
 #include "passes/Bindings.h"
 #include "passes/Registration.h"
 #include "passes/Run.h"
@@ -37,7 +37,7 @@ void checkSymbolTable(const OpRef &op, StringRef argument) {
 
 /// Merges a copy of `other` into `target`, entirely or not at all.
 void mergeSymbols(const OpOrModule &target, const OpOrModule &other) {
-  checkSameContext(target.op.anchor(), other.op, "other");
+  checkSameContext(target.op.context(), other.op, "other");
   checkSymbolTable(target.op, "target");
   checkSymbolTable(other.op, "other");
   verifyOrThrow(other.op, "Failed to merge symbols");
@@ -70,8 +70,8 @@ void checkTransformRoot(Operation *root) {
 void applyNamedSequence(const OpOrModule &payload, const OpOrModule &root,
                         const OpOrModule &library, const std::optional<Options> &options) {
   constexpr const char *failure = "Failed to apply named transform sequence";
-  checkSameContext(payload.op.anchor(), root.op, "transform_root");
-  checkSameContext(payload.op.anchor(), library.op, "transform_module");
+  checkSameContext(payload.op.context(), root.op, "transform_root");
+  checkSameContext(payload.op.context(), library.op, "transform_module");
   checkTransformRoot(root.op.get());
   if (!isa<ModuleOp>(library.op.get()))
     throwValueError("transform_module must be a builtin.module, not {0}", library.op->getName());

@@ -1,7 +1,7 @@
 // passmanager.PassManager.
 
+#include "context/Verify.h"
 #include "ir/Handles.h"
-#include "ir/Verify.h"
 #include "passes/Bindings.h"
 #include "passes/Owners.h"
 #include "passes/Pipeline.h"

@@ -1,9 +1,9 @@
 // rewrite.PDLModule, and Python functions as its constraints and rewrites.
 
+#include "context/Verify.h"
 #include "ir/Handles.h"
-#include "ir/Verify.h"
-#include "lifetime/Crossings.h"
 #include "lifetime/EditSupport.h"
+#include "lifetime/OutsideUses.h"
 #include "passes/Bindings.h"
 #include "passes/Owners.h"
 #include "passes/PatternSets.h"

@@ -1,8 +1,8 @@
 #include "passes/Pipeline.h"
 
-#include "ir/CrashGuard.h"
 #include "lifetime/Edit.h"
 #include "passes/Registration.h"
+#include "platform/CrashGuard.h"
 
 #include "mlir/Pass/PassRegistry.h"
 #include "llvm/ADT/StringExtras.h"

@@ -1,7 +1,7 @@
 #include "passes/PythonPass.h"
 
+#include "context/Verify.h"
 #include "ir/Handles.h"
-#include "ir/Verify.h"
 #include "passes/Bindings.h"
 #include "passes/Owners.h"
 
@@ -51,9 +51,9 @@ private:
     OpRef op(getOperation(), run.op().tree());
     bool edited = false;
     run.open(op.get(), /*listener=*/nullptr, [&] {
-      uint64_t before = op.anchor().version();
+      uint64_t before = op.context().version();
       invoke(callable, {wrap(AsOperation{op}), Loan(outcome).object()});
-      edited = op.anchor().version() != before;
+      edited = op.context().version() != before;
     });
     if (!edited)
       markAllAnalysesPreserved();

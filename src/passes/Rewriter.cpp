@@ -1,7 +1,7 @@
 #include "passes/Rewriter.h"
 
 #include "ir/Handles.h"
-#include "lifetime/Crossings.h"
+#include "lifetime/OutsideUses.h"
 #include "passes/Bindings.h"
 #include "passes/Owners.h"
 
@@ -106,9 +106,9 @@ void Rewriter::eraseDoomed() {
 
 void Rewriter::notifyOperationInserted(Operation *op, InsertPoint previous) {
   gone.erase(op);
-  record.note(op, previous.isSet() ? Edits::Kind::Moved : Edits::Kind::Created);
+  record.note(op, previous.isSet() ? RewriteLog::Kind::Moved : RewriteLog::Kind::Created);
   if (previous.isSet() && previous.getPoint() == previous.getBlock()->end())
-    record.note(previous.getBlock()->getParentOp(), Edits::Kind::Affected);
+    record.note(previous.getBlock()->getParentOp(), RewriteLog::Kind::Affected);
   if (op == root.address() && root.isAlive())
     setInsertionPoint(op);
   else if (previous.isSet() && getInsertionPoint() == op->getIterator())
@@ -118,7 +118,7 @@ void Rewriter::notifyOperationInserted(Operation *op, InsertPoint previous) {
 void Rewriter::notifyBlockInserted(Block *block, Region *previous, Region::iterator) {
   for (Region *region : {block->getParent(), previous})
     if (region && owner.op()->isProperAncestor(region->getParentOp()))
-      record.note(region->getParentOp(), Edits::Kind::Modified);
+      record.note(region->getParentOp(), RewriteLog::Kind::Modified);
 }
 
 void Rewriter::notifyBlockErased(Block *block) {
@@ -127,7 +127,9 @@ void Rewriter::notifyBlockErased(Block *block) {
     clearInsertionPoint();
 }
 
-void Rewriter::notifyOperationModified(Operation *op) { record.note(op, Edits::Kind::Modified); }
+void Rewriter::notifyOperationModified(Operation *op) {
+  record.note(op, RewriteLog::Kind::Modified);
+}
 
 void Rewriter::notifyOperationErased(Operation *op) {
   record.noteErased(op);
@@ -161,7 +163,7 @@ namespace {
 using LentRewriter = Lent<Rewriter>;
 
 Position insertionPoint(const LentRewriter &self) {
-  self.get().run().op().anchor().await();
+  self.get().run().op().context().await();
   Rewriter &rewriter = self.get();
   const OpRef &scope = rewriter.run().op();
   scope.get();
@@ -176,11 +178,11 @@ Position insertionPoint(const LentRewriter &self) {
 void replace(const OpRef &op, ArrayRef<ValueRef> replacements) {
   SmallVector<Value> values;
   for (const ValueRef &replacement : replacements) {
-    checkSameContext(op.anchor(), replacement, "the replacement");
+    checkSameContext(op.context(), replacement, "the replacement");
     values.push_back(replacement.get());
   }
   checkReplacement(op.get(), values);
-  Lease::checkWhole(op.anchor(), op.get());
+  TreeLock::checkWhole(op.context(), op.get());
   if (Operation *user = findOutsideUserOfRegions(op.get()))
     throwValueError("a value inside {0} is still used by {1}", op->getName(), user->getName());
   for (auto [index, replacement] : llvm::enumerate(replacements))

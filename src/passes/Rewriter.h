@@ -5,7 +5,7 @@
 
 #pragma once
 
-#include "passes/Edits.h"
+#include "passes/RewriteLog.h"
 #include "passes/Run.h"
 
 #include "mlir/Rewrite/PatternApplicator.h"
@@ -24,7 +24,7 @@ public:
   /// Returns whether a pattern applied, or else erased something. `driver` hears of each erasure at
   /// once; the other edits are in edits() afterwards.
   bool apply(mlir::Operation *op, mlir::RewriterBase::Listener *driver = nullptr);
-  const Edits &edits() const { return record; }
+  const RewriteLog &edits() const { return record; }
 
   Run &run() const { return owner; }
 
@@ -54,7 +54,7 @@ private:
   /// The op that is being matched.
   OpRef root;
   mlir::RewriterBase::Listener *driver = nullptr;
-  Edits record;
+  RewriteLog record;
   llvm::SmallSetVector<mlir::Operation *, 4> doomed;
   /// The ops that the driver has been told are erased.
   llvm::SmallPtrSet<mlir::Operation *, 8> gone;

@@ -1,7 +1,7 @@
 #include "passes/Run.h"
 
-#include "ir/Verify.h"
-#include "lifetime/Crossings.h"
+#include "context/Verify.h"
+#include "lifetime/OutsideUses.h"
 #include "passes/GuardedPool.h"
 
 #include "mlir/IR/BuiltinOps.h"
@@ -50,11 +50,11 @@ Run::Run(OpRef op, const char *worker, Reach reach)
 }
 
 bool Run::execute(Mode mode, function_ref<LogicalResult()> body) {
-  lease.emplace(target, worker);
+  lock.emplace(target, worker);
   tellOuterDrivers(/*starting=*/true);
   bool result = false;
   std::optional<std::string> fault = runNative(mode, [&] { result = succeeded(body()); });
-  lease.reset();
+  lock.reset();
   if (fault)
     recover(*fault);
   tellOuterDrivers(/*starting=*/false);
@@ -92,12 +92,12 @@ std::optional<std::string> Run::runNative(Mode mode, function_ref<void()> body) 
 /// will now erase unannounced. To the driver they all leave, and the survivors come back.
 void Run::tellOuterDrivers(bool starting) {
   const OpRef &top = reach == Reach::Tree ? root : target;
-  if (context.leases.size() == (starting ? 1 : 0) || !top.isAlive())
+  if (context.treeLocks.size() == (starting ? 1 : 0) || !top.isAlive())
     return;
   auto tell = [&](Operation *op) {
     if (op == top.get())
       return;
-    Lease::notify(context, op, [&](RewriterBase::Listener &listener) {
+    TreeLock::notify(context, op, [&](RewriterBase::Listener &listener) {
       starting ? listener.notifyOperationErased(op) : listener.notifyOperationInserted(op, {});
     });
   };
@@ -118,7 +118,7 @@ bool Run::callBack(function_ref<void()> callback) {
     return false;
   {
     Unguarded unguarded;
-    std::optional<Hold::Pause> pause;
+    std::optional<ContextLock::Pause> pause;
     if (hold)
       pause.emplace(*hold);
     context.noteLayoutEdit();
@@ -144,7 +144,7 @@ nb::object invoke(nb::handle function, ArrayRef<nb::handle> arguments) {
 
 void Run::open(Operation *scope, RewriterBase::Listener *listener, function_ref<void()> edit) {
   OpRef watched(scope, target.tree());
-  Lease::Opening opening(*lease, scope, listener);
+  TreeLock::EditScope editScope(*lock, scope, listener);
   std::exception_ptr error;
   try {
     edit();
@@ -154,7 +154,7 @@ void Run::open(Operation *scope, RewriterBase::Listener *listener, function_ref<
   stranded = !watched.isAlive();
   try {
     if (!stranded)
-      opening.checkNoCrossings();
+      editScope.checkNoCrossTreeUses();
   } catch (const Error &) {
     // Half-done work is what an exception leaves; the exception is the cause.
     if (!error)

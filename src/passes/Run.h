@@ -9,9 +9,9 @@
 
 #pragma once
 
-#include "ir/Diagnostics.h"
-#include "lifetime/Lease.h"
-#include "lifetime/Outsiders.h"
+#include "context/Diagnostics.h"
+#include "lifetime/CrossTreeUses.h"
+#include "lifetime/TreeLock.h"
 
 #include <exception>
 #include <functional>
@@ -32,7 +32,7 @@ public:
   /// What MLIR may change: the inside of the op, or anything in its tree.
   enum class Reach { Inside, Tree };
 
-  /// Throws unless `op` can be transformed. `worker` is as for a Lease.
+  /// Throws unless `op` can be transformed. `worker` is as for a TreeLock.
   Run(OpRef op, const char *worker, Reach reach = Reach::Inside);
 
   const OpRef &op() const { return target; }
@@ -74,8 +74,8 @@ private:
   const char *worker;
   Reach reach;
   DiagnosticCapture diagnostics;
-  std::optional<Lease> lease;
-  std::optional<Hold> hold;
+  std::optional<TreeLock> lock;
+  std::optional<ContextLock> hold;
   std::function<std::string()> culprit;
   std::exception_ptr raised;
   /// Whether a callback destroyed the op that MLIR was working on.

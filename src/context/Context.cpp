@@ -1,0 +1,117 @@
+#include "context/Context.h"
+
+#include "context/Diagnostics.h"
+#include "context/ThreadPool.h"
+
+using namespace mlir;
+
+namespace keel {
+namespace {
+
+auto &liveContexts = *new llvm::DenseMap<MLIRContext *, Context *>;
+
+} // namespace
+
+Context::Threads::Threads(Context &context) : context(context) {
+  if (context.multithreaded)
+    context.get()->setThreadPool(context.threadPool());
+}
+
+Context::Threads::~Threads() { context.get()->disableMultithreading(); }
+
+Context::Context(nb::handle self, MLIRContext *context, bool owned)
+    : context(context), owned(owned) {
+  this->self = self;
+  liveContexts[context] = this;
+  if (owned) {
+    context->disableMultithreading();
+    routeDiagnostics(*this);
+  }
+}
+
+Context::~Context() {
+  sweepOrphans(*this);
+  liveContexts.erase(context);
+  if (recent == this)
+    recent = nullptr;
+  states.clear();
+  if (owned)
+    delete context;
+}
+
+Context &Context::find(MLIRContext *context) {
+  Context *found = liveContexts.lookup(context);
+  if (!found)
+    throwValueError("the object belongs to a context that Python does not know");
+  return *(recent = found);
+}
+
+nb::object Context::wrapForeign(MLIRContext *context, bool takeOwnership) {
+  if (Context *known = liveContexts.lookup(context))
+    return nb::borrow(known->object());
+  nb::object wrapper = nb::inst_alloc(nb::type<Context>());
+  new (nb::inst_ptr<Context>(wrapper)) Context(wrapper, context, takeOwnership);
+  nb::inst_mark_ready(wrapper);
+  Context::of(context).noteSharedWithC();
+  return wrapper;
+}
+
+size_t Context::liveCount() { return liveContexts.size(); }
+
+void Context::loadDialectOf(StringRef qualifiedName) {
+  await();
+  auto [dialect, name] = qualifiedName.split('.');
+  if (!name.empty())
+    context->getOrLoadDialect(dialect);
+}
+
+void Context::loadAllDialects() {
+  await();
+  context->loadAllAvailableDialects();
+}
+
+OperationName Context::operationName(StringRef name) {
+  if (name.empty() || name.contains('\0'))
+    throwValueError("the name of an op cannot be empty or hold a null character");
+  await();
+  if (auto registered = RegisteredOperationName::lookup(name, context))
+    return *registered;
+  loadDialectOf(name);
+  if (auto registered = RegisteredOperationName::lookup(name, context))
+    return *registered;
+  if (!context->allowsUnregisteredDialects() && !context->getLoadedDialect(name.split('.').first))
+    throwValueError("'{0}' is not in a registered dialect; to make it all the same, set "
+                    "allow_unregistered_dialects on the context",
+                    name);
+  return {name, context};
+}
+
+int Context::traverse(visitproc visit, void *arg) {
+  for (const std::unique_ptr<State> &state : states)
+    if (int result = state ? state->traverse(visit, arg) : 0)
+      return result;
+  return 0;
+}
+
+void Context::clear() {
+  // Dropping a reference can run code that adds a state.
+  for (size_t i = 0; i < states.size(); ++i) // NOLINT(modernize-loop-convert)
+    if (states[i])
+      states[i]->clear();
+}
+
+llvm::ThreadPoolInterface &Context::threadPool() {
+  if (!pool)
+    pool = std::make_shared<ThreadPool>();
+  return pool->get();
+}
+
+void Context::throwForeign(const Twine &argument) {
+  throwValueError("{0} belongs to another context", argument.str());
+}
+
+void DefaultContext::throwMissing() {
+  throwRuntimeError("a Context is needed: pass one as context=, or call this in `with Context():`");
+}
+
+} // namespace keel

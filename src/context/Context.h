@@ -1,0 +1,169 @@
+// ir.Context, and the `context=None` argument.
+
+#pragma once
+
+#include "lifetime/Refs.h"
+#include "python/Conversions.h"
+
+#include "mlir/IR/MLIRContext.h"
+
+#include <memory>
+
+namespace llvm {
+class ThreadPoolInterface;
+} // namespace llvm
+
+namespace keel {
+
+class ThreadPool;
+
+/// Dialects load on first use: call loadDialectOf() or operationName() before making a dialect's
+/// objects.
+///
+/// MLIR's locks are off but for the span of a Context::Threads, since the GIL already does their
+/// job.
+class Context : public ContextBase {
+public:
+  /// State that another part of Keel keeps for each context. See state().
+  struct State {
+    virtual ~State() = default;
+    virtual int traverse(visitproc, void *) { return 0; }
+    /// Drops the Python references that traverse() reports.
+    virtual void clear() {}
+  };
+
+  /// Lets MLIR use the context's threads, if it is multithreaded. Make it inside a ContextLock.
+  class Threads {
+  public:
+    explicit Threads(Context &context);
+    Threads(const Threads &) = delete;
+    ~Threads();
+
+  private:
+    Context &context;
+  };
+
+  Context(nb::handle self, mlir::MLIRContext *context, bool owned);
+  ~Context();
+
+  /// The wrapper of a context that some live Python object refers to.
+  static Context &of(mlir::MLIRContext *context) {
+    return recent && recent->context == context ? *recent : find(context);
+  }
+  static Context &of(const Ref &ref) { return static_cast<Context &>(ref.context()); }
+  /// The wrapper of a context that comes from another extension, made if need be.
+  static nb::object wrapForeign(mlir::MLIRContext *context, bool takeOwnership);
+  static size_t liveCount();
+
+  mlir::MLIRContext *get() const { return context; }
+
+  /// Loads the dialect that "dialect.name" names, if there is one.
+  void loadDialectOf(llvm::StringRef qualifiedName);
+  /// Passes and patterns make ops of dialects that they never declare, so they need all loaded.
+  void loadAllDialects();
+  /// Loads the op's dialect. Throws ValueError for an op that this context does not allow.
+  mlir::OperationName operationName(llvm::StringRef name);
+
+  /// Throws ValueError unless the type, attribute, location or affine object is from this context.
+  template <typename T>
+  T own(T object, const llvm::Twine &argument) const {
+    if (LLVM_UNLIKELY(object.getContext() != context))
+      throwForeign(argument);
+    return object;
+  }
+  template <typename Range>
+  void ownAll(const Range &objects, const llvm::Twine &argument) const {
+    for (auto object : objects)
+      own(object, argument);
+  }
+
+  /// This context's one T, a State with a default constructor. It is destroyed before MLIR's
+  /// context.
+  template <typename T>
+  T &state() {
+    static const size_t index = stateKinds++;
+    if (LLVM_UNLIKELY(index >= states.size()))
+      states.resize(index + 1);
+    if (LLVM_UNLIKELY(!states[index]))
+      states[index] = std::make_unique<T>();
+    return static_cast<T &>(*states[index]);
+  }
+  int traverse(visitproc visit, void *arg);
+  void clear();
+
+  bool isMultithreaded() const { return multithreaded; }
+  void setMultithreaded(bool enable) { multithreaded = enable; }
+  /// The pool that Threads uses; the context's own unless one was set.
+  llvm::ThreadPoolInterface &threadPool();
+  void setThreadPool(std::shared_ptr<ThreadPool> shared) { pool = std::move(shared); }
+
+private:
+  static Context &find(mlir::MLIRContext *context);
+  [[noreturn]] static void throwForeign(const llvm::Twine &argument);
+
+  static inline Context *recent = nullptr;
+  static inline size_t stateKinds = 0;
+
+  mlir::MLIRContext *context;
+  bool owned;
+  bool multithreaded = true;
+  std::shared_ptr<ThreadPool> pool;
+  llvm::SmallVector<std::unique_ptr<State>, 8> states;
+};
+
+/// As a result, an ir.Context.
+using ContextObject = Annotated<"mlir.ir.Context">;
+inline ContextObject contextObject(const ContextBase &context) {
+  return {nb::borrow(context.object())};
+}
+
+/// The innermost `with` context of this thread, or null.
+Context *currentContext();
+
+/// An argument that defaults to the current context. Declare it as `contextArg()`.
+class DefaultContext {
+public:
+  explicit DefaultContext(Context *given = nullptr) : given(given) {}
+
+  /// Throws RuntimeError if none was given and none is entered.
+  Context &operator*() const {
+    Context *context = given ? given : currentContext();
+    if (LLVM_UNLIKELY(!context))
+      throwMissing();
+    context->await();
+    return *context;
+  }
+  Context *operator->() const { return &**this; }
+  mlir::MLIRContext *get() const { return (**this).get(); }
+
+  /// For a call whose other arguments already tell the context: only one that was given counts.
+  Context &orThatOf(mlir::MLIRContext *implied) const {
+    return given ? **this : Context::of(implied);
+  }
+
+private:
+  [[noreturn]] static void throwMissing();
+
+  Context *given;
+};
+
+inline auto contextArg() { return nb::arg("context").none() = nb::none(); }
+
+} // namespace keel
+
+namespace nanobind::detail {
+
+template <>
+struct type_caster<keel::DefaultContext> {
+  NB_TYPE_CASTER(keel::DefaultContext, const_name("mlir.ir.Context"))
+
+  bool from_python(handle source, uint32_t, cleanup_list *) noexcept {
+    keel::Context *given = nullptr;
+    if (!source.is_none() && !try_cast(source, given, /*convert=*/false))
+      return false;
+    value = keel::DefaultContext(given);
+    return true;
+  }
+};
+
+} // namespace nanobind::detail

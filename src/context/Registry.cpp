@@ -1,0 +1,196 @@
+#include "context/Registry.h"
+
+#include "ir/Bindings.h"
+#include "ir/Handles.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+using namespace mlir;
+
+namespace keel {
+namespace {
+
+constexpr const char *ownPackage = "mlir.dialects";
+
+struct Registry {
+  std::vector<std::string> searchPackages{ownPackage};
+  /// For each dialect that has been looked for, whether it has a module.
+  llvm::StringMap<bool> searched;
+  llvm::StringMap<nb::object> opClasses, dialectClasses;
+  /// Changes when a lookup may give a new answer.
+  unsigned version = 0;
+
+  void searchAgain() {
+    searched.clear();
+    ++version;
+  }
+};
+auto &registry = *new Registry;
+
+/// Whether `name` exists. An error from inside the module is not hidden.
+bool importIfPresent(const std::string &name) {
+  try {
+    nb::module_::import_(name.c_str());
+    return true;
+  } catch (nb::python_error &error) {
+    if (!error.matches(PyExc_ModuleNotFoundError))
+      throw;
+    std::string missing = nb::str(error.value().attr("name")).c_str();
+    if (!StringRef(name + ".").starts_with(missing + "."))
+      throw;
+    return false;
+  }
+}
+
+bool importFrom(const std::string &package, StringRef dialect) {
+  if (package == ownPackage) {
+    nb::module_::import_("mlir.dialects._loader").attr("load")(dialect);
+    if (registry.dialectClasses.contains(dialect))
+      return true;
+  }
+  return importIfPresent(package + "." + dialect.str());
+}
+
+struct OpClassCache : Context::State {
+  llvm::DenseMap<OperationName, PyTypeObject *> classes;
+  unsigned version = 0;
+};
+
+void add(llvm::StringMap<nb::object> &map, StringRef noun, StringRef name, nb::handle cls,
+         bool replace) {
+  nb::object &entry = map[name];
+  if (entry && !replace)
+    throwRuntimeError("{0} '{1}' is already registered", noun, name);
+  ++registry.version;
+  nb::object replaced = std::exchange(entry, nb::borrow(cls));
+}
+
+nb::handle lookUp(const llvm::StringMap<nb::object> &map, StringRef name) {
+  auto found = map.find(name);
+  return found == map.end() ? nb::handle() : nb::handle(found->second);
+}
+
+/// Python gives every subclass its general, slow memory management. Most have no need of it.
+void manageLikeOpView(PyTypeObject *cls) {
+  PyTypeObject *base = classes.opView;
+  if (cls->tp_basicsize != base->tp_basicsize || cls->tp_dictoffset != base->tp_dictoffset ||
+      cls->tp_finalize)
+    return;
+  cls->tp_alloc = base->tp_alloc;
+  cls->tp_free = base->tp_free;
+  cls->tp_dealloc = base->tp_dealloc;
+  cls->tp_traverse = base->tp_traverse;
+}
+
+std::string stringAttribute(nb::handle cls, const char *name) {
+  return fromPython<StringRef>(nb::getattr(cls, name), name, "a str").str();
+}
+
+void bindDecorators(nb::module_ &root) {
+  root.def(
+      "register_dialect",
+      [](Annotated<"_F"> cls) {
+        registerDialectClass(stringAttribute(cls.object, "DIALECT_NAMESPACE"), cls.object);
+        return cls;
+      },
+      nb::arg("dialect_class"), "A decorator that registers a subclass of Dialect.");
+  root.def(
+      "register_operation",
+      [](nb::type_object dialect, bool replace)->Annotated<"collections.abc.Callable[[_F], _F]"> {
+        return {nb::cpp_function([dialect = std::move(dialect), replace](nb::type_object cls) {
+          registerOpClass(stringAttribute(cls, "OPERATION_NAME"), cls, replace);
+          nb::setattr(dialect, cls.attr("__name__"), cls);
+          return cls;
+        })};
+      },
+      nb::arg("dialect_class"), nb::kw_only(), nb::arg("replace") = false,
+      "A decorator that makes ops come back as this subclass of OpView.");
+}
+
+} // namespace
+
+bool loadDialectModule(StringRef dialect) {
+  if (auto found = registry.searched.find(dialect); found != registry.searched.end())
+    return found->second;
+  // The name of an unregistered op can hold anything.
+  bool isIdentifier = !dialect.empty() &&
+                      llvm::all_of(dialect, [](char c) { return llvm::isAlnum(c) || c == '_'; });
+  bool found =
+      isIdentifier && llvm::any_of(std::vector(registry.searchPackages),
+                                   [&](auto &package) { return importFrom(package, dialect); });
+  return registry.searched[dialect] = found;
+}
+
+void registerOpClass(StringRef name, nb::handle cls, bool replace) {
+  if (!PyType_Check(cls.ptr()) ||
+      !PyType_IsSubtype(reinterpret_cast<PyTypeObject *>(cls.ptr()), classes.opView))
+    throwTypeError("the class of '{0}' must be a subclass of OpView", name);
+  add(registry.opClasses, "Operation", name, cls, replace);
+  manageLikeOpView(reinterpret_cast<PyTypeObject *>(cls.ptr()));
+}
+
+void registerDialectClass(StringRef dialect, nb::handle cls, bool replace) {
+  add(registry.dialectClasses, "Dialect namespace", dialect, cls, replace);
+}
+
+bool hasOpClass(StringRef name) { return registry.opClasses.contains(name); }
+bool hasDialectClass(StringRef dialect) { return registry.dialectClasses.contains(dialect); }
+
+PyTypeObject *opClassFor(Context &context, OperationName name) {
+  auto &cache = context.state<OpClassCache>();
+  if (LLVM_LIKELY(cache.version == registry.version))
+    if (PyTypeObject *cls = cache.classes.lookup(name))
+      return cls;
+
+  loadDialectModule(name.getDialectNamespace());
+  if (std::exchange(cache.version, registry.version) != registry.version)
+    cache.classes.clear();
+  nb::handle cls = lookUp(registry.opClasses, name.getStringRef());
+  return cache.classes[name] = cls ? reinterpret_cast<PyTypeObject *>(cls.ptr()) : classes.opView;
+}
+
+nb::handle dialectClassFor(StringRef dialect) {
+  loadDialectModule(dialect);
+  return lookUp(registry.dialectClasses, dialect);
+}
+
+void bindRegistry(nb::module_ &root, nb::class_<Globals> &globals) {
+  bindDecorators(root);
+  globals
+      .def_prop_rw(
+          "dialect_search_modules", [](Globals &) { return registry.searchPackages; },
+          [](Globals &, std::vector<std::string> packages) {
+            registry.searchPackages = std::move(packages);
+            registry.searchAgain();
+          },
+          "The packages in which dialect modules are looked for.")
+      .def(
+          "append_dialect_search_prefix",
+          [](Globals &, std::string package) {
+            registry.searchPackages.push_back(std::move(package));
+            registry.searchAgain();
+          },
+          nb::arg("module_name"))
+      .def(
+          "_check_dialect_module_loaded",
+          [](Globals &, StringRef dialect) { return loadDialectModule(dialect); },
+          nb::arg("dialect_namespace"))
+      .def(
+          "_register_dialect_impl",
+          [](Globals &, StringRef dialect, nb::handle cls) { registerDialectClass(dialect, cls); },
+          nb::arg("dialect_namespace"), nb::arg("dialect_class"))
+      .def(
+          "_register_operation_impl",
+          [](Globals &, StringRef name, nb::handle cls, bool replace) {
+            registerOpClass(name, cls, replace);
+          },
+          nb::arg("operation_name"), nb::arg("operation_class"), nb::kw_only(),
+          nb::arg("replace") = false);
+
+  atInterpreterExit([] {
+    ++registry.version;
+    auto ops = std::move(registry.opClasses), dialects = std::move(registry.dialectClasses);
+  });
+}
+
+} // namespace keel

@@ -1,0 +1,68 @@
+#include "context/Verify.h"
+
+#include "context/Diagnostics.h"
+#include "lifetime/OutsideUses.h"
+
+#include "mlir/IR/Verifier.h"
+
+using namespace mlir;
+
+namespace keel {
+namespace {
+
+/// MLIR's dominance check cannot cope with a value that is in no region of the same tree.
+bool usesOnlyItsOwnTree(Operation *op) {
+  for (Region &region : op->getRegions())
+    for (Operation &child : region.getOps())
+      if (Operation *user = findUserOfOtherTree(&child)) {
+        user->emitOpError("uses a value or block that is detached or in another module");
+        return false;
+      }
+  return true;
+}
+
+bool isKnownValid(const OpRef &op) {
+  const Tree &tree = op.tree();
+  return tree.verifiedVersion == op.context().version() && op.context().treeLocks.empty();
+}
+
+} // namespace
+
+bool isValid(const OpRef &ref) {
+  Operation *op = ref.get();
+  if (isKnownValid(ref))
+    return true;
+  if (ref.tree().mayHaveCrossTreeUses() && !usesOnlyItsOwnTree(op))
+    return false;
+  bool valid = false;
+  if (!runGuarded([&] { valid = succeeded(verify(op)); }))
+    emitError(op->getLoc()) << "'" << op->getName()
+                            << "' is, or holds, an op too malformed for MLIR's verifier";
+  if (valid)
+    noteVerified(ref);
+  return valid;
+}
+
+void verifyOrThrow(const OpRef &op, StringRef failure) {
+  DiagnosticCapture capture(Context::of(op));
+  if (!isValid(op))
+    capture.fail(failure);
+}
+
+void checkTransformable(const OpRef &ref) {
+  verifyOrThrow(ref);
+  Operation *op = ref.get();
+  if (!op->getBlock() && !ref.tree().mayHaveCrossTreeUses())
+    return;
+  sweepOrphans(ref.context());
+  if (Operation *user = findOutsideUserOfRegions(op))
+    throwValueError("the inside of {0} is used from outside it, by {1} at {2}", op->getName(),
+                    user->getName(), user->getLoc());
+}
+
+void noteVerified(const OpRef &op) {
+  if (!op->getBlock() && op.tree().root == &op.getWatch())
+    op.tree().verifiedVersion = op.context().version();
+}
+
+} // namespace keel

@@ -1,0 +1,24 @@
+// Verification of IR that may be malformed in ways that MLIR's verifier does not expect.
+
+#pragma once
+
+#include "lifetime/Refs.h"
+#include "platform/CrashGuard.h"
+
+namespace keel {
+
+/// Whether `op` is valid. The reasons are emitted as diagnostics, so have a DiagnosticCapture.
+/// A top-level op that has not changed since it last verified is not checked again.
+[[nodiscard]] bool isValid(const OpRef &op);
+
+/// Throws MLIRError(`failure`) unless `op` is valid. Runs no Python code unless it throws.
+void verifyOrThrow(const OpRef &op, llvm::StringRef failure = "Verification failed");
+
+/// Throws unless MLIR can safely transform the inside of `op`: it must be valid, and nothing in it
+/// may be used from outside. Take the TreeLock next.
+void checkTransformable(const OpRef &op);
+
+/// Records that MLIR has just verified `op`. Call it after the TreeLock has ended.
+void noteVerified(const OpRef &op);
+
+} // namespace keel

@@ -1,0 +1,93 @@
+#include "lifetime/CrossTreeUses.h"
+
+#include "lifetime/Edit.h"
+#include "lifetime/OutsideUses.h"
+#include "lifetime/TreeLock.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/SmallVectorExtras.h"
+
+using namespace mlir;
+
+namespace keel {
+
+SmallVector<OpRef> findCrossTreeUsers(const OpRef &op) {
+  llvm::SetVector<Operation *> users;
+  Operation *root = rootOf(op.get());
+  findOutsideUserOfRegions(op.get(), [&](Operation *user) {
+    if (rootOf(user) != root)
+      users.insert(user);
+    return false;
+  });
+  return llvm::map_to_vector(users, [&](Operation *user) { return OpRef(user, op.context()); });
+}
+
+void sever(const OpRef &userRef, Operation *root) {
+  Operation *user = userRef.get();
+  OpBuilder builder(user->getContext());
+  auto standIn = [&](OperationState &state) {
+    OpRef op = OpRef::adopt(builder.create(state), userRef.context());
+    op.tree().hasCrossTreeUses = true;
+    return op;
+  };
+  auto isInside = [&](Operation *op) { return op && root->isAncestor(op); };
+  for (OpOperand &operand : user->getOpOperands()) {
+    if (!isInside(opAround(operand.get())))
+      continue;
+    OperationState state(user->getLoc(), UnrealizedConversionCastOp::getOperationName());
+    state.addTypes(operand.get().getType());
+    OpRef placeholder = standIn(state);
+    operand.set(placeholder->getResult(0));
+  }
+  for (BlockOperand &successor : user->getBlockOperands()) {
+    if (!isInside(successor.get()->getParentOp()))
+      continue;
+    OperationState state(user->getLoc(), ModuleOp::getOperationName());
+    state.addRegion()->emplaceBlock();
+    OpRef placeholder = standIn(state);
+    successor.set(&placeholder->getRegion(0).front());
+  }
+}
+
+ParkedUses::ParkedUses(const OpRef &root) {
+  // Inside a pass or pattern, the outer run has seen to the users.
+  if (!root.tree().mayHaveCrossTreeUses() || !root.context().treeLocks.empty())
+    return;
+  sweepOrphans(root.context());
+  for (const OpRef &user : findCrossTreeUsers(root)) {
+    auto values = llvm::to_vector(user->getOperands());
+    auto blocks = llvm::to_vector(user->getSuccessors());
+    sever(user, root.get());
+    for (auto [index, value] : llvm::enumerate(values))
+      if (Value now = user->getOperand(index); now != value)
+        operands.push_back({user, static_cast<unsigned>(index), ValueRef(value, root.tree()),
+                            ValueRef::reached(now, user.tree())});
+    for (auto [index, block] : llvm::enumerate(blocks))
+      if (Block *now = user->getSuccessor(index); now != block)
+        successors.push_back({user, static_cast<unsigned>(index), BlockRef(block, root.tree()),
+                              BlockRef::reached(now, user.tree())});
+  }
+}
+
+ParkedUses::~ParkedUses() {
+  // A callback may have edited or erased the user in the meantime.
+  auto giveBack = [](const auto &use, auto usedBy, auto set) {
+    if (!use.user.isAlive() || !use.original.isAlive() || !use.placeholder.isAlive())
+      return;
+    try {
+      auto used = usedBy(use.user.get());
+      if (use.index < used.size() && used[use.index] == use.placeholder.get())
+        set(use.user, use.index, use.original);
+    } catch (const std::exception &) {
+      // Another thread has begun to transform one of the trees, so the placeholder stays.
+      return;
+    }
+  };
+  for (const auto &use : operands)
+    giveBack(use, [](Operation *user) { return user->getOperands(); }, setOperand);
+  for (const auto &use : successors)
+    giveBack(use, [](Operation *user) { return user->getSuccessors(); }, setSuccessor);
+}
+
+} // namespace keel

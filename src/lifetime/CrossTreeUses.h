@@ -1,0 +1,37 @@
+// Ops that use a tree from another one, as a detached op or a clone still uses its operands.
+//
+// MLIR must not meet them while it transforms the tree: it would follow their uses out of it, and
+// erase what they use.
+
+#pragma once
+
+#include "lifetime/Refs.h"
+
+namespace keel {
+
+/// The ops of other trees that use a value or block inside `op`.
+llvm::SmallVector<OpRef> findCrossTreeUsers(const OpRef &op);
+
+/// Gives `user` placeholders for whatever it uses in the tree of `root`.
+void sever(const OpRef &user, mlir::Operation *root);
+
+/// Severs the uses of a tree from other ones, and in the end gives them back what has survived.
+class ParkedUses {
+public:
+  explicit ParkedUses(const OpRef &root);
+  ParkedUses(const ParkedUses &) = delete;
+  ~ParkedUses();
+
+private:
+  template <typename UsedRef>
+  struct Use {
+    OpRef user;
+    unsigned index;
+    UsedRef original, placeholder;
+  };
+
+  llvm::SmallVector<Use<ValueRef>, 0> operands;
+  llvm::SmallVector<Use<BlockRef>, 0> successors;
+};
+
+} // namespace keel

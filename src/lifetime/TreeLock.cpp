@@ -1,0 +1,134 @@
+#include "lifetime/TreeLock.h"
+
+#include "lifetime/CrossTreeUses.h"
+#include "lifetime/OutsideUses.h"
+
+using namespace mlir;
+
+namespace keel {
+
+void ContextBase::awaitHolder() const {
+  while (held && holder != std::this_thread::get_id()) {
+    PyThreadState *state = PyEval_SaveThread();
+    holding.lock();
+    holding.unlock();
+    PyEval_RestoreThread(state);
+  }
+}
+
+TreeLock::TreeLock(const OpRef &op, const char *worker) : op(op), worker(worker) {
+  ContextBase &context = op.context();
+  checkInside(context, op.get());
+  context.treeLocks.push_back(this);
+  context.destroyer = worker;
+  context.noteLayoutEdit();
+}
+
+TreeLock::~TreeLock() {
+  ContextBase &context = op.context();
+  context.await();
+  llvm::erase(context.treeLocks, this);
+  context.destroyer =
+      context.treeLocks.empty() ? ContextBase::unknownDestroyer : context.treeLocks.back()->worker;
+  context.noteLayoutEdit();
+  sweepOrphans(context);
+}
+
+bool TreeLock::covers(Operation *other) const {
+  return op.isAlive() && rootOf(op.get()) == rootOf(other);
+}
+
+bool TreeLock::isOpenToThisThread() const {
+  return editScope && thread == std::this_thread::get_id();
+}
+
+void TreeLock::check(ContextBase &context, Operation *op, bool inside) {
+  for (TreeLock *lock : context.treeLocks) {
+    if (!lock->covers(op))
+      continue;
+    if (!lock->isOpenToThisThread())
+      throwRuntimeError("{0} cannot be changed while {1} is working on its IR", op->getName(),
+                        lock->worker);
+    Operation *scope = lock->editScope->scope;
+    if (!(inside ? scope->isAncestor(op) : scope->isProperAncestor(op)))
+      throwRuntimeError("{0} cannot be changed: {1} may edit only the inside of its {2}",
+                        op->getName(), lock->worker, scope->getName());
+  }
+}
+
+void TreeLock::checkCrossTreeUse(ContextBase &context, Operation *op) {
+  for (TreeLock *lock : context.treeLocks) {
+    if (!lock->covers(op))
+      continue;
+    if (!lock->isOpenToThisThread())
+      throwRuntimeError("the IR of {0} cannot be used from outside while {1} is working on it",
+                        op->getName(), lock->worker);
+    lock->editScope->mayHaveCrossTreeUses = true;
+  }
+}
+
+void TreeLock::notifyListeners(ContextBase &context, Operation *op,
+                               llvm::function_ref<void(RewriterBase::Listener &)> notify) {
+  for (TreeLock *lock : context.treeLocks)
+    if (EditScope *editScope = lock->editScope;
+        editScope && editScope->listener && editScope->scope->isProperAncestor(op))
+      notify(*editScope->listener);
+}
+
+void TreeLock::notifyBlockErased(ContextBase &context, Block *block) {
+  for (TreeLock *lock : context.treeLocks)
+    if (EditScope *editScope = lock->editScope;
+        editScope && editScope->listener && editScope->scope->isAncestor(block->getParentOp()))
+      editScope->listener->notifyBlockErased(block);
+}
+
+TreeLock::EditScope::EditScope(TreeLock &lock, Operation *scope, RewriterBase::Listener *listener)
+    : lock(lock), scope(scope), listener(listener), previous(std::exchange(lock.editScope, this)) {
+  lock.op.context().noteLayoutEdit();
+}
+
+TreeLock::EditScope::~EditScope() {
+  lock.op.context().await();
+  lock.editScope = previous;
+}
+
+void TreeLock::EditScope::checkNoCrossTreeUses() {
+  if (!std::exchange(mayHaveCrossTreeUses, false))
+    return;
+  ContextBase &context = lock.op.context();
+  context.await();
+  sweepOrphans(context);
+
+  SmallVector<OpRef> users = findCrossTreeUsers(lock.op);
+  for (const OpRef &userRef : users)
+    sever(userRef, rootOf(scope));
+
+  if (Operation *user = findUserOfOtherTree(scope))
+    throwValueError("{0} left {1} using an op that is not inserted", lock.worker, user->getName());
+  if (!users.empty())
+    throwValueError("{0} left {1} detached, but still using the IR that it works on", lock.worker,
+                    users.front()->getName());
+}
+
+ContextLock::ContextLock(ContextBase &context) : context(context) { begin(); }
+
+ContextLock::~ContextLock() {
+  end();
+  sweepOrphans(context);
+}
+
+void ContextLock::begin() {
+  context.await();
+  context.holding.lock();
+  context.held = true;
+  context.holder = std::this_thread::get_id();
+  threadState = PyEval_SaveThread();
+}
+
+void ContextLock::end() {
+  PyEval_RestoreThread(threadState);
+  context.held = false;
+  context.holding.unlock();
+}
+
+} // namespace keel

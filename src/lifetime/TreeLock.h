@@ -1,0 +1,114 @@
+// Keeps IR from being pulled from under MLIR, by another thread or by a callback.
+//
+//   TreeLock lock(op, "a pass");          Python cannot edit the tree of `op`,
+//   ContextLock hold(context);                  nor touch the context at all, while the GIL is
+//   released,
+//     ... MLIR calls back ...
+//     ContextLock::Pause pause(hold);          but for a callback,
+//     TreeLock::EditScope editScope(lock, scope, listener);      which may edit inside `scope`.
+
+#pragma once
+
+#include "lifetime/Refs.h"
+
+#include "mlir/IR/PatternMatch.h"
+
+namespace keel {
+
+/// Says that MLIR is working on `op`. Edits to its tree throw until the lock ends.
+class TreeLock {
+public:
+  class EditScope;
+
+  /// `worker` is a string literal that completes "was erased by ...". Throws if this thread may not
+  /// edit the inside of `op`.
+  TreeLock(const OpRef &op, const char *worker);
+  TreeLock(const TreeLock &) = delete;
+  ~TreeLock();
+
+  /// Throws unless every lock lets this thread edit the attributes and regions of `op`.
+  static void checkInside(ContextBase &context, mlir::Operation *op) {
+    if (LLVM_UNLIKELY(!context.treeLocks.empty()))
+      check(context, op, /*inside=*/true);
+  }
+  /// Throws unless every lock lets this thread change, move or erase `op` itself.
+  static void checkWhole(ContextBase &context, mlir::Operation *op) {
+    if (LLVM_UNLIKELY(!context.treeLocks.empty()))
+      check(context, op, /*inside=*/false);
+  }
+  /// Throws unless this thread may make a use that leads into or out of the tree of `op`.
+  static void checkCrossTreeUse(ContextBase &context, mlir::Operation *op);
+
+  /// Calls `notify` with the listener of each EditScope around `op`.
+  static void notify(ContextBase &context, mlir::Operation *op,
+                     llvm::function_ref<void(mlir::RewriterBase::Listener &)> notify) {
+    if (LLVM_UNLIKELY(!context.treeLocks.empty()))
+      notifyListeners(context, op, notify);
+  }
+  /// Tells the listener of each EditScope around `block`.
+  static void notifyBlockErased(ContextBase &context, mlir::Block *block);
+
+private:
+  static void check(ContextBase &context, mlir::Operation *op, bool inside);
+  static void notifyListeners(ContextBase &context, mlir::Operation *op,
+                              llvm::function_ref<void(mlir::RewriterBase::Listener &)> notify);
+  bool covers(mlir::Operation *other) const;
+  bool isOpenToThisThread() const;
+
+  OpRef op;
+  const char *worker;
+  std::thread::id thread = std::this_thread::get_id();
+  EditScope *editScope = nullptr;
+};
+
+/// Lets the thread that took a lock edit the attributes and regions of `scope` from Python.
+/// `listener`, if any, hears of each edit as it would from a rewriter. Needs the GIL.
+class TreeLock::EditScope {
+public:
+  EditScope(TreeLock &lock, mlir::Operation *scope,
+            mlir::RewriterBase::Listener *listener = nullptr);
+  EditScope(const EditScope &) = delete;
+  ~EditScope();
+
+  /// Call before MLIR goes on, whether or not the callback raised. MLIR would not expect uses that
+  /// cross the border of the leased tree. Those from outside are given placeholders, and either
+  /// kind throws ValueError.
+  void checkNoCrossTreeUses();
+
+private:
+  friend class TreeLock;
+
+  TreeLock &lock;
+  mlir::Operation *scope;
+  mlir::RewriterBase::Listener *listener;
+  EditScope *previous;
+  bool mayHaveCrossTreeUses = false;
+};
+
+/// Releases the GIL. Other threads wait before they touch anything in the context.
+class ContextLock {
+public:
+  explicit ContextLock(ContextBase &context);
+  ContextLock(const ContextLock &) = delete;
+  ~ContextLock();
+
+  /// Undoes a ContextLock for a while. Only for the thread that made the ContextLock.
+  class Pause {
+  public:
+    explicit Pause(ContextLock &hold) : hold(hold) { hold.end(); }
+    Pause(const Pause &) = delete;
+    ~Pause() { hold.begin(); }
+
+  private:
+    ContextLock &hold;
+  };
+
+private:
+  void begin();
+  void end();
+
+  ContextBase &context;
+  PyThreadState *threadState = nullptr;
+};
+
+} // namespace keel

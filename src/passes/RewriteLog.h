@@ -1,0 +1,43 @@
+// What patterns did to the IR while they were applied to one op.
+
+#pragma once
+
+#include "mlir/IR/Operation.h"
+
+namespace keel {
+
+class RewriteLog {
+public:
+  /// Each kind includes the ones before it.
+  enum class Kind : uint8_t {
+    /// The op is as it was, but something in or around it changed that can make it invalid.
+    Affected,
+    Modified,
+    Moved,
+    Created,
+  };
+
+  void clear();
+  void note(mlir::Operation *op, Kind kind);
+  /// `op` is still in its block.
+  void noteErased(mlir::Operation *op);
+  void noteErasedBlock() { ++erased; }
+
+  bool empty() const { return order.empty(); }
+  /// How many blocks, and ops that were there before, were erased.
+  unsigned erasures() const { return erased; }
+
+  /// Visits the ops that are still there, in the order of their first edits.
+  void forEach(llvm::function_ref<void(mlir::Operation *, Kind)> visit) const;
+
+  /// Whether the edited ops are fit for MLIR's folders; the reasons are emitted as diagnostics. The
+  /// cost does not grow with the rest of the IR, so the order within a block is not checked.
+  bool verify() const;
+
+private:
+  llvm::SmallVector<mlir::Operation *> order;
+  llvm::SmallDenseMap<mlir::Operation *, Kind, 16> kinds;
+  unsigned erased = 0;
+};
+
+} // namespace keel
