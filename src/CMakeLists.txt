@@ -13,7 +13,7 @@ endif()
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 nanobind_add_module(_mlir NB_STATIC NB_DOMAIN keel NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS ${sources})
 target_include_directories(_mlir PRIVATE .)
-set_property(SOURCE jit/Arrays.cpp PROPERTY COMPILE_OPTIONS "-isystem${Python_NumPy_INCLUDE_DIRS}")
+set_property(SOURCE jit/bindings/Arrays.cpp PROPERTY COMPILE_OPTIONS "-isystem${Python_NumPy_INCLUDE_DIRS}")
 # Making a handle crosses half a dozen files. The cache keeps a rebuild to what has changed.
 if(NOT KEEL_SANITIZE)
   target_compile_options(_mlir PRIVATE -flto=thin -fno-plt)

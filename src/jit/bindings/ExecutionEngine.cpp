@@ -4,7 +4,7 @@
 #include "context/Verify.h"
 #include "ir/Handles.h"
 #include "jit/Bindings.h"
-#include "jit/Engine.h"
+#include "jit/runtime/Engine.h"
 #include "lifetime/TreeLock.h"
 
 #include <nanobind/stl/filesystem.h>

@@ -1,4 +1,4 @@
-#include "jit/Arrays.h"
+#include "jit/bindings/Arrays.h"
 
 #include "python/Conversions.h"
 

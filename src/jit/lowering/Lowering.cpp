@@ -1,7 +1,7 @@
-#include "jit/Lowering.h"
+#include "jit/lowering/Lowering.h"
 
-#include "jit/Decomposition.h"
-#include "jit/Schedule.h"
+#include "jit/lowering/Decomposition.h"
+#include "jit/lowering/Schedule.h"
 #include "passes/Registration.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

@@ -3,9 +3,9 @@
 #include "context/Diagnostics.h"
 #include "context/Verify.h"
 #include "ir/Handles.h"
-#include "jit/Arrays.h"
 #include "jit/Bindings.h"
-#include "jit/CodeGeneration.h"
+#include "jit/bindings/Arrays.h"
+#include "jit/runtime/CodeGeneration.h"
 #include "lifetime/TreeLock.h"
 #include "platform/CrashGuard.h"
 

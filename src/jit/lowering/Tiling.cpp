@@ -1,4 +1,4 @@
-#include "jit/Tiling.h"
+#include "jit/lowering/Tiling.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"

@@ -1,4 +1,4 @@
-#include "jit/Engine.h"
+#include "jit/runtime/Engine.h"
 
 #include "platform/CrashGuard.h"
 

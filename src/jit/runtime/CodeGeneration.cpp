@@ -1,6 +1,6 @@
-#include "jit/CodeGeneration.h"
+#include "jit/runtime/CodeGeneration.h"
 
-#include "jit/Call.h"
+#include "jit/runtime/Call.h"
 
 #include "llvm/ADT/SCCIterator.h"
 #include "llvm/Analysis/CallGraph.h"

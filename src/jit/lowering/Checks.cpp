@@ -1,7 +1,7 @@
-#include "jit/Checks.h"
+#include "jit/lowering/Checks.h"
 
-#include "jit/Collect.h"
-#include "jit/Signature.h"
+#include "jit/lowering/Collect.h"
+#include "jit/lowering/Signature.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"

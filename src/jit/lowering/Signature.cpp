@@ -1,4 +1,4 @@
-#include "jit/Signature.h"
+#include "jit/lowering/Signature.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"

@@ -1,6 +1,6 @@
-#include "jit/Decomposition.h"
+#include "jit/lowering/Decomposition.h"
 
-#include "jit/Collect.h"
+#include "jit/lowering/Collect.h"
 
 #include "mlir/Conversion/MathToLibm/MathToLibm.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"

@@ -2,8 +2,8 @@
 
 #pragma once
 
-#include "jit/Checks.h"
-#include "jit/Signature.h"
+#include "jit/lowering/Checks.h"
+#include "jit/lowering/Signature.h"
 
 namespace keel::jit {
 

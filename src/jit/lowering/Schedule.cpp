@@ -1,7 +1,7 @@
-#include "jit/Schedule.h"
+#include "jit/lowering/Schedule.h"
 
-#include "jit/Collect.h"
-#include "jit/Contraction.h"
+#include "jit/lowering/Collect.h"
+#include "jit/lowering/Contraction.h"
 
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Math/IR/Math.h"

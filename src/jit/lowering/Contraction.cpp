@@ -8,7 +8,7 @@
 //
 // The last panel is padded with zeros, and rows that are left over go one by one.
 
-#include "jit/Contraction.h"
+#include "jit/lowering/Contraction.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "jit/Engine.h"
+#include "jit/runtime/Engine.h"
 
 #include "llvm/ADT/SmallPtrSet.h"
 

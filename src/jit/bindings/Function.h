@@ -2,9 +2,9 @@
 
 #pragma once
 
-#include "jit/Checks.h"
-#include "jit/Engine.h"
-#include "jit/Signature.h"
+#include "jit/lowering/Checks.h"
+#include "jit/lowering/Signature.h"
+#include "jit/runtime/Engine.h"
 #include "python/Errors.h"
 
 namespace keel::jit {

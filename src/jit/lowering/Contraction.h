@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "jit/Tiling.h"
+#include "jit/lowering/Tiling.h"
 
 namespace keel::jit {
 

@@ -2,8 +2,8 @@
 
 #pragma once
 
-#include "jit/Function.h"
-#include "jit/Lowering.h"
+#include "jit/bindings/Function.h"
+#include "jit/lowering/Lowering.h"
 
 namespace keel::jit {
 

@@ -1,7 +1,7 @@
-#include "jit/Function.h"
+#include "jit/bindings/Function.h"
 
-#include "jit/Arrays.h"
-#include "jit/Scalars.h"
+#include "jit/bindings/Arrays.h"
+#include "jit/bindings/Scalars.h"
 #include "platform/CrashGuard.h"
 
 namespace keel::jit {

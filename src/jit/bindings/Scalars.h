@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "jit/Signature.h"
+#include "jit/lowering/Signature.h"
 #include "python/Errors.h"
 
 namespace keel::jit {

@@ -1,6 +1,6 @@
-#include "jit/Call.h"
+#include "jit/runtime/Call.h"
 
-#include "jit/Checks.h"
+#include "jit/lowering/Checks.h"
 
 #include "llvm/Support/MathExtras.h"
 

@@ -2,8 +2,8 @@
 
 #pragma once
 
-#include "jit/Call.h"
-#include "jit/Signature.h"
+#include "jit/lowering/Signature.h"
+#include "jit/runtime/Call.h"
 #include "python/Errors.h"
 
 namespace keel::jit {

@@ -1,6 +1,6 @@
-#include "jit/Scalars.h"
+#include "jit/bindings/Scalars.h"
 
-#include "jit/Arrays.h"
+#include "jit/bindings/Arrays.h"
 
 #include "llvm/ADT/APFloat.h"
 #include "llvm/Support/MathExtras.h"
