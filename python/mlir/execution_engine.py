@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -41,11 +42,13 @@ class ExecutionEngine(_execution_engine.ExecutionEngine):
                 self._slots(_C_INTERFACE + name),
             )
         function, slots = self._invoked[name]
-        if slots is not None and len(slots) != len(ctypes_args):
-            raise TypeError(
-                f"invoke: '{name}' takes {len(slots)} pointers for its arguments and result, "
-                f"but got {len(ctypes_args)}"
-            )
+        if slots is not None:
+            if len(ctypes_args) < len(slots):
+                raise TypeError(
+                    f"invoke: '{name}' takes {len(slots)} pointers for its arguments and result, "
+                    f"but got {len(ctypes_args)}"
+                )
+            ctypes_args = ctypes_args[: len(slots)]  # The code never looks at the rest.
         packed = (ctypes.c_void_p * len(ctypes_args))()
         for index, argument in enumerate(ctypes_args):
             try:
@@ -63,12 +66,20 @@ class ExecutionEngine(_execution_engine.ExecutionEngine):
         address._callback = ctypes_callback  # type: ignore[attr-defined]
         self.raw_register_runtime(_C_INTERFACE + name, address)
 
+    def dump_to_object_file(
+        self, file_name: str | bytes | os.PathLike[str] | os.PathLike[bytes]
+    ) -> None:
+        """Writes the machine code as an object file."""
+        path, code = os.fspath(file_name), self._object()
+        with open(path, "wb") as file:
+            file.write(code)
+
     @functools.cached_property
     def _invoked(self) -> dict[str, tuple[Callable[[Any], None], list[_Slot] | None]]:
         return {}
 
     def _find(self, name: str) -> int:
-        if address := self.raw_lookup(_C_INTERFACE + name):
+        if address := self._lookup(_C_INTERFACE + name):
             return address
         hint = ": it lacks the attribute llvm.emit_c_interface" if self.raw_lookup(name) else ""
         raise RuntimeError(f"Unknown function {name}{hint}")

@@ -15,8 +15,6 @@ void bindJit(nb::module_ &root);
 inline void throwIfError(llvm::Error error, PyObject *type = PyExc_RuntimeError) {
   if (!error)
     return;
-  if (error.isA<llvm::FileError>())
-    type = PyExc_OSError;
   throw Error(type, llvm::toString(std::move(error)));
 }
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import os
 import platform
 import subprocess
 import sys
@@ -80,7 +81,6 @@ def test_invoke_takes_any_kind_of_pointer(options):
     "arguments, message",
     [
         ([cell()], "takes 3 pointers"),
-        ([cell()] * 4, "but got 4"),
         ([1, cell(), cell()], "argument 1 of 'add' must be a ctypes pointer or array, not int"),
         ([cell(), ctypes.c_float(), cell()], "argument 2 .* not c_float"),
         ([cell(), cell(), ctypes.POINTER(ctypes.c_float)()], "argument 3 .* null pointer"),
@@ -92,6 +92,12 @@ def test_invoke_takes_any_kind_of_pointer(options):
 def test_invoke_checks_its_arguments(arguments, message):
     with pytest.raises(TypeError, match=message):
         engine_for(ADD).invoke("add", *arguments)
+
+
+def test_invoke_ignores_spare_pointers():
+    result = cell()
+    engine_for(ADD).invoke("add", cell(1), cell(2), result, cell(), None)
+    assert result[0] == 3
 
 
 def test_memrefs_in_and_out():
@@ -127,6 +133,8 @@ def test_lookup():
 
 def test_a_missing_symbol_is_named_and_can_be_added():
     engine, result = engine_for(TWICE), cell(0, ctypes.c_int32)
+    engine.initialize()
+    assert engine.raw_lookup("twice") == 0
     with pytest.raises(RuntimeError, match="'_mlir_ciface_callback'"):
         engine.invoke("twice", cell(2, ctypes.c_int32), result)
     signature = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_int32)
@@ -250,7 +258,47 @@ def test_each_engine_uses_its_own_shared_libs(tmp_path):
         assert result[0] == factor**2
 
 
+def test_a_library_may_count_on_an_earlier_one(tmp_path):
+    sources = {
+        "first": "int keel_test_base(void) { return 5; }",
+        "second": "int keel_test_base(void);"
+        "int _mlir_ciface_callback(int x) { return x + keel_test_base(); }",
+    }
+    for name, source in sources.items():
+        command = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / f"{name}.so"]
+        subprocess.run(command, input=source, text=True, check=True)
+    result = cell(0, ctypes.c_int32)
+    engine = engine_for(TWICE, shared_libs=[tmp_path / f"{name}.so" for name in sources])
+    engine.invoke("twice", cell(1, ctypes.c_int32), result)
+    assert result[0] == 11
+
+
+def test_a_library_that_is_missing_only_warns(tmp_path):
+    with pytest.warns(RuntimeWarning, match=r"cannot load .*absent\.so"):
+        engine = engine_for(ADD, shared_libs=[tmp_path / "absent.so"])
+    assert engine.lookup("add")
+
+
+def test_dump_takes_any_path(tmp_path):
+    engine = engine_for(ADD)
+    for path in (tmp_path / "a.o", str(tmp_path / "b.o"), os.fsencode(tmp_path) + b"/\xff.o"):
+        engine.dump_to_object_file(path)
+        assert Path(os.fsdecode(path)).read_bytes().startswith(b"\x7fELF")
+
+
+@pytest.mark.parametrize(
+    "triple", ["riscv64-unknown-linux-gnu", f"{platform.machine()}-apple-macos"]
+)
+def test_another_target_is_refused(triple):
+    text = 'module attributes {{llvm.target_triple = "{}"}} {{ llvm.func @f() {{ llvm.return }} }}'
+    assert engine_for(text.format(f"{platform.machine()}-linux-gnu")).raw_lookup("f")
+    with pytest.raises(RuntimeError, match=f"target_triple is {triple}"):
+        engine_for(text.format(triple))
+
+
 def test_dump_failures(tmp_path):
+    with pytest.raises(OSError, match="No space left"):
+        engine_for(ADD).dump_to_object_file("/dev/full")
     with pytest.raises(OSError, match="No such file"):
         engine_for(ADD).dump_to_object_file(tmp_path / "absent" / "code.o")
     with pytest.raises(RuntimeError, match="enable_object_dump=False"):
@@ -259,11 +307,9 @@ def test_dump_failures(tmp_path):
         engine_for("module {}").dump_to_object_file(tmp_path / "code.o")
 
 
-def test_creation_failures(tmp_path):
+def test_creation_failures():
     with pytest.raises(RuntimeError, match=r"(?s)Failure while creating.*func\.func"):
         engine_for(ADD, passes="")
-    with pytest.raises(RuntimeError, match=r"absent\.so"):
-        engine_for(ADD, shared_libs=[tmp_path / "absent.so"])
     with pytest.raises(ValueError, match="opt_level"):
         engine_for(ADD, opt_level=4)
     module = ir.Module.parse("llvm.func @f() { llvm.return }")

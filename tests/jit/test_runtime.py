@@ -20,7 +20,10 @@ def round_trips(array):
     ]
 
 
-@pytest.mark.parametrize("dtype", [*DTYPES.values(), np.bool_, np.uint16, ml_dtypes.float8_e5m2])
+FLOAT8 = [ml_dtypes.float8_e5m2, ml_dtypes.float8_e3m4, ml_dtypes.float8_e4m3]
+
+
+@pytest.mark.parametrize("dtype", [*DTYPES.values(), np.bool_, np.uint16, *FLOAT8])
 def test_round_trip_shares_memory(dtype):
     for array in in_layouts(np.arange(6).reshape(2, 3).astype(dtype)):
         for view in round_trips(array):

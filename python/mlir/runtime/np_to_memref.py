@@ -48,6 +48,18 @@ class F8E5M2(ctypes.Structure):
     _fields_ = (("f8E5M2", ctypes.c_int8),)
 
 
+class F8E3M4(ctypes.Structure):
+    """The bits of an f8E3M4."""
+
+    _fields_ = (("f8E3M4", ctypes.c_int8),)
+
+
+class F8E4M3(ctypes.Structure):
+    """The bits of an f8E4M3."""
+
+    _fields_ = (("f8E4M3", ctypes.c_int8),)
+
+
 class UnrankedMemRefDescriptor(ctypes.Structure):
     """A rank and the address of a ranked descriptor."""
 
@@ -61,6 +73,8 @@ _STRUCTURES: dict[str, _CType] = {
     "float16": F16,
     "bfloat16": BF16,
     "float8_e5m2": F8E5M2,
+    "float8_e3m4": F8E3M4,
+    "float8_e4m3": F8E4M3,
 }
 
 
@@ -76,7 +90,7 @@ def to_numpy(array: _Array) -> _Array:
     """Views an array of C64, F16 or their like with the dtype that they stand for."""
     for name, structure in _STRUCTURES.items():
         if array.dtype == np.dtype(structure):
-            if structure in (BF16, F8E5M2) and ml_dtypes is None:
+            if structure not in (C128, C64, F16) and ml_dtypes is None:
                 raise ModuleNotFoundError(f"arrays of {name} need ml_dtypes", name="ml_dtypes")
             return array.view(name)
     return array

@@ -15,6 +15,7 @@
 
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
+#include "llvm/Support/MemoryBuffer.h"
 
 #include <map>
 
@@ -111,6 +112,10 @@ public:
     }
     if (!made->engine)
       throwRuntimeError("Failure while creating the ExecutionEngine. Cause: {0}", failure);
+    for (const std::string &cause : made->engine->loadFailures())
+      if (PyErr_WarnFormat(PyExc_RuntimeWarning, 1, "ExecutionEngine: cannot load %s",
+                           cause.c_str()) < 0)
+        throw nb::python_error();
     share(std::move(made));
   }
 
@@ -141,6 +146,15 @@ public:
     return reinterpret_cast<uintptr_t>(function);
   }
 
+  uintptr_t lookupOrZero(llvm::StringRef name) const {
+    jit::PackedFunction function = nullptr;
+    withoutGil([&](Engine &engine) {
+      return llvm::handleErrors(engine.lookup(name).moveInto(function),
+                                [](const jit::MissingSymbols &) {});
+    });
+    return reinterpret_cast<uintptr_t>(function);
+  }
+
   /// Nothing for a function of an engine made through the C API.
   std::optional<std::vector<Slot>> slotsOf(llvm::StringRef name) const {
     auto found = checked().slots.find(name);
@@ -160,8 +174,10 @@ public:
     withoutGil([](Engine &engine) { return engine.initialize(); });
   }
 
-  void dump(const Path &path) const {
-    withoutGil([&](Engine &engine) { return engine.dumpObject(path.native()); });
+  nb::bytes object() const {
+    std::unique_ptr<llvm::MemoryBuffer> buffer;
+    withoutGil([&](Engine &engine) { return engine.object().moveInto(buffer); });
+    return nb::bytes(buffer->getBufferStart(), buffer->getBufferSize());
   }
 
   static int traverse(PyObject *self, visitproc visit, void *arg) {
@@ -210,13 +226,13 @@ void bindExecutionEngine(nb::module_ &root) {
            "enable_pic"_a = false,
            "Compiles a module in the LLVM dialect. Its external symbols come from\n"
            "register_runtime, shared_libs, MLIR's runner libraries or the process, in that order.")
-      .def("raw_lookup", &ExecutionEngine::lookup, "func_name"_a,
-           "The address of the packed form of a function, or 0 if there is none.")
+      .def("raw_lookup", &ExecutionEngine::lookupOrZero, "func_name"_a,
+           "The address of the packed form of a function, or 0 if there is none to call.")
       .def("raw_register_runtime", &ExecutionEngine::define, "name"_a, "callback"_a,
            "Defines the symbol `name` as the address in a ctypes.c_void_p.")
       .def("initialize", &ExecutionEngine::initialize, "Runs the module's global constructors.")
-      .def("dump_to_object_file", &ExecutionEngine::dump, "file_name"_a,
-           "Writes the machine code as an object file.")
+      .def("_lookup", &ExecutionEngine::lookup, "func_name"_a)
+      .def("_object", &ExecutionEngine::object)
       .def("_slots", &ExecutionEngine::slotsOf, "func_name"_a)
       .def("_testing_release", &ExecutionEngine::release)
       .def_prop_ro("_CAPIPtr", &ExecutionEngine::capsule)

@@ -1,18 +1,25 @@
 #include "jit/runtime/Engine.h"
 
+#include "compat/ProcessState.h"
 #include "platform/CrashGuard.h"
 
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/ExecutionEngine/ExecutionEngine.h"
 #include "mlir/ExecutionEngine/OptUtils.h"
 #include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/ADT/ScopeExit.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/Verifier.h"
+#include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
+#include "llvm/TargetParser/Host.h"
 
 #include <dlfcn.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 using llvm::createStringError;
 using llvm::Error;
@@ -47,11 +54,30 @@ std::string bundled(StringRef name) {
   return (llvm::sys::path::parent_path(self.dli_fname) + "/" + name).str();
 }
 
-/// Libraries stay loaded for good, as MLIR leaves them.
-Expected<void *> openLibrary(const std::string &path) {
-  if (void *library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL))
+/// Libraries stay loaded for good, as MLIR leaves them. Null on failure, which dlerror() explains.
+void *openLibrary(const std::string &path, llvm::ArrayRef<StringRef> earlier) {
+  if (void *library = dlopen(path.c_str(), RTLD_NOW))
     return library;
-  return createStringError(llvm::Twine("cannot load a shared library: ") + dlerror());
+  // It may use the symbols of an earlier one without having been linked to it.
+  if (!dlopen(path.c_str(), RTLD_LAZY))
+    return nullptr;
+  for (StringRef other : earlier)
+    makeSymbolsGlobal(other.str().c_str());
+  return dlopen(path.c_str(), RTLD_LAZY);
+}
+
+/// MLIR would overwrite the triple, and make code for the host under the other target's rules.
+Error checkTarget(mlir::ModuleOp module) {
+  auto name =
+      module->getAttrOfType<mlir::StringAttr>(mlir::LLVM::LLVMDialect::getTargetTripleAttrName());
+  if (!name || name.empty())
+    return Error::success();
+  llvm::Triple host(llvm::sys::getProcessTriple()), target(llvm::Triple::normalize(name));
+  if (target.getArch() == host.getArch() && target.isX32() == host.isX32() &&
+      (target.getOS() == host.getOS() || target.isOSUnknown()))
+    return Error::success();
+  return createStringError("the module's llvm.target_triple is " + name.getValue() +
+                           ", but this machine is " + host.str());
 }
 
 /// What `library` only gets from another, such as malloc, a preloaded library may have replaced.
@@ -65,6 +91,8 @@ void *addressIn(void *library, const char *name) {
 }
 
 } // namespace
+
+char MissingSymbols::ID;
 
 Engine::Engine(mlir::ExecutionEngine *engine) : engine(engine), linked(engine != nullptr) {}
 
@@ -83,20 +111,25 @@ Expected<std::unique_ptr<Engine>> Engine::create(mlir::ModuleOp module, const Op
 }
 
 Error Engine::build(mlir::ModuleOp module, const Options &options) {
-  std::vector<std::string> paths = options.sharedLibraries;
-  paths.push_back(bundled("libmlir_c_runner_utils.so"));
-  paths.push_back(bundled("libmlir_runner_utils.so"));
-  for (const std::string &path : paths) {
-    Expected<void *> library = openLibrary(path);
+  if (Error error = checkTarget(module))
+    return error;
+  llvm::SmallVector<StringRef> sharedPaths;
+  auto load = [&](const std::string &path) {
+    void *library = openLibrary(path, sharedPaths);
     if (!library)
-      return library.takeError();
+      unloadable.emplace_back(dlerror());
     // A library with this function tells MLIR of its symbols itself.
-    if (!dlsym(*library, mlir::ExecutionEngine::kLibraryInitFnName))
-      libraries.push_back(*library);
-  }
+    else if (!dlsym(library, mlir::ExecutionEngine::kLibraryInitFnName))
+      libraries.push_back(library);
+    return library != nullptr;
+  };
+  for (const std::string &path : options.sharedLibraries)
+    if (load(path))
+      sharedPaths.push_back(path);
+  load(bundled("libmlir_c_runner_utils.so"));
+  load(bundled("libmlir_runner_utils.so"));
   // The code generator adds calls of its own, to this library and to the libgcc that it brings.
   std::string conversions = bundled("libmlir_float16_utils.so");
-  llvm::SmallVector<StringRef> sharedPaths(options.sharedLibraries);
   sharedPaths.push_back(conversions);
 
   auto host = llvm::orc::JITTargetMachineBuilder::detectHost();
@@ -140,6 +173,8 @@ Error Engine::build(mlir::ModuleOp module, const Options &options) {
 }
 
 void Engine::noteSymbols(llvm::Module &module) {
+  hasConstructors =
+      module.getNamedGlobal("llvm.global_ctors") || module.getNamedGlobal("llvm.global_dtors");
   for (llvm::GlobalValue &global : module.global_values()) {
     if (global.getName().starts_with("llvm.") || global.hasLocalLinkage())
       continue;
@@ -187,9 +222,10 @@ Error Engine::resolveImports() {
       defined.insert(name);
   }
   if (!missing.empty())
-    return createStringError("nothing defines the symbol" +
-                             StringRef(missing.size() > 1 ? "s" : "") + " '" +
-                             llvm::join(missing, "', '") + "'");
+    return llvm::make_error<MissingSymbols>(llvm::formatv("nothing defines the symbol{0} '{1}'",
+                                                          missing.size() > 1 ? "s" : "",
+                                                          llvm::join(missing, "', '")),
+                                            llvm::inconvertibleErrorCode());
   for (auto &[name, address] : found)
     bind(name, address);
   return Error::success();
@@ -216,13 +252,14 @@ Expected<PackedFunction> Engine::lookup(StringRef name) {
 
 Error Engine::initialize() {
   std::lock_guard lock(mutex);
-  if (Error error = link())
-    return error;
+  if (hasConstructors)
+    if (Error error = link())
+      return error;
   engine->initialize();
   return Error::success();
 }
 
-Error Engine::dumpObject(StringRef path) {
+Expected<std::unique_ptr<llvm::MemoryBuffer>> Engine::object() {
   std::lock_guard lock(mutex);
   if (!objectDump)
     return createStringError("the engine was made with enable_object_dump=False");
@@ -230,12 +267,18 @@ Error Engine::dumpObject(StringRef path) {
     return createStringError("the module exports nothing");
   if (Error error = link())
     return error;
-  // MLIR only prints why it cannot write.
-  std::error_code status;
-  if (llvm::raw_fd_ostream probe(path, status); status)
-    return llvm::createFileError(path, status);
-  engine->dumpToObjectFile(path);
-  return Error::success();
+  // MLIR gives the object only to a file, and ends the process if that cannot be written.
+  int file = memfd_create("object", MFD_CLOEXEC);
+  if (file < 0)
+    return llvm::errorCodeToError(llvm::errnoAsErrorCode());
+  llvm::scope_exit closer([&] { close(file); });
+  std::string path = "/proc/self/fd/" + std::to_string(file);
+  if (Error error = guarded([&] {
+        engine->dumpToObjectFile(path);
+        return Error::success();
+      }))
+    return error;
+  return llvm::errorOrToExpected(llvm::MemoryBuffer::getFile(path));
 }
 
 /// LLVM would end the process, for instance over an instruction that the host lacks.

@@ -13,6 +13,7 @@ class ExecutionEngine;
 } // namespace mlir
 
 namespace llvm {
+class MemoryBuffer;
 class Module;
 } // namespace llvm
 
@@ -20,6 +21,11 @@ namespace keel::jit {
 
 /// Takes an array of pointers: one to each argument, then one to the result.
 using PackedFunction = void (*)(void **);
+
+struct MissingSymbols : llvm::ErrorInfo<MissingSymbols, llvm::StringError> {
+  using ErrorInfo::ErrorInfo;
+  static char ID;
+};
 
 /// Uses neither Python nor, once made, the MLIR context. Safe to share between threads.
 class Engine {
@@ -42,6 +48,9 @@ public:
 
   mlir::ExecutionEngine *get() const { return engine.get(); }
 
+  /// Why shared libraries could not be loaded. The engine does without them.
+  llvm::ArrayRef<std::string> loadFailures() const { return unloadable; }
+
   llvm::Error define(llvm::StringRef name, void *address);
 
   // The first of these generates and links the code. If a symbol is missing it can be defined, and
@@ -50,7 +59,7 @@ public:
   /// Null if there is no such function.
   llvm::Expected<PackedFunction> lookup(llvm::StringRef name);
   llvm::Error initialize();
-  llvm::Error dumpObject(llvm::StringRef path);
+  llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> object();
 
 private:
   llvm::Error build(mlir::ModuleOp module, const Options &options);
@@ -65,6 +74,7 @@ private:
   std::recursive_mutex mutex;
   /// Where imports are looked for, in order, before the process.
   std::vector<void *> libraries;
+  std::vector<std::string> unloadable;
   std::vector<std::string> imports;
   llvm::StringSet<> defined;
   /// Looking this up makes the code.
@@ -72,6 +82,7 @@ private:
   /// What the code generator has complained of. The engine is of no use afterwards.
   std::string codegenErrors;
   bool objectDump = false;
+  bool hasConstructors = false;
   bool linked = false;
 };
 
