@@ -13,5 +13,6 @@ add_subdirectory(tools/pygen)
 add_subdirectory(src)
 add_subdirectory(benchmarks)
 
+include(cmake/Wrappers.cmake)
 include(cmake/CApi.cmake)
 include(cmake/Stubs.cmake)

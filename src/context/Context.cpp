@@ -1,6 +1,6 @@
 #include "context/Context.h"
 
-#include "context/Diagnostics.h"
+#include "context/Boundary.h"
 #include "context/ThreadPool.h"
 
 using namespace mlir;
@@ -12,20 +12,13 @@ auto &liveContexts = *new llvm::DenseMap<MLIRContext *, Context *>;
 
 } // namespace
 
-Context::Threads::Threads(Context &context) : context(context) {
-  if (context.multithreaded)
-    context.get()->setThreadPool(context.threadPool());
-}
-
-Context::Threads::~Threads() { context.get()->disableMultithreading(); }
-
 Context::Context(nb::handle self, MLIRContext *context, bool owned)
     : context(context), owned(owned) {
   this->self = self;
   liveContexts[context] = this;
   if (owned) {
     context->disableMultithreading();
-    routeDiagnostics(*this);
+    Boundary::routeDiagnostics(*this);
   }
 }
 
@@ -34,6 +27,13 @@ Context::~Context() {
   liveContexts.erase(context);
   if (recent == this)
     recent = nullptr;
+  handlers.clear();
+  if (!mutex.tryAwait()) {
+    // The thread that fork() left behind may have been half-way through changing it.
+    for (std::unique_ptr<State> &state : states)
+      std::ignore = state.release();
+    return;
+  }
   states.clear();
   if (owned)
     delete context;
@@ -58,22 +58,31 @@ nb::object Context::wrapForeign(MLIRContext *context, bool takeOwnership) {
 
 size_t Context::liveCount() { return liveContexts.size(); }
 
+void Context::noteFork() {
+  for (Context *live : llvm::make_second_range(liveContexts)) {
+    live->mutex.noteFork();
+    // Its locks may be held for good.
+    if (live->mutex.isOrphaned())
+      live->context->disableMultithreading();
+  }
+}
+
 void Context::loadDialectOf(StringRef qualifiedName) {
-  await();
+  mutex.await();
   auto [dialect, name] = qualifiedName.split('.');
   if (!name.empty())
     context->getOrLoadDialect(dialect);
 }
 
 void Context::loadAllDialects() {
-  await();
+  mutex.await();
   context->loadAllAvailableDialects();
 }
 
 OperationName Context::operationName(StringRef name) {
   if (name.empty() || name.contains('\0'))
     throwValueError("the name of an op cannot be empty or hold a null character");
-  await();
+  mutex.await();
   if (auto registered = RegisteredOperationName::lookup(name, context))
     return *registered;
   loadDialectOf(name);
@@ -86,14 +95,22 @@ OperationName Context::operationName(StringRef name) {
   return {name, context};
 }
 
+uint64_t Context::validityVersion() {
+  std::pair<size_t, bool> now(context->getRegistryHash(), context->allowsUnregisteredDialects());
+  if (std::exchange(rules, now) != now)
+    noteEdit();
+  return version();
+}
+
 int Context::traverse(visitproc visit, void *arg) {
   for (const std::unique_ptr<State> &state : states)
     if (int result = state ? state->traverse(visit, arg) : 0)
       return result;
-  return 0;
+  return handlers.traverse(visit, arg);
 }
 
 void Context::clear() {
+  handlers.clear();
   // Dropping a reference can run code that adds a state.
   for (size_t i = 0; i < states.size(); ++i) // NOLINT(modernize-loop-convert)
     if (states[i])

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "context/DiagnosticHandlers.h"
 #include "lifetime/Refs.h"
 #include "python/Conversions.h"
 
@@ -20,8 +21,7 @@ class ThreadPool;
 /// Dialects load on first use: call loadDialectOf() or operationName() before making a dialect's
 /// objects.
 ///
-/// MLIR's locks are off but for the span of a Context::Threads, since the GIL already does their
-/// job.
+/// MLIR's locks are off but while a Boundary has let go of the GIL, which otherwise does their job.
 class Context : public ContextBase {
 public:
   /// State that another part of Keel keeps for each context. See state().
@@ -30,17 +30,6 @@ public:
     virtual int traverse(visitproc, void *) { return 0; }
     /// Drops the Python references that traverse() reports.
     virtual void clear() {}
-  };
-
-  /// Lets MLIR use the context's threads, if it is multithreaded. Make it inside a ContextLock.
-  class Threads {
-  public:
-    explicit Threads(Context &context);
-    Threads(const Threads &) = delete;
-    ~Threads();
-
-  private:
-    Context &context;
   };
 
   Context(nb::handle self, mlir::MLIRContext *context, bool owned);
@@ -54,8 +43,19 @@ public:
   /// The wrapper of a context that comes from another extension, made if need be.
   static nb::object wrapForeign(mlir::MLIRContext *context, bool takeOwnership);
   static size_t liveCount();
+  /// For the child of a fork().
+  static void noteFork();
 
-  mlir::MLIRContext *get() const { return context; }
+  /// Waits while another thread is running MLIR in it, as Ref::get() does.
+  mlir::MLIRContext *get() const {
+    mutex.await();
+    return context;
+  }
+  /// False for the context of another extension.
+  bool isOwned() const { return owned; }
+  /// As version(), but also changes with what the context allows and has loaded.
+  uint64_t validityVersion();
+  DiagnosticHandlers &diagnosticHandlers() { return handlers; }
 
   /// Loads the dialect that "dialect.name" names, if there is one.
   void loadDialectOf(llvm::StringRef qualifiedName);
@@ -93,9 +93,9 @@ public:
 
   bool isMultithreaded() const { return multithreaded; }
   void setMultithreaded(bool enable) { multithreaded = enable; }
-  /// The pool that Threads uses; the context's own unless one was set.
+  /// The pool of parallel runs; the context's own unless one was set.
   llvm::ThreadPoolInterface &threadPool();
-  void setThreadPool(std::shared_ptr<ThreadPool> shared) { pool = std::move(shared); }
+  void sharePool(std::shared_ptr<ThreadPool> shared) { pool = std::move(shared); }
 
 private:
   static Context &find(mlir::MLIRContext *context);
@@ -107,6 +107,9 @@ private:
   mlir::MLIRContext *context;
   bool owned;
   bool multithreaded = true;
+  /// What validityVersion() last saw.
+  std::pair<size_t, bool> rules;
+  DiagnosticHandlers handlers;
   std::shared_ptr<ThreadPool> pool;
   llvm::SmallVector<std::unique_ptr<State>, 8> states;
 };
@@ -117,7 +120,7 @@ inline ContextObject contextObject(const ContextBase &context) {
   return {nb::borrow(context.object())};
 }
 
-/// The innermost `with` context of this thread, or null.
+/// The innermost `with` context of this thread or task, or null.
 Context *currentContext();
 
 /// An argument that defaults to the current context. Declare it as `contextArg()`.
@@ -130,7 +133,7 @@ public:
     Context *context = given ? given : currentContext();
     if (LLVM_UNLIKELY(!context))
       throwMissing();
-    context->await();
+    context->mutex.await();
     return *context;
   }
   Context *operator->() const { return &**this; }

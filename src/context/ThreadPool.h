@@ -10,6 +10,7 @@
 namespace keel {
 
 /// A pool that survives fork(), whose child has none of the threads and must not wait for them.
+/// It needs the GIL.
 class ThreadPool {
 public:
   ThreadPool() = default;
@@ -17,7 +18,6 @@ public:
   ~ThreadPool() { abandonIfForked(); }
 
   llvm::ThreadPoolInterface &get() {
-    std::lock_guard lock(mutex);
     abandonIfForked();
     if (!pool)
       pool = std::make_unique<llvm::DefaultThreadPool>();
@@ -30,7 +30,6 @@ private:
       llvm::BuryPointer(std::move(pool));
   }
 
-  std::mutex mutex;
   std::unique_ptr<llvm::ThreadPoolInterface> pool;
   pid_t process = getpid();
 };

@@ -1,6 +1,5 @@
 #include "context/Verify.h"
 
-#include "context/Diagnostics.h"
 #include "lifetime/OutsideUses.h"
 
 #include "mlir/IR/Verifier.h"
@@ -23,30 +22,31 @@ bool usesOnlyItsOwnTree(Operation *op) {
 
 bool isKnownValid(const OpRef &op) {
   const Tree &tree = op.tree();
-  return tree.verifiedVersion == op.context().version() && op.context().treeLocks.empty();
+  return tree.verifiedVersion == Context::of(op).validityVersion() &&
+         op.context().treeLocks.empty();
 }
 
 } // namespace
 
-bool isValid(const OpRef &ref) {
+bool isValid(Boundary &call, const OpRef &ref) {
   Operation *op = ref.get();
   if (isKnownValid(ref))
     return true;
   if (ref.tree().mayHaveCrossTreeUses() && !usesOnlyItsOwnTree(op))
     return false;
-  bool valid = false;
-  if (!runGuarded([&] { valid = succeeded(verify(op)); }))
-    emitError(op->getLoc()) << "'" << op->getName()
-                            << "' is, or holds, an op too malformed for MLIR's verifier";
+  bool valid = call.run([&] { return verify(op); });
+  if (call.crash())
+    call.emitError(op->getLoc()) << "'" << op->getName()
+                                 << "' is, or holds, an op too malformed for MLIR's verifier";
   if (valid)
     noteVerified(ref);
   return valid;
 }
 
 void verifyOrThrow(const OpRef &op, StringRef failure) {
-  DiagnosticCapture capture(Context::of(op));
-  if (!isValid(op))
-    capture.fail(failure);
+  Boundary call(Context::of(op));
+  if (!isValid(call, op))
+    call.fail(failure);
 }
 
 void checkTransformable(const OpRef &ref) {
@@ -54,15 +54,15 @@ void checkTransformable(const OpRef &ref) {
   Operation *op = ref.get();
   if (!op->getBlock() && !ref.tree().mayHaveCrossTreeUses())
     return;
-  sweepOrphans(ref.context());
-  if (Operation *user = findOutsideUserOfRegions(op))
+  auto search = [&](UserFilter filter) { return findOutsideUserOfRegions(op, filter); };
+  if (Operation *user = findLiveUser(ref.context(), search))
     throwValueError("the inside of {0} is used from outside it, by {1} at {2}", op->getName(),
                     user->getName(), user->getLoc());
 }
 
 void noteVerified(const OpRef &op) {
   if (!op->getBlock() && op.tree().root == &op.getWatch())
-    op.tree().verifiedVersion = op.context().version();
+    op.tree().verifiedVersion = Context::of(op).validityVersion();
 }
 
 } // namespace keel

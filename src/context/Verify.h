@@ -2,20 +2,19 @@
 
 #pragma once
 
-#include "lifetime/Refs.h"
-#include "platform/CrashGuard.h"
+#include "context/Boundary.h"
 
 namespace keel {
 
-/// Whether `op` is valid. The reasons are emitted as diagnostics, so have a DiagnosticCapture.
+/// Whether `op` is valid. The reasons become diagnostics of `call`.
 /// A top-level op that has not changed since it last verified is not checked again.
-[[nodiscard]] bool isValid(const OpRef &op);
+[[nodiscard]] bool isValid(Boundary &call, const OpRef &op);
 
 /// Throws MLIRError(`failure`) unless `op` is valid. Runs no Python code unless it throws.
 void verifyOrThrow(const OpRef &op, llvm::StringRef failure = "Verification failed");
 
 /// Throws unless MLIR can safely transform the inside of `op`: it must be valid, and nothing in it
-/// may be used from outside. Take the TreeLock next.
+/// may be used from outside.
 void checkTransformable(const OpRef &op);
 
 /// Records that MLIR has just verified `op`. Call it after the TreeLock has ended.

@@ -170,7 +170,7 @@ std::string writeGraph(const OpRef &owner, function_ref<void(GraphWriter &)> wri
   OpRef scope = printingScope(owner, flags);
   flags = safeFlags(scope, flags);
   Operation *op = scope.get();
-  return runPrinter([&](raw_ostream &out) {
+  return runPrinter(Context::of(scope), [&](raw_ostream &out) {
     GraphWriter writer(op, flags, out);
     out << preamble;
     write(writer);

@@ -1,11 +1,11 @@
 // Module.merge, which treats symbols as a linker does.
 
+#include "context/Boundary.h"
 #include "extras/Bindings.h"
 #include "ir/Handles.h"
 #include "lifetime/EditSupport.h"
 #include "lifetime/OutsideUses.h"
 #include "lifetime/TreeLock.h"
-#include "platform/CrashGuard.h"
 
 #include "mlir/IR/AttrTypeSubElements.h"
 #include "mlir/IR/BuiltinOps.h"
@@ -33,8 +33,8 @@ bool isDeclaration(Operation *op) {
   if (name == "llvm.mlir.global")
     return !hasBody && !op->hasAttr("value");
   auto symbol = dyn_cast<SymbolOpInterface>(op);
-  bool declares = false;
-  return symbol && runGuarded([&] { declares = symbol.isDeclaration(); }) && declares;
+  return symbol &&
+         Boundary(Context::of(op->getContext())).run([&] { return symbol.isDeclaration(); });
 }
 
 /// A declaration's name is that of something elsewhere, whatever its visibility.
@@ -104,7 +104,7 @@ struct Side {
       return op != root && op->hasTrait<OpTrait::SymbolTable>() ? WalkResult::skip()
                                                                 : WalkResult::advance();
     };
-    if (!runGuarded([&] { root->walk<WalkOrder::PreOrder>(visit); }))
+    if (!Boundary(Context::of(module)).run([&] { root->walk<WalkOrder::PreOrder>(visit); }))
       throwValueError("the IR is too malformed for the uses of its symbols to be renamed");
     auto key = StringAttr::get(root->getContext(), SymbolTable::getSymbolAttrName());
     for (auto [old, renamed] : renames)

@@ -43,28 +43,20 @@ void bindThreading(nb::class_<Context> &context) {
   context
       .def(
           "enable_multithreading",
-          [](Context &self, bool enable) {
-            self.await();
-            self.setMultithreaded(enable);
-          },
-          nb::arg("enable"), "Sets whether passes may use several threads.")
+          [](Context &self, bool enable) { self.setMultithreaded(enable); }, nb::arg("enable"),
+          "Sets whether passes may use several threads.")
       .def(
           "set_thread_pool",
           [](Context &self, SharedPool &shared) {
-            self.await();
-            self.setThreadPool(shared.pool);
+            self.sharePool(shared.pool);
             self.setMultithreaded(true);
           },
           "Makes the context multithreaded, on the threads of this pool.")
       .def("get_num_threads",
            [](Context &self) {
-             self.await();
              return self.isMultithreaded() ? self.threadPool().getMaxConcurrency() : 1;
            })
-      .def("_mlir_thread_pool_ptr", [](Context &self) {
-        self.await();
-        return addressOf(self.threadPool());
-      });
+      .def("_mlir_thread_pool_ptr", [](Context &self) { return addressOf(self.threadPool()); });
 }
 
 } // namespace
@@ -72,6 +64,7 @@ void bindThreading(nb::class_<Context> &context) {
 nb::class_<Context> contextClass() { return nb::borrow<nb::class_<Context>>(nb::type<Context>()); }
 
 void bindContext(nb::module_ &ir) {
+  startDefaults();
   bindThreadPool(ir);
 
   static PyType_Slot slots[] = {
@@ -99,12 +92,14 @@ void bindContext(nb::module_ &ir) {
                   })
       .def("__enter__",
            [](Context &self) {
-             enterDefault(self, self.object());
+             enterDefault(self, DefaultKind::Context, self.object());
              return SelfObject{nb::borrow(self.object())};
            })
       .def(
           "__exit__",
-          [](Context &self, nb::handle, nb::handle, nb::handle) { exitDefault(self.object()); },
+          [](Context &self, nb::handle type, nb::handle, nb::handle) {
+            exitDefault(self.object(), type);
+          },
           nb::arg("exc_type").none(), nb::arg("exc_value").none(), nb::arg("traceback").none())
       .def_prop_ro_static(
           "current",
@@ -113,15 +108,11 @@ void bindContext(nb::module_ &ir) {
               return contextObject(*current);
             return std::nullopt;
           },
-          "The innermost context that this thread has entered, or None.")
+          "The innermost context that this thread or task has entered, or None.")
       .def_prop_rw(
           "allow_unregistered_dialects",
           [](Context &self) { return self.get()->allowsUnregisteredDialects(); },
-          [](Context &self, bool allow) {
-            self.await();
-            self.get()->allowUnregisteredDialects(allow);
-            self.noteEdit();
-          },
+          [](Context &self, bool allow) { self.get()->allowUnregisteredDialects(allow); },
           "Whether ops, types and attributes of unknown dialects are accepted.")
       .def(
           "is_registered_operation",

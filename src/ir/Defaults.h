@@ -1,28 +1,11 @@
-// The context, location and insertion point that `with` blocks set for the current thread.
+// The `loc=` and `ip=` arguments, which default to what `with` blocks have set.
 
 #pragma once
 
+#include "context/Defaults.h"
 #include "ir/Handles.h"
 
 namespace keel {
-
-/// One `with` block. It inherits what it does not set from the one around it, if their contexts
-/// agree.
-struct Defaults {
-  Context *context = nullptr;
-  nb::object contextObject;
-  nb::object location;
-  nb::object insertionPoint;
-  /// The object that the block entered: one of the above.
-  nb::handle entered;
-};
-
-/// The innermost block, or an empty one. Good until Python code runs.
-const Defaults &currentDefaults();
-
-/// Enters or leaves a context, location or insertion point of `context`.
-void enterDefault(Context &context, nb::handle object);
-void exitDefault(nb::handle object);
 
 /// Resolves an `ip=` argument: None is the current insertion point, if any, and False is none. The
 /// result is good until Python code runs.

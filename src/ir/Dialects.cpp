@@ -32,7 +32,6 @@ struct DialectDescriptor {
 };
 
 bool loadDialect(Context &context, StringRef name) {
-  context.await();
   return context.get()->getOrLoadDialect(name) != nullptr;
 }
 
@@ -120,7 +119,6 @@ void bindDialects(nb::module_ &ir) {
       .def(
           "append_dialect_registry",
           [](Context &self, const DialectRegistry &registry) {
-            self.await();
             self.get()->appendDialectRegistry(registry);
           },
           nb::arg("registry"));

@@ -35,14 +35,14 @@ PyObject *construct(PyObject *, PyObject *const *args, size_t flaggedCount, PyOb
 
 PyObject *enter(PyObject *self, PyObject *) {
   return slotBarrier("InsertionPoint.__enter__", [&] {
-    enterDefault(Context::of(payloadOf<Position>(self).block), self);
+    enterDefault(Context::of(payloadOf<Position>(self).block), DefaultKind::InsertionPoint, self);
     return nb::borrow(self);
   });
 }
 
-PyObject *exit(PyObject *self, PyObject *const *, Py_ssize_t) {
+PyObject *exit(PyObject *self, PyObject *const *args, Py_ssize_t count) {
   return slotBarrier("InsertionPoint.__exit__", [&] {
-    exitDefault(self);
+    exitDefault(self, count ? args[0] : Py_None);
     return nb::none();
   });
 }

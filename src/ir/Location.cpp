@@ -1,6 +1,6 @@
 // ir.Location.
 
-#include "context/Diagnostics.h"
+#include "context/Boundary.h"
 #include "context/Nesting.h"
 #include "ir/Bindings.h"
 #include "ir/Defaults.h"
@@ -132,12 +132,12 @@ void bindLocation(nb::module_ &ir) {
   cls.method("__enter__",
              [](nb::handle self) {
                auto location = fromPython<Location>(self, "self", "a Location");
-               enterDefault(Context::of(location.getContext()), self);
+               enterDefault(Context::of(location.getContext()), DefaultKind::Location, self);
                return SelfObject{nb::borrow(self)};
              })
       .method(
           "__exit__",
-          [](nb::handle self, nb::handle, nb::handle, nb::handle) { exitDefault(self); },
+          [](nb::handle self, nb::handle type, nb::handle, nb::handle) { exitDefault(self, type); },
           nb::arg("exc_type").none(), nb::arg("exc_value").none(), nb::arg("traceback").none())
       .staticProperty(
           "current", []()->Annotated<"mlir.ir.Location | None"> {
@@ -147,9 +147,9 @@ void bindLocation(nb::module_ &ir) {
       .method(
           "emit_error",
           [](Location self, StringRef message) {
-            DiagnosticCapture capture(Context::of(self.getContext()));
-            capture.emitError(self) << message;
-            capture.finish();
+            Boundary call(Context::of(self.getContext()));
+            call.emitError(self) << message;
+            call.finish();
           },
           nb::arg("message"), "Sends an error to the context's diagnostic handlers.");
 }

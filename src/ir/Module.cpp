@@ -1,6 +1,6 @@
 // ir.Module.
 
-#include "context/Diagnostics.h"
+#include "context/Boundary.h"
 #include "ir/Bindings.h"
 #include "ir/Defaults.h"
 #include "ir/Source.h"
@@ -48,10 +48,9 @@ ModuleRef parseFile(const Annotated<"str | os.PathLike[str]"> &path, DefaultCont
   auto file = llvm::MemoryBuffer::getFile(name, /*IsText=*/false, /*RequiresNullTerminator=*/true,
                                           /*IsVolatile=*/true);
   if (!file) {
-    DiagnosticCapture capture(*context);
-    capture.emitError() << "could not open input file " << name << ": "
-                        << file.getError().message();
-    capture.fail("Unable to parse module assembly");
+    Boundary call(*context);
+    call.emitError() << "could not open input file " << name << ": " << file.getError().message();
+    call.fail("Unable to parse module assembly");
   }
   return {parseSource(*context, (*file)->getBuffer(), name, /*asModule=*/true)};
 }
@@ -96,7 +95,6 @@ void bindModule(nb::module_ &ir) {
          [](DefaultLocation loc) -> ModuleRef {
            Location location = loc.get();
            Context &context = Context::of(location.getContext());
-           context.await();
            return {OpRef::adopt(ModuleOp::create(location), context)};
          },
          locationArg())

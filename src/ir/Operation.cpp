@@ -1,6 +1,6 @@
 // ir.Operation, ir.OpView and their common base.
 
-#include "context/Diagnostics.h"
+#include "context/Boundary.h"
 #include "context/Registry.h"
 #include "context/Verify.h"
 #include "ir/Bindings.h"
@@ -164,10 +164,8 @@ void addQueries(Class &cls) {
   cls.method(
          "verify",
          [](const OpRef &self) {
-           DiagnosticCapture capture(Context::of(self));
-           if (!isValid(self))
-             capture.fail("Verification failed");
-           capture.finish();
+           Boundary call(Context::of(self));
+           call.finish(isValid(call, self), "Verification failed");
            return true;
          },
          "Returns True, or raises MLIRError.")
@@ -250,7 +248,7 @@ void bindOpViewClass(nb::module_ &ir) {
             std::string expected = nb::str(cls.attr("OPERATION_NAME")).c_str();
             OpRef op = parseOp(textOf(source), sourceName, context);
             if (StringRef found = op->getName().getStringRef(); found != expected)
-              DiagnosticCapture(Context::of(op))
+              Boundary(Context::of(op))
                   .fail("Expected a '" + expected + "' op, got: '" + found + "'");
             return SelfObject{wrapAs(type, op)};
           },

@@ -1,6 +1,7 @@
 // Text and bytecode of ops, modules, blocks and values, and ir.AsmState.
 
 #include "ir/Bindings.h"
+#include "ir/Bytecode.h"
 #include "ir/Handles.h"
 #include "ir/Source.h"
 #include "lifetime/EditSupport.h"
@@ -58,7 +59,7 @@ public:
 
   /// A custom printer must see the IR that was verified.
   AsmState &forPrinting() {
-    if (version != scope.context().version())
+    if (version != Context::of(scope).validityVersion())
       renumber();
     return *state;
   }
@@ -71,8 +72,9 @@ private:
   void renumber() {
     OpPrintingFlags safe = safeFlags(scope, flags);
     Operation *op = scope.get();
-    runPrinter([&](llvm::raw_ostream &) { state = std::make_unique<AsmState>(op, safe); });
-    version = scope.context().version();
+    runPrinter(Context::of(scope),
+               [&](llvm::raw_ostream &) { state = std::make_unique<AsmState>(op, safe); });
+    version = Context::of(scope).validityVersion();
   }
 
   OpRef scope;
@@ -134,7 +136,9 @@ void bindOpPrinting() {
               throwValueError("the op is outside the scope of the AsmState");
             AsmState &current = names.forPrinting();
             Operation *op = self.get();
-            write(file, runPrinter([&](llvm::raw_ostream &stream) { op->print(stream, current); }),
+            write(file,
+                  runPrinter(Context::of(self),
+                             [&](llvm::raw_ostream &stream) { op->print(stream, current); }),
                   binary);
           },
           nb::arg("state"), nb::arg("file") = nb::none(), nb::arg("binary") = false)
@@ -227,8 +231,9 @@ void bindPrinting(nb::module_ &ir) {
   Class(classes.block).method("__str__", [](const BlockRef &self) {
     Names names(opOf(self), {});
     Block *block = self.get();
-    return Text{
-        runPrinter([&](llvm::raw_ostream &stream) { block->print(stream, names.forNames()); })};
+    return Text{runPrinter(Context::of(self), [&](llvm::raw_ostream &stream) {
+      block->print(stream, names.forNames());
+    })};
   });
 }
 

@@ -43,43 +43,49 @@ std::string textOf(PyObject *string) {
 class CallSites : public Context::State {
 public:
   struct Site {
-    /// Keeps the key's address from being reused.
-    nb::object code;
     /// Both are null outside the user's files.
     LocationAttr line, namedRange;
   };
 
-  const Site &of(PyFrameObject *frame, Context &context) {
-    if (filterVersion != fileFilter.version) {
-      sites.clear();
+  Site of(PyFrameObject *frame, Context &context) {
+    // Each entry keeps its code alive, and a program may make code without end.
+    constexpr size_t maxSites = 1 << 13;
+    if (filterVersion != fileFilter.version || sites.size() >= maxSites) {
+      auto dropped = std::move(sites);
       filterVersion = fileFilter.version;
     }
     nb::object code = nb::steal(reinterpret_cast<PyObject *>(PyFrame_GetCode(frame)));
     std::pair key(code.ptr(), PyFrame_GetLasti(frame));
-    auto found = sites.find(key);
-    if (found == sites.end())
-      found = sites.try_emplace(key, describe(code, key.second, context)).first;
-    return found->second;
+    if (auto found = sites.find(key); found != sites.end())
+      return found->second.site;
+    Site site = describe(code, key.second, context);
+    sites.try_emplace(key, Entry{code, site});
+    return site;
   }
 
 private:
+  struct Entry {
+    /// Keeps the key's address from being reused.
+    nb::object code;
+    Site site;
+  };
+
   static Site describe(const nb::object &object, int offset, Context &context) {
     auto *code = reinterpret_cast<PyCodeObject *>(object.ptr());
     std::string path = textOf(code->co_filename), function = textOf(code->co_qualname);
     if (!fileFilter.accepts(path))
-      return {object, {}, {}};
+      return {};
     int line = 0, column = 0, endLine = 0, endColumn = 0;
     PyCode_Addr2Location(code, offset, &line, &column, &endLine, &endColumn);
     for (int *number : {&line, &column, &endLine, &endColumn})
       *number = std::max(*number, 0);
-    context.await();
     auto file = StringAttr::get(context.get(), path);
-    return {object, FileLineColLoc::get(file, line, column + 1),
+    return {FileLineColLoc::get(file, line, column + 1),
             NameLoc::get(StringAttr::get(context.get(), function),
                          FileLineColRange::get(file, line, column, endLine, endColumn))};
   }
 
-  llvm::DenseMap<std::pair<PyObject *, int>, Site> sites;
+  llvm::DenseMap<std::pair<PyObject *, int>, Entry> sites;
   unsigned filterVersion = 0;
 };
 
@@ -91,14 +97,13 @@ Location pythonLocation(Context &context) {
   nb::object frame = nb::borrow(reinterpret_cast<PyObject *>(PyEval_GetFrame()));
   while (frame && (!locationTracebacks || frames.size() < frameLimit)) {
     auto *current = reinterpret_cast<PyFrameObject *>(frame.ptr());
-    if (const CallSites::Site &site = sites.of(current, context); site.line) {
+    if (CallSites::Site site = sites.of(current, context); site.line) {
       if (!locationTracebacks)
         return site.line;
       frames.push_back(site.namedRange);
     }
     frame = nb::steal(reinterpret_cast<PyObject *>(PyFrame_GetBack(current)));
   }
-  context.await();
   if (frames.empty())
     return UnknownLoc::get(context.get());
   return frames.size() == 1 ? frames.front()

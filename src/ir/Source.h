@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "context/Context.h"
+#include "context/Boundary.h"
 #include "context/Nesting.h"
 
 #include "mlir/IR/OperationSupport.h"
@@ -10,8 +10,6 @@
 #include <nanobind/stl/variant.h>
 
 namespace keel {
-
-class DiagnosticCapture;
 
 /// MLIR text, or text or bytecode as bytes.
 using SourceText = std::variant<llvm::StringRef, nb::bytes>;
@@ -21,8 +19,8 @@ inline llvm::StringRef textOf(const SourceText &source) {
 }
 
 /// Calls `parse` on `text` without its byte-order mark, unless it nests too deeply. Returns whether
-/// that happened and came to an end; if not, `capture` has the reason.
-bool runParser(DiagnosticCapture &capture, llvm::StringRef text, llvm::StringRef sourceName,
+/// that happened and came to an end; if not, `call` has the reason.
+bool runParser(Boundary &call, llvm::StringRef text, llvm::StringRef sourceName,
                llvm::function_ref<void(llvm::StringRef, TextNesting)> parse);
 
 /// Parses and verifies MLIR text, which a null character follows, or bytecode. With `asModule`,
@@ -35,12 +33,9 @@ OpRef printingScope(const OpRef &op, const mlir::OpPrintingFlags &flags);
 /// `flags`, changed to the generic form if `scope` is invalid.
 mlir::OpPrintingFlags safeFlags(const OpRef &scope, mlir::OpPrintingFlags flags);
 /// What `print` writes. Throws RuntimeError if MLIR's printer cannot finish.
-std::string runPrinter(llvm::function_ref<void(llvm::raw_ostream &)> print);
+std::string runPrinter(Context &context, llvm::function_ref<void(llvm::raw_ostream &)> print);
 
 /// The text of `op`; in generic form if it is invalid. Runs no Python code.
 std::string printOp(const OpRef &op, mlir::OpPrintingFlags flags = {});
-
-/// The bytecode of `op`, in the current version unless another is asked for.
-std::string writeBytecode(const OpRef &op, std::optional<int64_t> version = std::nullopt);
 
 } // namespace keel

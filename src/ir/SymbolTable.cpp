@@ -1,6 +1,6 @@
 // ir.SymbolTable.
 
-#include "context/Verify.h"
+#include "context/Boundary.h"
 #include "ir/Bindings.h"
 #include "ir/OpAttributes.h"
 
@@ -119,12 +119,11 @@ void replaceSymbolUses(StringRef oldName, StringRef newName, const OpRef &from) 
   Operation *op = from.get();
   Modification modification(from);
   MLIRContext *context = op->getContext();
-  bool replaced = false;
   auto replace = [&] {
-    replaced = succeeded(SymbolTable::replaceAllSymbolUses(StringAttr::get(context, oldName),
-                                                           StringAttr::get(context, newName), op));
+    return SymbolTable::replaceAllSymbolUses(StringAttr::get(context, oldName),
+                                             StringAttr::get(context, newName), op);
   };
-  if (!runGuarded(replace) || !replaced)
+  if (!Boundary(Context::of(from)).run(replace))
     throwValueError("Symbol rename failed");
 }
 

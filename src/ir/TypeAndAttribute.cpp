@@ -1,6 +1,6 @@
 // The base classes Type and Attribute, with TypeID and NamedAttribute.
 
-#include "context/Diagnostics.h"
+#include "context/Boundary.h"
 #include "context/Nesting.h"
 #include "ir/Bindings.h"
 #include "ir/NamedAttribute.h"
@@ -26,14 +26,14 @@ struct Named {
 
 template <typename Result, typename Parse>
 Result parseText(Context &context, StringRef text, StringRef failure, Parse parse) {
-  DiagnosticCapture capture(context);
+  Boundary call(context);
   Result result;
   // MLIR miscounts what it has read if the text starts with white space.
   auto parseTrimmed = [&](StringRef clean, TextNesting) { result = parse(clean.ltrim()); };
-  if (!runParser(capture, text, "-", parseTrimmed) || !result)
-    capture.fail(failure);
+  if (!runParser(call, text, "-", parseTrimmed) || !result)
+    call.fail(failure);
   checkNesting(result);
-  capture.finish();
+  call.finish();
   return result;
 }
 

@@ -30,7 +30,8 @@ Py_hash_t hash(PyObject *self) { return hashAddress(payloadOf<Uniqued>(self).imp
 /// A pass, or bytecode, can make one that nests too deeply to print.
 template <typename Family>
 std::string textFor(Family value) {
-  return runPrinter([&](llvm::raw_ostream &stream) { stream << printed(value); });
+  return runPrinter(Context::of(value.getContext()),
+                    [&](llvm::raw_ostream &stream) { stream << printed(value); });
 }
 
 /// The class named `name` around the text of `value`.

@@ -74,7 +74,6 @@ std::optional<T> unwrap(nb::handle object) {
   const Uniqued &payload = payloadOf<Uniqued>(object);
   if (!payload.impl)
     return std::nullopt;
-  payload.context->await();
   Family value = Family::getFromOpaquePointer(payload.impl);
   if constexpr (std::is_same_v<T, Family>)
     return value;

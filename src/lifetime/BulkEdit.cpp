@@ -23,12 +23,9 @@ void checkInBlock(const OpRef &op, const BlockRef &block, StringRef argument) {
     throwValueError("{0}, which is {1}, is not directly in this block", argument, op->getName());
 }
 
-void checkNoUser(ContextBase &context, StringRef failure, function_ref<Operation *()> findUser) {
-  if (!findUser())
-    return;
-  // The user may be garbage that has not been swept yet.
-  sweepOrphans(context);
-  if (Operation *user = findUser())
+void checkNoUser(ContextBase &context, StringRef failure,
+                 function_ref<Operation *(UserFilter)> search) {
+  if (Operation *user = findLiveUser(context, search))
     throwValueError("the block cannot be {0}: it is still used by {1} at {2}", failure,
                     user->getName(), user->getLoc());
 }
@@ -114,7 +111,7 @@ void mergeBlock(const BlockRef &ref, const BlockRef &target, ArrayRef<ValueRef> 
     throwValueError("the block cannot be merged into itself");
   TreeLock::checkInside(context, ownerOf(block));
   checkNoUser(context, "merged",
-              [&] { return block->use_empty() ? nullptr : *block->user_begin(); });
+              [&](UserFilter filter) { return findUserAmong(block->getUsers(), filter); });
   checkReplacements(ref, arguments);
   Position end{target, {}};
   Place place = resolve(end);
@@ -131,7 +128,8 @@ void mergeBlock(const BlockRef &ref, const BlockRef &target, ArrayRef<ValueRef> 
 void eraseBlock(const BlockRef &ref) {
   Block *block = ref.get();
   TreeLock::checkInside(ref.context(), ownerOf(block));
-  checkNoUser(ref.context(), "erased", [&] { return findOutsideUser(block); });
+  checkNoUser(ref.context(), "erased",
+              [&](UserFilter filter) { return findOutsideUser(block, filter); });
   destroyBlock(ref, "a call to erase()");
 }
 

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "compat/Uniquer.h"
 #include "python/Errors.h"
 
 #include "llvm/ADT/SmallVector.h"
@@ -17,6 +18,43 @@ class Cursor;
 class TreeLock;
 struct Tree;
 
+/// Keeps other Python threads out of a context while MLIR works in it without the GIL. A Boundary
+/// takes it, and whatever hands out a pointer into the context waits for it. All of this needs the
+/// GIL, and waiting counts as running Python code.
+class ContextMutex {
+public:
+  bool isHeld() const { return held; }
+  bool isOrphaned() const { return orphaned; }
+
+  /// Returns once no other thread holds it. None can take it before this one next runs Python code.
+  /// Throws on Ctrl-C, and if the holder was left behind by fork().
+  void await() const {
+    if (LLVM_UNLIKELY(held))
+      awaitOrThrow();
+  }
+  /// The same for code that cannot throw: deaf to Ctrl-C, and false after such a fork().
+  bool tryAwait() const noexcept { return LLVM_LIKELY(!held) || awaitHolder(false); }
+
+  /// Call it right after waiting.
+  void lock();
+  void unlock();
+
+  /// For the child of a fork(), in which no other thread exists.
+  void noteFork() { orphaned = held && holder != std::this_thread::get_id(); }
+
+  /// Called, once, if the holder itself waits.
+  mutable llvm::function_ref<void()> onHolderWaits;
+
+private:
+  void awaitOrThrow() const;
+  bool awaitHolder(bool interruptible) const;
+
+  bool held = false;
+  bool orphaned = false;
+  std::thread::id holder;
+  mutable std::timed_mutex mutex;
+};
+
 class ContextBase {
 public:
   ContextBase() = default;
@@ -25,15 +63,10 @@ public:
   /// The Python context.
   nb::handle object() const { return self; }
 
-  /// Returns once no other thread is running MLIR in this context without the GIL. None can start
-  /// before this thread next runs Python code.
-  void await() const {
-    if (LLVM_UNLIKELY(held))
-      awaitHolder();
-  }
+  void await() const { mutex.await(); }
 
-  /// Changes whenever any IR in the context may have.
-  uint64_t version() { return sharedWithC ? ++edits : edits; }
+  /// Changes whenever any IR in the context, or a mutable type, may have.
+  uint64_t version() { return (sharedWithC ? ++edits : edits) + countStorageMutations(); }
   /// Changes whenever an op or block may have been added, moved or removed.
   uint64_t layoutVersion() { return sharedWithC ? ++layoutEdits : layoutEdits; }
   void noteEdit() { ++edits; }
@@ -42,6 +75,7 @@ public:
   void noteSharedWithC() { sharedWithC = true; }
   bool isSharedWithC() const { return sharedWithC; }
 
+  ContextMutex mutex;
   /// What to blame for the deaths that happen now.
   const char *destroyer = unknownDestroyer;
   static constexpr const char *unknownDestroyer = "native code";
@@ -53,18 +87,10 @@ public:
   llvm::SmallVector<Cursor *> cursors;
   llvm::SmallVector<TreeLock *, 2> treeLocks;
 
-  /// Whether `holder` is running MLIR without the GIL; it owns `holding` meanwhile. See
-  /// ContextLock.
-  bool held = false;
-  std::thread::id holder;
-  mutable std::mutex holding;
-
 protected:
   nb::handle self;
 
 private:
-  void awaitHolder() const;
-
   uint64_t edits = 1;
   uint64_t layoutEdits = 1;
   bool sharedWithC = false;

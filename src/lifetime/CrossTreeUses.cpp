@@ -15,10 +15,13 @@ namespace keel {
 SmallVector<OpRef> findCrossTreeUsers(const OpRef &op) {
   llvm::SetVector<Operation *> users;
   Operation *root = rootOf(op.get());
-  findOutsideUserOfRegions(op.get(), [&](Operation *user) {
-    if (rootOf(user) != root)
-      users.insert(user);
-    return false;
+  findLiveUser(op.context(), [&](UserFilter isLive) {
+    users.clear();
+    return findOutsideUserOfRegions(op.get(), [&](Operation *user) {
+      if (rootOf(user) != root && (!isLive || isLive(user)))
+        users.insert(user);
+      return false;
+    });
   });
   return llvm::map_to_vector(users, [&](Operation *user) { return OpRef(user, op.context()); });
 }
@@ -50,22 +53,21 @@ void sever(const OpRef &userRef, Operation *root) {
   }
 }
 
-ParkedUses::ParkedUses(const OpRef &root) {
-  // Inside a pass or pattern, the outer run has seen to the users.
-  if (!root.tree().mayHaveCrossTreeUses() || !root.context().treeLocks.empty())
+ParkedUses::ParkedUses(const OpRef &scope) {
+  // Inside a pass or pattern, the outer run has seen to them.
+  if (!scope.tree().mayHaveCrossTreeUses() || TreeLock::isLocked(scope.context(), scope.get()))
     return;
-  sweepOrphans(root.context());
-  for (const OpRef &user : findCrossTreeUsers(root)) {
+  for (const OpRef &user : findCrossTreeUsers(scope)) {
     auto values = llvm::to_vector(user->getOperands());
     auto blocks = llvm::to_vector(user->getSuccessors());
-    sever(user, root.get());
+    sever(user, rootOf(scope.get()));
     for (auto [index, value] : llvm::enumerate(values))
       if (Value now = user->getOperand(index); now != value)
-        operands.push_back({user, static_cast<unsigned>(index), ValueRef(value, root.tree()),
+        operands.push_back({user, static_cast<unsigned>(index), ValueRef(value, scope.tree()),
                             ValueRef::reached(now, user.tree())});
     for (auto [index, block] : llvm::enumerate(blocks))
       if (Block *now = user->getSuccessor(index); now != block)
-        successors.push_back({user, static_cast<unsigned>(index), BlockRef(block, root.tree()),
+        successors.push_back({user, static_cast<unsigned>(index), BlockRef(block, scope.tree()),
                               BlockRef::reached(now, user.tree())});
   }
 }

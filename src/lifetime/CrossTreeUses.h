@@ -9,16 +9,18 @@
 
 namespace keel {
 
-/// The ops of other trees that use a value or block inside `op`.
+/// The ops of other trees that use a value or block inside `op`, once those that are only garbage
+/// have been freed.
 llvm::SmallVector<OpRef> findCrossTreeUsers(const OpRef &op);
 
 /// Gives `user` placeholders for whatever it uses in the tree of `root`.
 void sever(const OpRef &user, mlir::Operation *root);
 
-/// Severs the uses of a tree from other ones, and in the end gives them back what has survived.
+/// Severs the uses from other trees of all inside `scope`, and in the end gives them back what has
+/// survived.
 class ParkedUses {
 public:
-  explicit ParkedUses(const OpRef &root);
+  explicit ParkedUses(const OpRef &scope);
   ParkedUses(const ParkedUses &) = delete;
   ~ParkedUses();
 

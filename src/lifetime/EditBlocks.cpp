@@ -65,13 +65,10 @@ ValueRef addArgument(const BlockRef &ref, Type type, Location location) {
 void eraseArgument(const BlockRef &ref, unsigned index) {
   Block *block = ref.get();
   BlockArgument argument = block->getArgument(index);
-  if (!argument.use_empty())
-    sweepOrphans(ref.context());
-  if (!argument.use_empty()) {
-    Operation *user = *argument.user_begin();
+  auto search = [&](UserFilter filter) { return findUserAmong(argument.getUsers(), filter); };
+  if (Operation *user = findLiveUser(ref.context(), search))
     throwValueError("argument {0} cannot be erased: it is still used by {1} at {2}", index,
                     user->getName(), user->getLoc());
-  }
   Modification modification(ref.context(), ownerOf(block));
   auto blamed = blame(ref.context(), "a call to erase_argument()");
   block->eraseArgument(index);

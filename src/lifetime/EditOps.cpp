@@ -59,7 +59,7 @@ Operation *deepCopy(Operation *op) {
 Destination::Destination(ContextBase &context, const Position *position, unsigned regionDepth)
     : context(context) {
   if (!position) {
-    context.await();
+    context.mutex.await();
     return;
   }
   checkSameContext(context, position->block, "the insertion point");
@@ -189,13 +189,10 @@ void eraseOp(const OpRef &ref) {
   TreeLock::checkWhole(context, op);
   if (!op->getBlock() && !ref.tree().owned)
     throwValueError("{0} belongs to another extension", op->getName());
-  if (findOutsideUser(op)) {
-    // The user may be garbage that has not been swept yet.
-    sweepOrphans(context);
-    if (Operation *user = findOutsideUser(op))
-      throwValueError("{0} cannot be erased: it is still used by {1} at {2}", op->getName(),
-                      user->getName(), user->getLoc());
-  }
+  if (Operation *user =
+          findLiveUser(context, [&](UserFilter filter) { return findOutsideUser(op, filter); }))
+    throwValueError("{0} cannot be erased: it is still used by {1} at {2}", op->getName(),
+                    user->getName(), user->getLoc());
 
   Tree::Pin pin(ref.tree());
   Cursor::noteRemoval(context, op, /*survives=*/false);

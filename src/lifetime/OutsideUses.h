@@ -13,6 +13,15 @@ mlir::Operation *opAround(mlir::Value value);
 
 using UserFilter = llvm::function_ref<bool(mlir::Operation *user)>;
 
+/// The first of `users` that `filter` accepts.
+template <typename Users>
+mlir::Operation *findUserAmong(Users &&users, UserFilter filter) {
+  for (mlir::Operation *user : users)
+    if (!filter || filter(user))
+      return user;
+  return nullptr;
+}
+
 /// An op outside `op` that uses its results, or a value or block inside it, if `filter` accepts
 /// one.
 mlir::Operation *findOutsideUser(mlir::Operation *op, UserFilter filter = nullptr);

@@ -29,10 +29,7 @@ public:
   bool operator==(const Ref &) const = default;
 
   bool isAlive() const {
-    if (!watch)
-      return false;
-    watch->tree->context.await();
-    return watch->isAlive();
+    return watch && watch->tree->context.mutex.tryAwait() && watch->isAlive();
   }
 
   // These work on dead objects too.
@@ -59,7 +56,9 @@ protected:
   }
 
   void *checked(const char *noun, const char *relation) const {
-    if (LLVM_UNLIKELY(!isAlive()))
+    if (LLVM_LIKELY(watch))
+      watch->tree->context.mutex.await();
+    if (LLVM_UNLIKELY(!watch || !watch->isAlive()))
       throwStale(noun, relation);
     return watch->object;
   }

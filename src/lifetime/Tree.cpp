@@ -1,7 +1,5 @@
 #include "lifetime/Tree.h"
 
-#include "lifetime/OutsideUses.h"
-
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/SmallPtrSet.h"
 
@@ -192,7 +190,7 @@ void Tree::unpin() noexcept {
   --pins;
   if (LLVM_LIKELY(isPinned()))
     return;
-  if (context.held)
+  if (context.mutex.isHeld())
     return addOrphan(*this);
   ContextBase &owner = context;
   Collector collector;
@@ -202,15 +200,35 @@ void Tree::unpin() noexcept {
     sweepOrphans(owner);
 }
 
-void sweepOrphans(ContextBase &context) noexcept {
-  if (context.held || context.orphans.empty())
+void sweepOrphans(ContextBase &context, size_t first) noexcept {
+  if (context.mutex.isHeld() || context.orphans.size() <= first)
     return;
   // The newest are examined first. They use the older ones, whose search then ends at once.
   Collector collector;
-  for (Tree *tree : context.orphans)
+  for (Tree *tree : llvm::drop_begin(context.orphans, first))
     collector.add(*tree);
   collector.run();
-  context.orphansAfterSweep = context.orphans.size();
+  if (first == 0)
+    context.orphansAfterSweep = context.orphans.size();
+}
+
+Operation *findLiveUser(ContextBase &context, function_ref<Operation *(UserFilter)> search) {
+  if (context.orphans.empty() || context.mutex.isHeld())
+    return search(nullptr);
+  Collector collector;
+  bool foundOrphan = false;
+  Operation *live = search([&](Operation *user) {
+    Tree *tree = treeOwning(rootOf(user));
+    if (!tree || tree->isPinned())
+      return true;
+    collector.add(*tree);
+    foundOrphan = true;
+    return false;
+  });
+  if (live || !foundOrphan)
+    return live;
+  collector.run();
+  return search(nullptr);
 }
 
 void sweepOrphansIfDue(ContextBase &context) noexcept {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "lifetime/ContextBase.h"
+#include "lifetime/OutsideUses.h"
 #include "lifetime/Watch.h"
 
 namespace keel {
@@ -21,7 +22,7 @@ struct Tree {
   bool isModule = false;
   /// Whether uses may lead into or out of the tree.
   bool hasCrossTreeUses = false;
-  /// The ContextBase::version() at which the root last verified.
+  /// The Context::validityVersion() at which the root last verified.
   uint64_t verifiedVersion = 0;
   /// Its place in ContextBase::orphans.
   std::optional<size_t> orphanIndex = std::nullopt;
@@ -56,8 +57,11 @@ private:
   void unpin() noexcept;
 };
 
-/// Frees the orphans that nothing uses any more.
-void sweepOrphans(ContextBase &context) noexcept;
+/// Frees the orphans that nothing uses any more, from number `first` on.
+void sweepOrphans(ContextBase &context, size_t first = 0) noexcept;
+/// The user that `search` finds, once those that are only garbage have been freed.
+mlir::Operation *findLiveUser(ContextBase &context,
+                              llvm::function_ref<mlir::Operation *(UserFilter)> search);
 /// The same after an edit that removed uses, as often as a constant cost for each edit allows.
 void sweepOrphansIfDue(ContextBase &context) noexcept;
 

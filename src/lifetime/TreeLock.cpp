@@ -7,15 +7,6 @@ using namespace mlir;
 
 namespace keel {
 
-void ContextBase::awaitHolder() const {
-  while (held && holder != std::this_thread::get_id()) {
-    PyThreadState *state = PyEval_SaveThread();
-    holding.lock();
-    holding.unlock();
-    PyEval_RestoreThread(state);
-  }
-}
-
 TreeLock::TreeLock(const OpRef &op, const char *worker) : op(op), worker(worker) {
   ContextBase &context = op.context();
   checkInside(context, op.get());
@@ -26,16 +17,21 @@ TreeLock::TreeLock(const OpRef &op, const char *worker) : op(op), worker(worker)
 
 TreeLock::~TreeLock() {
   ContextBase &context = op.context();
-  context.await();
+  context.mutex.tryAwait();
   llvm::erase(context.treeLocks, this);
   context.destroyer =
       context.treeLocks.empty() ? ContextBase::unknownDestroyer : context.treeLocks.back()->worker;
   context.noteLayoutEdit();
-  sweepOrphans(context);
+  if (!context.orphans.empty())
+    sweepOrphansIfDue(context);
 }
 
 bool TreeLock::covers(Operation *other) const {
   return op.isAlive() && rootOf(op.get()) == rootOf(other);
+}
+
+bool TreeLock::isLocked(ContextBase &context, Operation *op) {
+  return llvm::any_of(context.treeLocks, [&](TreeLock *lock) { return lock->covers(op); });
 }
 
 bool TreeLock::isOpenToThisThread() const {
@@ -88,17 +84,13 @@ TreeLock::EditScope::EditScope(TreeLock &lock, Operation *scope, RewriterBase::L
 }
 
 TreeLock::EditScope::~EditScope() {
-  lock.op.context().await();
+  lock.op.context().mutex.tryAwait();
   lock.editScope = previous;
 }
 
 void TreeLock::EditScope::checkNoCrossTreeUses() {
   if (!std::exchange(mayHaveCrossTreeUses, false))
     return;
-  ContextBase &context = lock.op.context();
-  context.await();
-  sweepOrphans(context);
-
   SmallVector<OpRef> users = findCrossTreeUsers(lock.op);
   for (const OpRef &userRef : users)
     sever(userRef, rootOf(scope));
@@ -110,25 +102,16 @@ void TreeLock::EditScope::checkNoCrossTreeUses() {
                     users.front()->getName());
 }
 
-ContextLock::ContextLock(ContextBase &context) : context(context) { begin(); }
-
-ContextLock::~ContextLock() {
-  end();
-  sweepOrphans(context);
-}
-
-void ContextLock::begin() {
-  context.await();
-  context.holding.lock();
-  context.held = true;
-  context.holder = std::this_thread::get_id();
+ContextLock::ContextLock(ContextBase &context) : context(context) {
+  context.mutex.await();
+  context.mutex.lock();
   threadState = PyEval_SaveThread();
 }
 
-void ContextLock::end() {
+ContextLock::~ContextLock() {
   PyEval_RestoreThread(threadState);
-  context.held = false;
-  context.holding.unlock();
+  context.mutex.unlock();
+  sweepOrphans(context);
 }
 
 } // namespace keel

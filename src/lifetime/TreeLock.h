@@ -1,11 +1,5 @@
 // Keeps IR from being pulled from under MLIR, by another thread or by a callback.
-//
-//   TreeLock lock(op, "a pass");          Python cannot edit the tree of `op`,
-//   ContextLock hold(context);                  nor touch the context at all, while the GIL is
-//   released,
-//     ... MLIR calls back ...
-//     ContextLock::Pause pause(hold);          but for a callback,
-//     TreeLock::EditScope editScope(lock, scope, listener);      which may edit inside `scope`.
+// A Transformation takes the lock.
 
 #pragma once
 
@@ -36,6 +30,8 @@ public:
     if (LLVM_UNLIKELY(!context.treeLocks.empty()))
       check(context, op, /*inside=*/false);
   }
+  /// Whether MLIR is working on the tree of `op`.
+  static bool isLocked(ContextBase &context, mlir::Operation *op);
   /// Throws unless this thread may make a use that leads into or out of the tree of `op`.
   static void checkCrossTreeUse(ContextBase &context, mlir::Operation *op);
 
@@ -71,7 +67,7 @@ public:
   ~EditScope();
 
   /// Call before MLIR goes on, whether or not the callback raised. MLIR would not expect uses that
-  /// cross the border of the leased tree. Those from outside are given placeholders, and either
+  /// cross the border of the locked tree. Those from outside are given placeholders, and either
   /// kind throws ValueError.
   void checkNoCrossTreeUses();
 
@@ -92,21 +88,7 @@ public:
   ContextLock(const ContextLock &) = delete;
   ~ContextLock();
 
-  /// Undoes a ContextLock for a while. Only for the thread that made the ContextLock.
-  class Pause {
-  public:
-    explicit Pause(ContextLock &hold) : hold(hold) { hold.end(); }
-    Pause(const Pause &) = delete;
-    ~Pause() { hold.begin(); }
-
-  private:
-    ContextLock &hold;
-  };
-
 private:
-  void begin();
-  void end();
-
   ContextBase &context;
   PyThreadState *threadState = nullptr;
 };

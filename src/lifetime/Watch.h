@@ -48,6 +48,8 @@ struct Watch {
 
   bool isAlive() const { return !destroyer.load(std::memory_order_relaxed); }
 
+  /// Call once, before any other. Returns whether this build hears of deaths.
+  static bool start();
   /// A new Watch with no Refs, for an object that has none.
   static Watch *create(Kind kind, void *object, void *allocation, Tree &tree, const void *opName);
   static Watch *find(const void *allocation);

@@ -31,7 +31,7 @@ void checkContext(const OpRef &op, const FrozenPatterns &set) {
 /// Runs MLIR's greedy driver, whose only pattern hands each op to a Rewriter.
 class GreedyDriver {
 public:
-  GreedyDriver(Run &run, const FrozenRewritePatternSet &patterns, const Config &config)
+  GreedyDriver(Transformation &run, const FrozenRewritePatternSet &patterns, const Config &config)
       : run(run), rewriter(run, patterns), config(config), maxGeneration(generationLimit()) {}
 
   /// Returns whether the IR reached a fixed point.
@@ -40,12 +40,12 @@ public:
     RewritePatternSet patterns(op->getContext());
     patterns.add<Dispatch>(op->getContext(), *this);
     FrozenRewritePatternSet dispatch(std::move(patterns));
-    return run.execute(Run::Mode::KeepGil, [&] {
+    return run.execute(Boundary::Mode::KeepGil, [&] {
       bool converged = true;
       for (Region &region : op->getRegions()) {
         current = &region;
         converged &= succeeded(applyPatternsGreedily(region, dispatch, config));
-        if (run.hasRaised()) {
+        if (run.isStopping()) {
           region.getBlocks().splice(region.end(), hidden.getBlocks());
           break;
         }
@@ -78,20 +78,23 @@ private:
   bool visit(Operation *op, RewriterBase::Listener &worklist) {
     OperationName name = op->getName();
     Location location = op->getLoc();
+    if (Boundary::shouldStop()) {
+      halt(worklist);
+      return true;
+    }
     bool applied = rewriter.apply(op, &worklist);
     if (!rewriter.edits().empty())
       run.callBack([&] {
-        DiagnosticCapture diagnostics(Context::of(run.op()));
-        if (!rewriter.edits().verify())
-          diagnostics.fail(
-              llvm::formatv("A pattern for {0} at {1} left invalid IR", name, location));
+        Boundary call(Context::of(run.op()));
+        if (!rewriter.edits().verify(call))
+          call.fail(llvm::formatv("A pattern for {0} at {1} left invalid IR", name, location));
       });
     // The scraps of a pattern that gave up are not news, or it would be tried for ever.
     if (applied)
       run.callBack([&] { announceEdits(++generations[op], worklist); });
-    if (run.hasRaised())
+    if (run.isStopping())
       halt(worklist);
-    return applied || run.hasRaised();
+    return applied || run.isStopping();
   }
 
   void announceEdits(uint64_t generation, RewriterBase::Listener &worklist) {
@@ -117,7 +120,7 @@ private:
     current->getParentOp()->walk(forget);
   }
 
-  Run &run;
+  Transformation &run;
   Rewriter rewriter;
   Config config;
   uint64_t maxGeneration;
@@ -128,9 +131,9 @@ private:
 
 void applyGreedily(const OpRef &op, const FrozenPatterns &set, std::optional<Config> config) {
   checkContext(op, set);
-  Run run(op, worker);
+  Transformation run(op, worker);
   bool converged = GreedyDriver(run, set.patterns, config.value_or(Config())).apply();
-  run.finish(isValid(op), "The patterns left invalid IR");
+  run.finish(isValid(run, op), "The patterns left invalid IR");
   if (!converged)
     throwRuntimeError(notConverging);
 }
@@ -156,17 +159,17 @@ void collectReachable(Operation &parent, Tree &tree, std::vector<OpRef> &ops) {
 void walkAndApply(const OpOrModule &target, const FrozenPatterns &set) {
   const OpRef &scope = target.op;
   checkContext(scope, set);
-  Run run(scope, worker);
+  Transformation run(scope, worker);
   std::vector<OpRef> ops;
   collectReachable(*scope.get(), scope.tree(), ops);
   Rewriter rewriter(run, set.patterns);
-  run.execute(Run::Mode::KeepGil, [&] {
+  run.execute(Boundary::Mode::KeepGil, [&] {
     for (const OpRef &op : ops)
-      if (!run.hasRaised() && op.isAlive() && scope->isProperAncestor(op.get()))
+      if (!Boundary::shouldStop() && op.isAlive() && scope->isProperAncestor(op.get()))
         rewriter.apply(op.get());
     return success();
   });
-  run.finish(isValid(scope), "The patterns left invalid IR");
+  run.finish(isValid(run, scope), "The patterns left invalid IR");
 }
 
 template <auto setter>

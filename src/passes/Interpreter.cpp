@@ -1,11 +1,12 @@
 // The native half of mlir.dialects.transform.interpreter.
 
+#include "context/Transformation.h"
 #include "context/Verify.h"
 #include "ir/Handles.h"
 #include "lifetime/OutsideUses.h"
 #include "passes/Bindings.h"
+#include "passes/Interruption.h"
 #include "passes/Registration.h"
-#include "passes/Run.h"
 
 #include <nanobind/stl/optional.h>
 
@@ -44,9 +45,9 @@ void mergeSymbols(const OpOrModule &target, const OpOrModule &other) {
   if (usesValuesFromOutside(other.op.get()))
     throwValueError("other uses values that are defined outside it");
 
-  Run run(target.op, "a merge of symbols");
+  Transformation run(target.op, "a merge of symbols");
   Operation *into = target.op.get(), *from = other.op.get();
-  bool merged = run.execute(Run::Mode::KeepGil, [&] {
+  bool merged = run.execute(Boundary::Mode::KeepGil, [&] {
     auto merge = [&](Operation *destination) -> LogicalResult {
       return transform::detail::mergeSymbolsInto(destination, from->clone());
     };
@@ -85,9 +86,10 @@ void applyNamedSequence(const OpOrModule &payload, const OpOrModule &root,
   verifyOrThrow(home, failure);
 
   registerPassesOnce();
-  Run run(payload.op, "a transform", Run::Reach::Tree);
+  Transformation run(payload.op, "a transform", Transformation::Reach::Tree);
   Operation *target = payload.op.get(), *script = root.op.get();
-  bool applied = run.execute(Run::Mode::ReleaseGil, [&] {
+  InterruptiblePatterns interruptible(target->getContext());
+  bool applied = run.execute(Boundary::Mode::ReleaseGil, [&] {
     return transform::applyTransformNamedSequence(target, script, /*transformModule=*/{},
                                                   options.value_or(Options()));
   });

@@ -3,6 +3,7 @@
 #include "context/Verify.h"
 #include "ir/Handles.h"
 #include "passes/Bindings.h"
+#include "passes/Interruption.h"
 #include "passes/Owners.h"
 #include "passes/Pipeline.h"
 #include "passes/PythonPass.h"
@@ -13,6 +14,7 @@
 #include <nanobind/stl/string.h>
 
 #include "mlir/Pass/PassInstrumentation.h"
+#include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
@@ -49,6 +51,7 @@ public:
     auto tracker = std::make_unique<RunningPasses>();
     runningPasses = tracker.get();
     this->passes->addInstrumentation(std::move(tracker));
+    makeInterruptible(*this->passes);
   }
   Manager(const Manager &) = delete;
   ~Manager() {
@@ -63,10 +66,8 @@ public:
     disowned = value;
   }
 
-  PassManager &read() const {
-    context.await();
-    return *passes;
-  }
+  /// Waits for a run on another thread.
+  PassManager &read() const { return context.get(), *passes; }
 
   PassManager &edit() const {
     PassManager &result = read();
@@ -80,8 +81,9 @@ public:
     verifies = enable;
   }
 
-  /// Printing the whole module would read what other threads are changing.
-  void keepToOneThread() { serial = true; }
+  /// Prints on one thread: it reads what others would be changing, under a lock that they need.
+  void notePrinting() { prints = true; }
+  void callFromWorkers() { ordered = false; }
 
   void addPython(nb::handle callable, PassDescription description) {
     OpPassManager *parent = &edit();
@@ -97,9 +99,11 @@ public:
   void run(const OpRef &op) {
     checkSameContext(context, op, "the operation");
     edit();
+    if (crashedThread && crashedThread != std::this_thread::get_id())
+      throwRuntimeError("the pass manager has crashed on another thread; make a new one");
     // Passes such as transform-interpreter look up others by name.
     registerPassesOnce();
-    Run run(op, "a pass");
+    Transformation run(op, "a pass");
     runningPasses->clear();
     run.setCulprit([&] { return runningPasses->describe(); });
     findUnverifiedPasses();
@@ -107,9 +111,13 @@ public:
     {
       llvm::SaveAndRestore running(host.run, &run);
       Operation *target = op.get();
-      succeeded =
-          run.execute(serial || !callables.empty() ? Run::Mode::ReleaseGil : Run::Mode::Parallel,
-                      [&] { return passes->run(target); });
+      auto noteCrash = llvm::scope_exit([&] {
+        if (run.crash() && prints)
+          crashedThread = std::this_thread::get_id();
+      });
+      bool serial = prints || (ordered && !callables.empty());
+      succeeded = run.execute(serial ? Boundary::Mode::ReleaseGil : Boundary::Mode::Parallel,
+                              [&] { return passes->run(target); });
     }
     if (succeeded && verifies)
       noteVerified(op);
@@ -143,7 +151,11 @@ private:
   std::unique_ptr<PassManager> passes;
   RunningPasses *runningPasses;
   bool verifies = true;
-  bool serial = false;
+  bool prints = false;
+  /// Whether Python passes see their ops in order, which takes one thread.
+  bool ordered = true;
+  /// After a crash MLIR's lock on the instrumentations may be held by this thread for good.
+  std::optional<std::thread::id> crashedThread;
   bool disowned = false;
 };
 
@@ -181,6 +193,8 @@ void enableIRPrinting(Manager &self, bool beforeAll, bool afterAll, bool moduleS
   OpPrintingFlags flags;
   if (elementsLimit)
     flags.elideLargeElementsAttrs(checkLimit(*elementsLimit, "large_elements_limit"));
+  if (!resourceLimit)
+    resourceLimit = elementsLimit;
   if (resourceLimit)
     flags.elideLargeResourceString(checkLimit(*resourceLimit, "large_resource_limit"));
   flags.enableDebugInfo(debugInfo).printGenericOpForm(genericForm);
@@ -196,8 +210,7 @@ void enableIRPrinting(Manager &self, bool beforeAll, bool afterAll, bool moduleS
     self.edit().enableIRPrinting(before, after, moduleScope, afterChange, afterFailure,
                                  llvm::errs(), flags);
   }
-  if (moduleScope)
-    self.keepToOneThread();
+  self.notePrinting();
 }
 
 nb::object fromCapsule(nb::handle capsule) {
@@ -253,9 +266,13 @@ void bindPassManager(nb::module_ &passManager) {
           "Prints the time of each pass to stderr when the pass manager is destroyed.")
       .def(
           "enable_statistics",
-          [](Manager &self, PassDisplayMode mode) { self.edit().enableStatistics(mode); },
+          [](Manager &, PassDisplayMode) {
+            throw Error(PyExc_NotImplementedError,
+                        "this LLVM was built without statistics, so its passes count nothing; "
+                        "enable_timing() and enable_ir_printing() show what they do");
+          },
           "displayMode"_a = PassDisplayMode::Pipeline,
-          "Prints the statistics of each pass to stderr after a run.")
+          "Raises NotImplementedError, since release builds of LLVM keep no statistics.")
       .def("__str__",
            [](const Manager &self) {
              std::string text;
@@ -268,6 +285,7 @@ void bindPassManager(nb::module_ &passManager) {
                      return exportCapsule(self.h, &self.p->edit());
                    })
       .def_static("_CAPICreate", fromCapsule)
+      .def("_testing_call_from_workers", &Manager::callFromWorkers)
       .def("_testing_release", [](Manager &self) { self.setDisowned(true); });
 }
 

@@ -61,7 +61,6 @@ public:
   FrozenPatterns freeze() const {
     FrozenPatterns frozen{contextObject, nb::list(), {}};
     frozen.callables.extend(callables);
-    context.await();
     RewritePatternSet patterns(context.get());
     for (const Entry &entry : entries)
       patterns.add<PythonPattern>(context.get(), entry.root, entry.benefit, entry.callable);
@@ -84,7 +83,6 @@ private:
 
   /// A misspelt op of a known dialect would never match, and nobody would know why.
   void checkCanExist(StringRef name) {
-    context.await();
     context.loadDialectOf(name);
     Dialect *dialect = context.get()->getLoadedDialect(name.split('.').first);
     if (dialect && !dialect->allowsUnknownOperations() &&

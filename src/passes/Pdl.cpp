@@ -157,7 +157,7 @@ LogicalResult NativeCall::operator()(PatternRewriter &given, PDLResultList &resu
   Rewriter *rewriter = Rewriter::of(given);
   if (!rewriter)
     return failure();
-  Run &run = rewriter->run();
+  Transformation &run = rewriter->run();
   bool applied = false;
   bool returned = run.callBack([&] {
     SmallVector<Item, 4> items;
@@ -215,11 +215,9 @@ public:
     PDLPatternModule pdl(cast<ModuleOp>(module->clone()));
     bindCalls(pdl, frozen.callables);
 
-    DiagnosticCapture diagnostics(context);
-    context.await();
-    if (!runGuarded([&] { frozen.patterns = RewritePatternSet(std::move(pdl)); }))
-      diagnostics.fail("The PDL module cannot be compiled (" + lastFault() + ")");
-    diagnostics.finish();
+    Boundary call(context);
+    call.finish(call.run([&] { frozen.patterns = RewritePatternSet(std::move(pdl)); }),
+                "The PDL module cannot be compiled");
     return frozen;
   }
 

@@ -1,8 +1,8 @@
 #include "passes/Pipeline.h"
 
+#include "context/Boundary.h"
 #include "lifetime/Edit.h"
 #include "passes/Registration.h"
-#include "platform/CrashGuard.h"
 
 #include "mlir/Pass/PassRegistry.h"
 #include "llvm/ADT/StringExtras.h"
@@ -88,10 +88,11 @@ void parseOrThrow(StringRef text, function_ref<LogicalResult(raw_ostream &)> par
   checkPipelineDepth(text);
   std::string complaint;
   llvm::raw_string_ostream stream(complaint);
-  bool parsed = false;
+  Boundary call;
+  bool parsed = call.run([&] { return parse(stream); });
   // A registered pipeline under the wrong anchor is a fatal error to MLIR.
-  if (!runGuarded([&] { parsed = succeeded(parse(stream)); }))
-    throwValueError("{0}", lastFault());
+  if (call.crash())
+    throwValueError("{0}", *call.crash());
   if (!parsed)
     throwValueError(
         "{0}", StringRef(StringRef(complaint).trim().str() + "\n" + advise(complaint)).rtrim());

@@ -47,7 +47,7 @@ private:
       signalPassFailure();
   }
 
-  void call(Run &run, PassOutcome &outcome) {
+  void call(Transformation &run, PassOutcome &outcome) {
     OpRef op(getOperation(), run.op().tree());
     bool edited = false;
     run.open(op.get(), /*listener=*/nullptr, [&] {
@@ -58,7 +58,7 @@ private:
     if (!edited)
       markAllAnalysesPreserved();
     else if (!outcome.failed && !host.unverified.contains(this) && op.isAlive())
-      outcome.failed = !isValid(op);
+      outcome.failed = !isValid(run, op);
   }
 
   nb::handle callable;

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "passes/Run.h"
+#include "context/Transformation.h"
 
 #include "mlir/Pass/Pass.h"
 
@@ -11,7 +11,7 @@ namespace keel {
 /// What a pass manager tells its Python passes.
 struct PassHost {
   /// Null unless PassManager.run is running.
-  Run *run = nullptr;
+  Transformation *run = nullptr;
   /// The passes that may leave invalid IR: the verifier is off, and only Python will see it.
   llvm::SmallPtrSet<const mlir::Pass *, 4> unverified;
 };

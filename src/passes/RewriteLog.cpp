@@ -1,6 +1,6 @@
 #include "passes/RewriteLog.h"
 
-#include "platform/CrashGuard.h"
+#include "context/Boundary.h"
 
 #include "mlir/IR/OpDefinition.h"
 #include "mlir/IR/Verifier.h"
@@ -85,14 +85,14 @@ void RewriteLog::forEach(function_ref<void(Operation *, Kind)> visit) const {
       visit(op, entry->second);
 }
 
-bool RewriteLog::verify() const {
+bool RewriteLog::verify(Boundary &call) const {
   bool valid = true;
   Operation *current = nullptr;
-  bool survived = runGuarded([&] {
+  bool survived = call.run([&] {
     forEach([&](Operation *op, Kind kind) { valid = valid && verifyEdited(current = op, kind); });
   });
   if (!survived)
-    emitError(current->getLoc()) << "'" << current->getName() << "' op is malformed";
+    call.emitError(current->getLoc()) << "'" << current->getName() << "' op is malformed";
   return survived && valid;
 }
 

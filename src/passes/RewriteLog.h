@@ -6,6 +6,8 @@
 
 namespace keel {
 
+class Boundary;
+
 class RewriteLog {
 public:
   /// Each kind includes the ones before it.
@@ -30,9 +32,9 @@ public:
   /// Visits the ops that are still there, in the order of their first edits.
   void forEach(llvm::function_ref<void(mlir::Operation *, Kind)> visit) const;
 
-  /// Whether the edited ops are fit for MLIR's folders; the reasons are emitted as diagnostics. The
+  /// Whether the edited ops are fit for MLIR's folders; the reasons go to `call`. The
   /// cost does not grow with the rest of the IR, so the order within a block is not checked.
-  bool verify() const;
+  bool verify(Boundary &call) const;
 
 private:
   llvm::SmallVector<mlir::Operation *> order;

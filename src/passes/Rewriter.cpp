@@ -10,7 +10,7 @@ using namespace nanobind::literals;
 
 namespace keel {
 
-Rewriter::Rewriter(Run &run, const FrozenRewritePatternSet &patterns)
+Rewriter::Rewriter(Transformation &run, const FrozenRewritePatternSet &patterns)
     : PatternRewriter(run.op()->getContext()), owner(run), applicator(patterns) {
   setListener(this);
   applicator.applyDefaultCostModel();
@@ -31,7 +31,7 @@ bool Rewriter::apply(Operation *op, RewriterBase::Listener *listenerOfDriver) {
   setInsertionPoint(op);
   // A pattern that reports no match may still have erased what the next one would be given.
   auto canApply = [&](const Pattern &) {
-    return !owner.hasRaised() && !record.erasures() && doomed.empty();
+    return !owner.isStopping() && !record.erasures() && doomed.empty();
   };
   bool applied = succeeded(applicator.matchAndRewrite(op, *this, canApply));
   if (!doomed.empty()) {
@@ -163,10 +163,9 @@ namespace {
 using LentRewriter = Lent<Rewriter>;
 
 Position insertionPoint(const LentRewriter &self) {
-  self.get().run().op().context().await();
-  Rewriter &rewriter = self.get();
-  const OpRef &scope = rewriter.run().op();
+  OpRef scope = self.get().run().op();
   scope.get();
+  Rewriter &rewriter = self.get();
   Block *block = rewriter.getInsertionBlock();
   if (!block)
     throwRuntimeError("the block of the insertion point was erased");

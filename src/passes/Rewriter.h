@@ -5,8 +5,8 @@
 
 #pragma once
 
+#include "context/Transformation.h"
 #include "passes/RewriteLog.h"
-#include "passes/Run.h"
 
 #include "mlir/Rewrite/PatternApplicator.h"
 #include "llvm/ADT/SetVector.h"
@@ -16,7 +16,7 @@ namespace keel {
 class Rewriter final : public mlir::PatternRewriter, mlir::RewriterBase::Listener {
 public:
   /// The run must keep the GIL.
-  Rewriter(Run &run, const mlir::FrozenRewritePatternSet &patterns);
+  Rewriter(Transformation &run, const mlir::FrozenRewritePatternSet &patterns);
 
   /// The Rewriter that a pattern was given, or null under another extension's driver.
   static Rewriter *of(mlir::PatternRewriter &rewriter);
@@ -26,10 +26,10 @@ public:
   bool apply(mlir::Operation *op, mlir::RewriterBase::Listener *driver = nullptr);
   const RewriteLog &edits() const { return record; }
 
-  Run &run() const { return owner; }
+  Transformation &run() const { return owner; }
 
-  /// Inside Run::callBack(): calls `function` with a rewrite.PatternRewriter, and returns whether
-  /// its result means success. Without `mayEdit` the IR is read-only.
+  /// Inside Transformation::callBack(): calls `function` with a rewrite.PatternRewriter, and
+  /// returns whether its result means success. Without `mayEdit` the IR is read-only.
   bool callPython(bool mayEdit, llvm::function_ref<nb::object(nb::handle)> function);
 
   // These serve PDL. Its erasures wait until the pattern ends, since it may name an op again.
@@ -49,7 +49,7 @@ private:
   void notifyOperationModified(mlir::Operation *op) override;
   void notifyOperationErased(mlir::Operation *op) override;
 
-  Run &owner;
+  Transformation &owner;
   mlir::PatternApplicator applicator;
   /// The op that is being matched.
   OpRef root;

@@ -2,122 +2,161 @@
 
 #include "platform/CrashGuard.h"
 
+#include "platform/Allocator.h"
+
 #include "llvm/Support/ErrorHandling.h"
 #include "llvm/Support/SaveAndRestore.h"
 #include "llvm/Support/raw_ostream.h"
 
-#include <array>
 #include <csetjmp>
-#include <csignal>
+#include <cstdlib>
 #include <cstring>
-#include <memory>
 #include <mutex>
 #include <utility>
+
+#include <unistd.h>
+#include <unwind.h>
+
+// The linker puts these around this library's code.
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[], _etext[];
 
 namespace keel {
 
 struct GuardFrame {
   sigjmp_buf exit;
+  /// Zero unless a signal ended the work.
+  volatile int signal = 0;
+  /// Set while the handler reads the stack, in case that faults too.
+  volatile bool isInspected = false;
+  std::optional<Fault> fault = std::nullopt;
 };
 
 namespace {
 
 thread_local GuardFrame *innermost = nullptr;
-/// Zero after a fatal error, which has a message.
-thread_local int faultSignal = 0;
-thread_local std::string faultMessage;
 
-constexpr std::array fatalSignals{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSEGV};
-std::array<struct sigaction, NSIG> previousActions;
-
-void onSignal(int signal, siginfo_t *info, void *) {
-  if (innermost) {
-    faultSignal = signal;
-    siglongjmp(innermost->exit, 1);
-  }
-  // Any other crash goes to faulthandler or a debugger as usual. Only once: that handler may have
-  // this one as its own predecessor.
-  struct sigaction previous = std::exchange(previousActions[signal], {});
-  sigaction(signal, &previous, nullptr);
-  // A faulting instruction runs again, and brings its details along.
-  if (bool recurs = info->si_code > 0 && signal != SIGTRAP; !recurs)
-    raise(signal);
+bool isOurCode(uintptr_t address) {
+  return address >= reinterpret_cast<uintptr_t>(__ehdr_start) &&
+         address < reinterpret_cast<uintptr_t>(_etext);
 }
 
-void onFatalError(void *, const char *reason, bool) {
-  if (innermost) {
-    faultSignal = 0;
-    faultMessage = reason;
-    siglongjmp(innermost->exit, 1);
+/// What the thread was doing in other libraries, since it last left this one.
+struct ForeignCalls {
+  bool allocator = false;
+  bool abort = false;
+
+  static ForeignCalls inspect() {
+    struct Search {
+      ForeignCalls found;
+      bool isPastHandler = false;
+    } search;
+    auto visit = [](_Unwind_Context *frame, void *state) {
+      auto &[found, isPastHandler] = *static_cast<Search *>(state);
+      int wasInterrupted = 0;
+      _Unwind_GetIPInfo(frame, &wasInterrupted);
+      if (!(isPastHandler |= wasInterrupted != 0))
+        return _URC_NO_REASON;
+      uintptr_t function = _Unwind_GetRegionStart(frame);
+      found.allocator |= isAllocator(function);
+      found.abort |= function == reinterpret_cast<uintptr_t>(::abort);
+      return isOurCode(function) ? _URC_END_OF_STACK : _URC_NO_REASON;
+    };
+    _Unwind_Backtrace(visit, &search);
+    return search.found;
   }
-  llvm::errs() << "LLVM ERROR: " << reason << "\n";
-}
-
-bool isHandled(int signal) {
-  struct sigaction current{};
-  sigaction(signal, nullptr, &current);
-  return current.sa_sigaction == onSignal;
-}
-
-/// The handlers stay between guards, which saves a dozen system calls each. Whoever replaces them,
-/// as faulthandler does when it is turned on or off, replaces that of SIGSEGV.
-void installHandlers() {
-  if (isHandled(SIGSEGV))
-    return;
-  static std::mutex mutex;
-  std::lock_guard lock(mutex);
-  llvm::remove_fatal_error_handler();
-  llvm::install_fatal_error_handler(onFatalError);
-  struct sigaction action{};
-  action.sa_sigaction = onSignal;
-  // With the signal never blocked, a jump has no mask to restore.
-  action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
-  for (int signal : fatalSignals)
-    if (!isHandled(signal))
-      sigaction(signal, &action, &previousActions[signal]);
-}
-
-/// Where the handler runs when the thread's own stack has overflowed.
-class SignalStack {
-public:
-  SignalStack() {
-    stack_t current{};
-    sigaltstack(nullptr, &current);
-    if (!(current.ss_flags & SS_DISABLE))
-      return;
-    constexpr size_t size = size_t(1) << 16;
-    memory = std::make_unique_for_overwrite<char[]>(size);
-    stack_t ours{.ss_sp = memory.get(), .ss_flags = 0, .ss_size = size};
-    sigaltstack(&ours, nullptr);
-  }
-
-  SignalStack(const SignalStack &) = delete;
-
-  ~SignalStack() {
-    stack_t none{.ss_sp = nullptr, .ss_flags = SS_DISABLE, .ss_size = 0};
-    if (memory)
-      sigaltstack(&none, nullptr);
-  }
-
-private:
-  std::unique_ptr<char[]> memory;
 };
+
+bool isRecoverable(int signal, const siginfo_t &info, const ucontext_t &state) {
+  bool isFault = info.si_code > 0;
+  if (!isFault && !(signal == SIGABRT && info.si_code == SI_TKILL && info.si_pid == getpid()))
+    return false;
+  auto instruction = static_cast<uintptr_t>(state.uc_mcontext.gregs[REG_RIP]);
+  bool isWildJump = signal == SIGSEGV && reinterpret_cast<uintptr_t>(info.si_addr) == instruction;
+  if (isOurCode(instruction) || isWildJump)
+    return isFault;
+  innermost->isInspected = true;
+  ForeignCalls calls = ForeignCalls::inspect();
+  innermost->isInspected = calls.allocator;
+  return !calls.allocator && (isFault || calls.abort);
+}
+
+void onSignal(int signal, const siginfo_t &info, const ucontext_t &state) {
+  if (!innermost || innermost->isInspected || !isRecoverable(signal, info, state))
+    return;
+  innermost->signal = signal;
+  siglongjmp(innermost->exit, 1);
+}
+
+void onFatalError(void *, const char *message, bool) {
+  llvm::StringRef reason = message;
+  bool isWrite = reason.consume_front("IO failure on output stream: ");
+  if (innermost)
+    raiseFault({isWrite ? Fault::Kind::FailedWrite : Fault::Kind::Crash, reason.str()});
+  llvm::errs() << "LLVM ERROR: " << message << "\n";
+}
 
 } // namespace
 
-bool runGuarded(llvm::function_ref<void()> body) {
-  thread_local SignalStack stack;
-  if (!innermost)
-    installHandlers();
-  GuardFrame frame;
-  llvm::SaveAndRestore entered(innermost, &frame);
-  if (sigsetjmp(frame.exit, /*savemask=*/0))
-    return false;
-  body();
-  return true;
+void guardLlvmErrors() {
+  llvm::install_fatal_error_handler(onFatalError);
+  llvm::install_bad_alloc_error_handler([](void *, const char *, bool) { throwOutOfMemory(); });
+  // A stream that could not write ends the process as it is destroyed. This runs before that.
+  llvm::outs();
+  llvm::errs();
+  std::atexit([] {
+    llvm::outs().flush();
+    llvm::outs().clear_error();
+    llvm::errs().clear_error();
+  });
 }
 
-std::string lastFault() { return faultSignal ? strsignal(faultSignal) : faultMessage; }
+void guardSignals(SignalCheck check) { filterFatalSignals(onSignal, check); }
+
+std::optional<Fault> catchFault(llvm::function_ref<void()> body) {
+  if (!innermost)
+    ensureSignalStack();
+  GuardFrame frame;
+  llvm::SaveAndRestore entered(innermost, &frame);
+  if (sigsetjmp(frame.exit, /*savemask=*/0) == 0) {
+    try {
+      body();
+    } catch (const std::bad_alloc &) {
+      return Fault{Fault::Kind::OutOfMemory, {}};
+    } catch (const std::exception &error) {
+      return Fault{Fault::Kind::Crash, error.what()};
+    }
+  }
+  if (frame.signal && !frame.fault)
+    return Fault{Fault::Kind::Crash, strsignal(frame.signal)};
+  return std::move(frame.fault);
+}
+
+bool isGuarded() { return innermost; }
+
+void raiseFault(Fault fault) {
+  innermost->fault = std::move(fault);
+  siglongjmp(innermost->exit, 1);
+}
+
+void throwOutOfMemory() {
+  if (innermost)
+    innermost->fault = Fault{Fault::Kind::OutOfMemory, {}};
+  throw std::bad_alloc();
+}
+
+static thread_local std::string lastReason;
+
+bool runGuarded(llvm::function_ref<void()> body) {
+  if (!innermost)
+    guardSignals(SignalCheck::Quick);
+  std::optional<Fault> fault = catchFault(body);
+  if (fault)
+    lastReason = fault->reason;
+  return !fault;
+}
+
+std::string lastFault() { return lastReason; }
 
 Unguarded::Unguarded() : lifted(std::exchange(innermost, nullptr)) {}
 

@@ -217,9 +217,9 @@ def test_ir_printing_to_files(tmp_path):
 def test_timing_and_statistics(capfd):
     passes = PassManager.parse("builtin.module(cse)")
     passes.enable_timing()
-    passes.enable_statistics(displayMode=PassDisplayMode.PIPELINE)
+    with pytest.raises(NotImplementedError, match="LLVM was built without statistics"):
+        passes.enable_statistics(displayMode=PassDisplayMode.PIPELINE)
     passes.run(sample())
-    assert "Pass statistics report" in capfd.readouterr().err
     del passes
     report = capfd.readouterr().err
     assert "Execution time report" in report

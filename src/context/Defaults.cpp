@@ -1,0 +1,96 @@
+#include "context/Defaults.h"
+
+#include "python/Class.h"
+
+namespace keel {
+namespace {
+
+/// One `with` block. Tasks share these, so they never change.
+struct Frame {
+  Defaults defaults;
+  DefaultKind kind;
+  nb::object contextObject, entered;
+  /// Another Frame, or None.
+  nb::object outer;
+
+  int traverse(visitproc visit, void *arg) const {
+    for (const nb::object *held :
+         {&defaults.location, &defaults.insertionPoint, &contextObject, &entered, &outer})
+      Py_VISIT(held->ptr());
+    return 0;
+  }
+};
+
+PyObject *variable;
+const Defaults noDefaults;
+
+const Frame *frameOf(nb::handle object) {
+  // Python code can reach the variable through contextvars.copy_context().
+  return Py_IS_TYPE(object.ptr(), classOf<Frame>) ? &payloadOf<Frame>(object) : nullptr;
+}
+
+nb::object innermost() {
+  PyObject *frame = nullptr;
+  PyContextVar_Get(variable, Py_None, &frame);
+  return nb::steal(frame);
+}
+
+void setInnermost(nb::handle frame) { stealOrThrow(PyContextVar_Set(variable, frame.ptr())); }
+
+nb::object makeFrame(nb::object outer, Context &context, DefaultKind kind, nb::handle object) {
+  const Frame *around = frameOf(outer);
+  Defaults defaults = around && around->defaults.context == &context ? around->defaults
+                                                                     : Defaults{&context, {}, {}};
+  if (kind == DefaultKind::Location)
+    defaults.location = nb::borrow(object);
+  if (kind == DefaultKind::InsertionPoint)
+    defaults.insertionPoint = nb::borrow(object);
+  return instantiate(classOf<Frame>, Frame{std::move(defaults), kind, nb::borrow(context.object()),
+                                           nb::borrow(object), std::move(outer)});
+}
+
+/// Frames can nest a million deep, if nothing leaves them.
+void deallocate(PyObject *self) {
+  PyObject_GC_UnTrack(self);
+  Py_TRASHCAN_BEGIN(self, deallocate) Class::deallocate<Frame>(self);
+  Py_TRASHCAN_END
+}
+
+} // namespace
+
+const Defaults &currentDefaults() {
+  const Frame *frame = frameOf(innermost());
+  return frame ? frame->defaults : noDefaults;
+}
+
+Context *currentContext() { return currentDefaults().context; }
+
+void enterDefault(Context &context, DefaultKind kind, nb::handle object) {
+  setInnermost(makeFrame(innermost(), context, kind, object));
+}
+
+// A generator that yields inside a block, as scf.for_ does, is still in it when an exception leaves
+// the blocks around its loop, and is closed at some later time. Neither may hide the exception.
+void exitDefault(nb::handle object, nb::handle exceptionType) {
+  nb::object top = innermost();
+  llvm::SmallVector<const Frame *> inner;
+  const Frame *frame = frameOf(top);
+  for (; frame && !frame->entered.is(object); frame = frameOf(frame->outer))
+    inner.push_back(frame);
+  if (exceptionType.is_none() && (!frame || !inner.empty()))
+    throwRuntimeError("Unbalanced enter/exit: this is not the innermost `with` block");
+  if (!frame)
+    return;
+  nb::object remaining = frame->outer;
+  if (exceptionType.is(PyExc_GeneratorExit))
+    for (const Frame *kept : llvm::reverse(inner))
+      remaining = makeFrame(remaining, *kept->defaults.context, kept->kind, kept->entered);
+  setInnermost(remaining);
+}
+
+void startDefaults() {
+  Class::create<Frame>({}, "with_block", {.slots = {slot(Py_tp_dealloc, deallocate)}});
+  variable = stealOrThrow(PyContextVar_New("mlir.ir.defaults", nullptr)).release().ptr();
+}
+
+} // namespace keel

@@ -1,0 +1,69 @@
+// A Boundary across which MLIR changes IR: a pipeline, a pattern driver or a transform.
+//
+//   Transformation run(op, "a pass");
+//   bool succeeded = run.execute(Boundary::Mode::Parallel, [&] { return manager.run(op); });
+//   run.finish(succeeded, "what failed");
+//
+// It checks the IR first, keeps Python from editing it meanwhile, has every cache forget it, and
+// leaves it safe to read whatever happens: many passes take their options and input on trust.
+
+#pragma once
+
+#include "context/Boundary.h"
+#include "lifetime/CrossTreeUses.h"
+#include "lifetime/TreeLock.h"
+
+#include <functional>
+
+namespace keel {
+
+class Transformation : public Boundary {
+public:
+  /// What MLIR may change: the inside of the op, or anything in its tree.
+  enum class Reach { Inside, Tree };
+
+  /// Throws unless `op` can be transformed. `worker` is as for a TreeLock.
+  Transformation(OpRef op, const char *worker, Reach reach = Reach::Inside);
+
+  const OpRef &op() const { return target; }
+
+  /// As Boundary::run(), but a crash is an MLIRError. No Python code may run between the
+  /// constructor and this.
+  bool execute(Mode mode, llvm::function_ref<mlir::LogicalResult()> body);
+
+  /// `describe` names the culprit of a crash more exactly than `worker` does.
+  void setCulprit(std::function<std::string()> describe) { culprit = std::move(describe); }
+
+  /// As Boundary::callBack(). It does not return if the callback has destroyed the op that MLIR is
+  /// working on, which only another extension can do.
+  bool callBack(llvm::function_ref<void()> callback);
+
+  /// For use inside callBack(): lets `edit` change the inside of `scope` from Python.
+  void open(mlir::Operation *scope, mlir::RewriterBase::Listener *listener,
+            llvm::function_ref<void()> edit);
+
+  /// After an execute() whose result MLIR did not verify: makes the IR safe for Python to read, or
+  /// else gives it up and throws.
+  void makeReadable();
+
+private:
+  using Boundary::run;
+
+  const OpRef &reachable() const { return reach == Reach::Tree ? root : target; }
+  void tellOuterDrivers(bool starting);
+  [[noreturn]] void recover(const std::string &fault);
+  void abandonTree();
+
+  OpRef target;
+  /// The top of the tree of `target`.
+  OpRef root;
+  const char *worker;
+  Reach reach;
+  ParkedUses parked;
+  std::optional<TreeLock> lock;
+  std::function<std::string()> culprit;
+  /// Whether a callback destroyed the op that MLIR was working on.
+  std::atomic<bool> stranded = false;
+};
+
+} // namespace keel

@@ -1,0 +1,126 @@
+#include "context/Workers.h"
+
+#include "context/Boundary.h"
+
+#include <sys/mman.h>
+
+namespace keel {
+namespace {
+
+/// LLVM's pool cannot recover from a thread that fails to start.
+bool hasRoomForStacks(unsigned threads) {
+  size_t size = threads * (size_t(16) << 20);
+  void *room = mmap(nullptr, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  return room != MAP_FAILED && munmap(room, size) == 0;
+}
+
+} // namespace
+
+void Workers::startRunning(Lock &lock) {
+  changed.wait(lock, [&] { return !paused; });
+  ++running;
+}
+
+void Workers::stopRunning(const Lock &) {
+  --running;
+  changed.notify_all();
+}
+
+void Workers::asyncEnqueue(llvm::unique_function<void()> task, llvm::ThreadPoolTaskGroup *group) {
+  if (!hasRoomForThreads)
+    hasRoomForThreads = hasRoomForStacks(pool.getMaxConcurrency());
+  if (!*hasRoomForThreads)
+    return call.runTask(task);
+
+  auto counted = [this, group, task = std::move(task)]() mutable {
+    Lock lock(mutex);
+    startRunning(lock);
+    lock.unlock();
+    call.runTask(task);
+    lock.lock();
+    if (--unfinished[group] == 0)
+      unfinished.erase(group);
+    stopRunning(lock);
+  };
+  // The task waits for this lock, so it is counted before it can end, and only if it is queued.
+  Lock lock(mutex);
+  unsigned &count = unfinished[group];
+  try {
+    group ? pool.async(*group, std::move(counted)) : pool.async(std::move(counted));
+    ++count;
+  } catch (const std::bad_alloc &) {
+    if (count == 0)
+      unfinished.erase(group);
+    firstFault = Fault{Fault::Kind::OutOfMemory, {}};
+  }
+}
+
+void Workers::serveUntil(llvm::function_ref<bool()> isDone) {
+  Lock lock(mutex);
+  while (!isDone()) {
+    Request *request = nullptr;
+    if (!requests.empty()) {
+      request = requests.front();
+      requests.erase(requests.begin());
+    }
+    lock.unlock();
+    if (request)
+      call.callBackHere(request->callback);
+    Boundary::shouldStop();
+    lock.lock();
+    if (request) {
+      request->done = true;
+      changed.notify_all();
+    }
+    changed.wait_for(lock, signalCheckInterval / 2, [&] { return isDone() || !requests.empty(); });
+  }
+}
+
+void Workers::wait() {
+  serveUntil([&] { return unfinished.empty(); });
+}
+
+void Workers::wait(llvm::ThreadPoolTaskGroup &group) {
+  if (isCaller())
+    return serveUntil([&] { return !unfinished.contains(&group); });
+  Lock lock(mutex);
+  stopRunning(lock);
+  lock.unlock();
+  pool.wait(group);
+  lock.lock();
+  startRunning(lock);
+}
+
+std::optional<Fault> Workers::finish() {
+  wait();
+  return std::move(firstFault);
+}
+
+void Workers::pause() {
+  Lock lock(mutex);
+  paused = true;
+  changed.wait(lock, [&] { return running == 0; });
+}
+
+void Workers::resume() {
+  Lock lock(mutex);
+  paused = false;
+  changed.notify_all();
+}
+
+void Workers::askCaller(llvm::function_ref<void()> callback) {
+  Request request{callback};
+  Lock lock(mutex);
+  requests.push_back(&request);
+  stopRunning(lock);
+  changed.wait(lock, [&] { return request.done; });
+  startRunning(lock);
+}
+
+void Workers::noteFault(Fault fault) {
+  Lock lock(mutex);
+  if (!firstFault)
+    firstFault = std::move(fault);
+}
+
+} // namespace keel

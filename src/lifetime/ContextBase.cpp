@@ -1,0 +1,43 @@
+#include "lifetime/ContextBase.h"
+
+#include "platform/Interrupt.h"
+
+namespace keel {
+
+void ContextMutex::lock() {
+  mutex.lock();
+  held = true;
+  holder = std::this_thread::get_id();
+}
+
+void ContextMutex::unlock() {
+  held = false;
+  mutex.unlock();
+}
+
+bool ContextMutex::awaitHolder(bool interruptible) const {
+  while (held && !orphaned) {
+    if (holder == std::this_thread::get_id()) {
+      if (!onHolderWaits)
+        return true;
+      std::exchange(onHolderWaits, nullptr)();
+      continue;
+    }
+    {
+      nb::gil_scoped_release released;
+      if (mutex.try_lock_for(signalCheckInterval))
+        mutex.unlock();
+    }
+    if (interruptible && PyErr_CheckSignals() < 0)
+      throw nb::python_error();
+  }
+  return !orphaned;
+}
+
+void ContextMutex::awaitOrThrow() const {
+  if (!awaitHolder(/*interruptible=*/true))
+    throwRuntimeError("the context cannot be used in this process: another thread was working in "
+                      "it at the time of the fork");
+}
+
+} // namespace keel
