@@ -4,8 +4,8 @@
 #include "builtin/Affine.h"
 #include "builtin/Bindings.h"
 #include "builtin/Concrete.h"
+#include "context/Boundary.h"
 #include "context/Nesting.h"
-#include "platform/CrashGuard.h"
 
 #include "llvm/ADT/DenseSet.h"
 
@@ -38,7 +38,7 @@ void checkInputsInRange(ArrayRef<AffineExpr> expressions, unsigned dims, unsigne
 }
 
 void runSimplifier(llvm::function_ref<void()> body) {
-  if (!runGuarded(body))
+  if (!Boundary().run(body))
     throwValueError("MLIR cannot simplify the expression; it may divide by a negative number");
 }
 

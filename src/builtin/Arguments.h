@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "context/Diagnostics.h"
+#include "context/Boundary.h"
 #include "ir/Defaults.h"
 #include "ir/Uniqued.h"
 

@@ -196,8 +196,10 @@ nb::handle findCallable(StringRef kind) {
   return found == registry().end() ? nb::handle() : found->second.callable;
 }
 
-void insertBuilder(StringRef kind, const nb::callable &callable, bool replace) {
+void insertBuilder(StringRef kind, const nb::callable &callable, bool replace, bool allowExisting) {
   AttributeBuilder &entry = attributeBuilder(kind);
+  if (entry.callable && !replace && allowExisting)
+    return;
   if (entry.callable && !replace)
     throwRuntimeError("an attribute builder for '{0}' is already registered; pass replace=True to "
                       "replace it",
@@ -245,21 +247,30 @@ void bindAttributeBuilders(nb::module_ &ir) {
           "attribute_kind"_a,
           nb::sig("def get(attribute_kind: str) -> collections.abc.Callable[..., typing.Any]"))
       .staticMethod("insert", insertBuilder, "attribute_kind"_a, "attr_builder"_a,
-                    "replace"_a = false,
+                    "replace"_a = false, "allow_existing"_a = false,
                     nb::sig("def insert(attribute_kind: str, attr_builder: "
-                            "collections.abc.Callable[..., typing.Any], replace: bool = False) -> "
-                            "None"));
+                            "collections.abc.Callable[..., typing.Any], replace: bool = False, "
+                            "allow_existing: bool = False) -> None"));
 
   ir.def(
       "register_attribute_builder",
-      [](std::string kind, bool replace)->Annotated<"collections.abc.Callable[[_F], _F]"> {
-        return {nb::cpp_function([kind = std::move(kind), replace](const nb::callable &builder) {
-          insertBuilder(kind, builder, replace);
-          return builder;
-        })};
-      },
-      "kind"_a, "replace"_a = false,
+      [](std::string kind, bool replace, bool allowExisting)
+          ->Annotated<"collections.abc.Callable[[_F], _F]"> {
+            return {nb::cpp_function(
+                [kind = std::move(kind), replace, allowExisting](const nb::callable &builder) {
+                  insertBuilder(kind, builder, replace, allowExisting);
+                  return builder;
+                })};
+          },
+      "kind"_a, "replace"_a = false, "allow_existing"_a = false,
       "A decorator that makes `function(value, context)` the builder of an ODS attribute kind.");
+  ir.def(
+      "_alias_attribute_builder",
+      [](StringRef kind, const nb::callable &builder) {
+        if (AttributeBuilder &entry = attributeBuilder(kind); !entry.callable)
+          entry = {.callable = builder, .isAlias = true};
+      },
+      "kind"_a, "builder"_a, "Lets `AttrBuilder.get` find a builder under one more name.");
 }
 
 } // namespace keel

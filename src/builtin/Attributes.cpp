@@ -7,6 +7,7 @@
 #include "builtin/Bindings.h"
 #include "builtin/Buffer.h"
 #include "builtin/Concrete.h"
+#include "builtin/Dtypes.h"
 #include "builtin/FastPath.h"
 #include "builtin/Numbers.h"
 #include "builtin/Scalars.h"
@@ -39,6 +40,22 @@ TypeAttr toTypeAttr(Type type, Context &context) {
   return attribute;
 }
 
+IntegerAttr checkedIntegerAttr(Type type, nb::handle value) {
+  if (type.isIntOrIndex())
+    return toIntegerAttr(value, type);
+  return buildChecked(Context::of(type.getContext()), "Invalid attribute", [&](auto emitError) {
+    return IntegerAttr::getChecked(emitError, type, APInt());
+  });
+}
+
+FloatAttr checkedFloatAttr(Type type, double value, LocationAttr location) {
+  if (auto floatType = dyn_cast<FloatType>(type))
+    return FloatAttr::get(type, fitFloat(APFloat(value), floatType));
+  return buildChecked(
+      Context::of(type.getContext()), "Invalid attribute",
+      [&](auto emitError) { return FloatAttr::getChecked(emitError, type, value); }, location);
+}
+
 nb::str decodeText(StringRef bytes) {
   if (PyObject *text = PyUnicode_DecodeUTF8(bytes.data(), bytes.size(), nullptr))
     return nb::steal<nb::str>(text);
@@ -53,13 +70,7 @@ namespace {
 using PyIntegerAttr = Concrete<IntegerAttr, "IntegerAttr">;
 using PyFloatAttr = Concrete<FloatAttr, "FloatAttr">;
 
-PyIntegerAttr getInteger(Type type, nb::handle value) {
-  if (type.isIntOrIndex())
-    return toIntegerAttr(value, type);
-  return buildChecked(Context::of(type.getContext()), "Invalid attribute", [&](auto emitError) {
-    return IntegerAttr::getChecked(emitError, type, APInt());
-  });
-}
+PyIntegerAttr getInteger(Type type, nb::handle value) { return checkedIntegerAttr(type, value); }
 
 nb::object fastInteger(ArrayRef<PyObject *> arguments) {
   std::optional<Type> type = arguments.size() == 2 ? unwrap<Type>(arguments[0]) : std::nullopt;
@@ -80,7 +91,8 @@ void bindIntegerAttrs(nb::module_ &ir) {
   cls.staticMethod("get", getInteger, "type"_a, "value"_a,
                    nb::sig("def get(type: mlir.ir.Type, value: typing.SupportsIndex) -> "
                            "mlir.ir.IntegerAttr"))
-      .method("__int__", integerValue);
+      .method("__int__", integerValue)
+      .method("__index__", integerValue);
   addFastPath<fastInteger>(cls, "get");
   addFastProperty<IntegerAttr, integerValue>(cls, "IntegerAttr.value",
                                              "Signed, unless the type is unsigned.");
@@ -98,17 +110,9 @@ void bindIntegerAttrs(nb::module_ &ir) {
       .method("__bool__", boolValue);
 }
 
-PyFloatAttr getFloat(Type type, double value, LocationAttr location) {
-  if (auto floatType = dyn_cast<FloatType>(type))
-    return FloatAttr::get(type, fitFloat(APFloat(value), floatType));
-  return buildChecked(
-      Context::of(type.getContext()), "Invalid attribute",
-      [&](auto emitError) { return FloatAttr::getChecked(emitError, type, value); }, location);
-}
-
 template <typename T>
 PyFloatAttr getFloatOf(double value, DefaultContext context) {
-  return getFloat(T::get(context.get()), value, {});
+  return checkedFloatAttr(T::get(context.get()), value, {});
 }
 
 void bindFloatAttr(nb::module_ &ir) {
@@ -116,14 +120,16 @@ void bindFloatAttr(nb::module_ &ir) {
   PyFloatAttr::create(ir, {.doc = "A number of a floating-point type."})
       .staticMethod(
           "get",
-          [](Type type, double value, DefaultLocation loc) {
-            return getFloat(type, value, errorLocation(Context::of(type.getContext()), loc));
+          [](Type type, double value, DefaultLocation loc) -> PyFloatAttr {
+            return checkedFloatAttr(type, value,
+                                    errorLocation(Context::of(type.getContext()), loc));
           },
           "type"_a, "value"_a, locationArg())
       .staticMethod(
           "get_unchecked",
-          [](Type type, double value, DefaultContext context) {
-            return getFloat(context.orThatOf(type.getContext()).own(type, "type"), value, {});
+          [](Type type, double value, DefaultContext context) -> PyFloatAttr {
+            return checkedFloatAttr(context.orThatOf(type.getContext()).own(type, "type"), value,
+                                    {});
           },
           "type"_a, "value"_a, contextArg())
       .staticMethod("get_f32", getFloatOf<Float32Type>, "value"_a, contextArg())
@@ -191,6 +197,8 @@ void bindOpaqueAttr(nb::module_ &ir) {
       .staticMethod(
           "get",
           [](StringRef dialect, nb::handle buffer, Type type, DefaultContext context) -> Result {
+            if (TypedBuffer(buffer, "buffer").holdsObjects)
+              throwValueError("buffer must hold bytes or numbers, not Python objects");
             Buffer data(buffer, "buffer", PyBUF_SIMPLE);
             Context &owner = context.orThatOf(type.getContext());
             owner.own(type, "type");

@@ -9,6 +9,10 @@
 
 namespace keel {
 
+/// These throw MLIRError if `type` is of the wrong kind. `location` may be null.
+mlir::IntegerAttr checkedIntegerAttr(mlir::Type type, nb::handle value);
+mlir::FloatAttr checkedFloatAttr(mlir::Type type, double value, mlir::LocationAttr location);
+
 /// From a str or bytes.
 mlir::StringAttr toStringAttr(nb::handle text, Context &context);
 

@@ -51,7 +51,6 @@ DenseArray<T> concatenate(ArrayRef<T> start, nb::handle values, MLIRContext *con
   SmallVector<T, 8> elements(start);
   for (nb::handle value : itemsOf(values, "values"))
     elements.push_back(toElement<T>(value, context));
-  Context::of(context).await();
   return DenseArray<T>::get(context, elements);
 }
 

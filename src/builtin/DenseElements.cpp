@@ -50,8 +50,10 @@ DenseElementsAttr fromAttributes(Type type, ArrayRef<Attribute> values) {
   return attribute;
 }
 
-PyDenseElementsAttr getFromList(const nb::typed<nb::list, Attribute> &attrs,
-                                std::optional<Type> type, DefaultContext context) {
+DenseElementsAttr getFromList(const nb::typed<nb::sequence, Attribute> &attrs,
+                              std::optional<Type> type, DefaultContext context) {
+  if (PyObject_CheckBuffer(attrs.ptr()) || PyUnicode_Check(attrs.ptr()))
+    throw nb::next_overload();
   Parts<Attribute> values(attrs, "attrs");
   if (!type && values.empty())
     throwValueError("attrs must not be empty unless type is given");
@@ -65,12 +67,44 @@ PyDenseElementsAttr getFromList(const nb::typed<nb::list, Attribute> &attrs,
   return fromAttributes(RankedTensorType::get(int64_t(values.size()), element), values);
 }
 
-nb::object getFromArray(nb::handle array, bool signless, std::optional<Type> type,
-                        std::optional<SmallVector<int64_t, 6>> shape, DefaultContext context) {
-  Context &owner = type ? context.orThatOf(type->getContext()) : *context;
-  nb::object keepAlive = nb::borrow(owner.object());
-  DenseOptions options{signless, type ? owner.own(*type, "type") : Type(), std::move(shape)};
-  return toPython(PyDenseElementsAttr(importDense(array, options, owner.get())));
+/// Adds `get` and `get_splat` to the class of Kind. Release 22 has only those of the base class, so
+/// elements of another kind are no error, and come back as that class.
+template <typename Kind, Literal Name>
+void addConstructors(Class &cls) {
+  static constexpr auto narrow = [](DenseElementsAttr attribute) {
+    auto kind = dyn_cast<Kind>(attribute);
+    return kind ? toPython(Concrete<Kind, Name>(kind)) : toPython(PyDenseElementsAttr(attribute));
+  };
+  auto signature = [](StringRef parameters) {
+    return llvm::formatv("def {0} -> mlir.ir.{1}", parameters, Name.text).str();
+  };
+  std::string listSignature = signature(
+      "get(attrs: collections.abc.Sequence[mlir.ir.Attribute], type: mlir.ir.Type | None = None, "
+      "context: mlir.ir.Context | None = None)");
+  std::string arraySignature = signature(
+      "get(array: object, signless: bool = True, type: mlir.ir.Type | None = None, shape: "
+      "collections.abc.Sequence[int] | None = None, context: mlir.ir.Context | None = None)");
+  std::string splatSignature =
+      signature("get_splat(shaped_type: mlir.ir.Type, element_attr: mlir.ir.Attribute)");
+
+  auto fromList = [](const nb::typed<nb::sequence, Attribute> &attrs, std::optional<Type> type,
+                     DefaultContext context) { return narrow(getFromList(attrs, type, context)); };
+  auto fromArray = [](nb::handle array, bool signless, std::optional<Type> type,
+                      std::optional<SmallVector<int64_t, 6>> shape, DefaultContext context) {
+    Context &owner = type ? context.orThatOf(type->getContext()) : *context;
+    nb::object keepAlive = nb::borrow(owner.object());
+    DenseOptions options{signless, type ? owner.own(*type, "type") : Type(), std::move(shape)};
+    return narrow(importDense(array, options, owner.get()));
+  };
+  auto splat = [](Type type, Attribute value) {
+    return narrow(fromAttributes(type, Context::of(type.getContext()).own(value, "element_attr")));
+  };
+  cls.staticMethod("get", fromList, "attrs"_a, "type"_a = nb::none(), contextArg(),
+                   nb::sig(listSignature.c_str()))
+      .staticMethod("get", fromArray, "array"_a, "signless"_a = true, "type"_a = nb::none(),
+                    "shape"_a = nb::none(), contextArg(), nb::sig(arraySignature.c_str()))
+      .staticMethod("get_splat", splat, "shaped_type"_a, "element_attr"_a,
+                    nb::sig(splatSignature.c_str()));
 }
 
 Attribute splatValue(DenseElementsAttr self) {
@@ -102,19 +136,8 @@ void bindDenseElements(nb::module_ &ir) {
                   "numpy.asarray() gives them their shape.",
            .typeID = typeID,
            .slots = slots});
+  addConstructors<DenseElementsAttr, "DenseElementsAttr">(cls);
   addSequence<ElementTraits>(cls, ir, "DenseElementsIterator")
-      .staticMethod("get", getFromList, "attrs"_a, "type"_a = nb::none(), contextArg())
-      .staticMethod("get", getFromArray, "array"_a, "signless"_a = true, "type"_a = nb::none(),
-                    "shape"_a = nb::none(), contextArg(),
-                    nb::sig("def get(array: object, signless: bool = True, type: mlir.ir.Type | "
-                            "None = None, shape: collections.abc.Sequence[int] | None = None, "
-                            "context: mlir.ir.Context | None = None) -> mlir.ir.DenseElementsAttr"))
-      .staticMethod(
-          "get_splat",
-          [](Type type, Attribute value) -> PyDenseElementsAttr {
-            return fromAttributes(type, Context::of(type.getContext()).own(value, "element_attr"));
-          },
-          "shaped_type"_a, "element_attr"_a)
       .property("is_splat", [](DenseElementsAttr self) { return self.isSplat(); })
       .method("get_splat_value", splatValue)
       .method(
@@ -124,13 +147,15 @@ void bindDenseElements(nb::module_ &ir) {
           },
           "dtype"_a = nb::none(), "copy"_a = nb::none());
 
-  createSubclass<DenseIntElementsAttr>(ir, "DenseIntElementsAttr",
-                                       {.doc = "Dense elements of an integer or index type.",
-                                        .base = cls.pointer(),
-                                        .typeID = typeID});
-  createSubclass<DenseFPElementsAttr>(
-      ir, "DenseFPElementsAttr",
+  Class integers = Concrete<DenseIntElementsAttr, "DenseIntElementsAttr">::create(
+      ir, {.doc = "Dense elements of an integer or index type.",
+           .base = cls.pointer(),
+           .typeID = typeID});
+  addConstructors<DenseIntElementsAttr, "DenseIntElementsAttr">(integers);
+  Class floats = Concrete<DenseFPElementsAttr, "DenseFPElementsAttr">::create(
+      ir,
       {.doc = "Dense elements of a floating-point type.", .base = cls.pointer(), .typeID = typeID});
+  addConstructors<DenseFPElementsAttr, "DenseFPElementsAttr">(floats);
 }
 
 } // namespace keel

@@ -149,7 +149,6 @@ FlatArray storedElements(DenseElementsAttr attribute, const nb::module_ &numpy) 
   if (holdsNumbers(attribute)) {
     ArrayRef<char> bytes = bytesOf(attribute).take_front(count * storedSize(element));
     nb::object dtype = numpyDtype(findDtype(element));
-    Context::of(attribute.getContext()).await();
     if (!dtype.is_none() && isPadded(element))
       return {fromBytes(padLongDoubles(bytes, storedSize(scalar)), dtype), true};
     if (!dtype.is_none() && attribute.isSplat())
@@ -210,7 +209,6 @@ void releaseDenseBuffer(PyObject *, Py_buffer *view) {
 nb::object denseToArray(DenseElementsAttr attribute, nb::handle dtype, std::optional<bool> copy) {
   using namespace nanobind::literals;
   nb::module_ numpy = nb::module_::import_("numpy");
-  Context::of(attribute.getContext()).await();
   auto [stored, isCopy] = storedElements(attribute, numpy);
   nb::object shape = toPython(llvm::to_vector(attribute.getType().getShape()));
   nb::object array = nb::len(stored) == 1

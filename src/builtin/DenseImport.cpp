@@ -3,7 +3,7 @@
 #include "builtin/Dtypes.h"
 #include "builtin/Numbers.h"
 #include "builtin/Scalars.h"
-#include "context/Diagnostics.h"
+#include "context/Boundary.h"
 
 #include "mlir/IR/TypeUtilities.h"
 
@@ -55,7 +55,6 @@ private:
 
 Importer::Importer(nb::handle array, const DenseOptions &options, MLIRContext *context)
     : array(array), source(array, "array"), view(**source.buffer), context(context) {
-  Context::of(context).await();
   if (view.itemsize <= 0)
     throwValueError("the items of array are empty");
   item = source.dtype ? source.dtype->type(context) : Type();

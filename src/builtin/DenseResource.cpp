@@ -5,6 +5,7 @@
 #include "builtin/Dtypes.h"
 #include "builtin/Numbers.h"
 #include "builtin/Scalars.h"
+#include "context/Boundary.h"
 #include "context/Nesting.h"
 
 #include <nanobind/stl/optional.h>
@@ -61,8 +62,7 @@ AsmResourceBlob makeBlob(nb::handle array, Type type, std::optional<size_t> alig
     return HeapAsmResourceBlob::allocateAndCopyWithAlign(buffer.bytes(), align, isMutable);
   ArrayRef<char> bytes = buffer.bytes();
   auto release = [source = source.release()](void *, size_t, size_t) {
-    nb::gil_scoped_acquire gil;
-    delete source;
+    Boundary::cleanUp([&] { delete source; });
   };
   return AsmResourceBlob(bytes, align, release, isMutable);
 }
@@ -72,7 +72,6 @@ PyResourceAttr getFromBuffer(nb::handle array, StringRef name, Type type,
                              DefaultContext context) {
   Context &owner = context.orThatOf(type.getContext());
   AsmResourceBlob blob = makeBlob(array, owner.own(type, "type"), alignment, isMutable);
-  owner.await();
   auto attribute = DenseResourceElementsAttr::get(cast<ShapedType>(type), name, std::move(blob));
   checkNesting(attribute);
   return attribute;

@@ -83,6 +83,14 @@ const Dtype *findByFormat(StringRef format, Py_ssize_t itemSize) {
   return findIf([&](const Dtype &dtype) { return dtype.format && dtype.format == format; });
 }
 
+/// Whether an item is or holds a PyObject *. The names of a record's fields stand between colons.
+bool mentionsObjects(StringRef format) {
+  for (; !format.empty(); format = format.split(':').second.split(':').second)
+    if (format.split(':').first.contains('O'))
+      return true;
+  return false;
+}
+
 } // namespace
 
 const Dtype *findDtype(Type element) {
@@ -112,7 +120,7 @@ TypedBuffer::TypedBuffer(nb::handle array, StringRef argument) {
   StringRef format = (*buffer)->format ? (*buffer)->format : "B";
   description = format;
   isBigEndian = format.find_first_of(">!") != StringRef::npos;
-  holdsObjects = format == "O";
+  holdsObjects = mentionsObjects(format);
   dtype = findByFormat(format.ltrim("@=<>!^"), (*buffer)->itemsize);
 }
 

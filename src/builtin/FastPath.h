@@ -49,14 +49,6 @@ inline std::optional<int64_t> smallInt(PyObject *object) {
   return overflow ? std::nullopt : std::optional(value);
 }
 
-/// The current context, ready for use, or null.
-inline Context *enteredContext() {
-  Context *context = currentContext();
-  if (context)
-    context->await();
-  return context;
-}
-
 /// wrapAs() for a caller that has the context at hand.
 template <IsUniqued T>
 nb::object wrapIn(Context &context, PyTypeObject *cls, T value) {

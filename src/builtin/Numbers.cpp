@@ -70,21 +70,24 @@ APInt toAPInt(nb::handle number, Type type) {
   if (!PyIndex_Check(number.ptr()))
     throwWrongType("a value of type " + printed(type), "an integer", number);
   nb::object integer = stealOrThrow(PyNumber_Index(number.ptr()));
-  Context::of(type.getContext()).await();
   int overflow = 0;
   int64_t narrow = PyLong_AsLongLongAndOverflow(integer.ptr(), &overflow);
-  return fitInteger(overflow ? readWideInteger(integer, type) : APInt(64, narrow),
-                    /*isSigned=*/true, type);
+  APInt value = overflow ? readWideInteger(integer, type) : APInt(64, narrow);
+  return fitInteger(value, /*isSigned=*/true, type);
+}
+
+double toDouble(nb::handle number) {
+  double value = PyFloat_AsDouble(number.ptr());
+  if (value == -1 && PyErr_Occurred())
+    throw nb::python_error();
+  return value;
 }
 
 APFloat toAPFloat(nb::handle number, FloatType type) {
   PyNumberMethods *methods = Py_TYPE(number.ptr())->tp_as_number;
   if (!methods || !(methods->nb_float || methods->nb_index))
     throwWrongType("a value of type " + printed(type), "a real number", number);
-  double value = PyFloat_AsDouble(number.ptr());
-  if (value == -1 && PyErr_Occurred())
-    throw nb::python_error();
-  Context::of(type.getContext()).await();
+  double value = toDouble(number);
   return fitFloat(APFloat(value), type);
 }
 

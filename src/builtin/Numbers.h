@@ -21,6 +21,9 @@ llvm::APFloat fitFloat(llvm::APFloat value, mlir::FloatType type);
 /// Any object with `__index__`, as fitInteger() sizes it. May run Python code.
 llvm::APInt toAPInt(nb::handle number, mlir::Type type);
 
+/// Any object with `__float__` or `__index__`. May run Python code.
+double toDouble(nb::handle number);
+
 /// Any object with `__float__` or `__index__`, as fitFloat() rounds it. May run Python code.
 llvm::APFloat toAPFloat(nb::handle number, mlir::FloatType type);
 

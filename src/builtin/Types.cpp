@@ -31,7 +31,7 @@ PyIntegerType getIntegerType(unsigned width, Signedness signedness, DefaultConte
 template <Signedness Kind>
 nb::object fastIntegerType(ArrayRef<PyObject *> arguments) {
   std::optional<int64_t> width = arguments.size() == 1 ? smallInt(arguments[0]) : std::nullopt;
-  Context *context = enteredContext();
+  Context *context = currentContext();
   if (!context || !width || uint64_t(*width) > IntegerType::kMaxWidth)
     return {};
   return wrapIn(*context, PyIntegerType::cls, IntegerType::get(context->get(), *width, Kind));
@@ -69,7 +69,7 @@ void bindIntegerType(nb::module_ &ir) {
 
 template <typename T, Literal Name>
 nb::object fastSingleton(ArrayRef<PyObject *> arguments) {
-  Context *context = arguments.empty() ? enteredContext() : nullptr;
+  Context *context = arguments.empty() ? currentContext() : nullptr;
   return context ? wrapIn(*context, Concrete<T, Name>::cls, T::get(context->get())) : nb::object();
 }
 

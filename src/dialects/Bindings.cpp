@@ -8,6 +8,7 @@ void bindNativeDialects(nb::module_ &root) {
     bind(module);
   };
   add("amdgpu", bindAMDGPU);
+  add("builders", bindBuilders);
   add("gpu", bindGPU);
   add("irdl", bindIRDL);
   add("linalg", bindLinalg);

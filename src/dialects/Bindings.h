@@ -10,6 +10,7 @@ namespace keel {
 void bindNativeDialects(nb::module_ &root);
 
 void bindAMDGPU(nb::module_ &module);
+void bindBuilders(nb::module_ &module);
 void bindGPU(nb::module_ &module);
 void bindIRDL(nb::module_ &module);
 void bindLinalg(nb::module_ &module);

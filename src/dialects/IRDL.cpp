@@ -1,6 +1,6 @@
+#include "compat/KeptOpName.h"
 #include "context/Verify.h"
 #include "dialects/Bindings.h"
-#include "dialects/KeptOpName.h"
 #include "dialects/Support.h"
 #include "ir/Handles.h"
 
@@ -14,6 +14,14 @@
 namespace keel {
 
 namespace irdl = mlir::irdl;
+
+namespace {
+
+struct ReplacedNames : Context::State {
+  KeptOpName::Records records;
+};
+
+} // namespace
 
 static bool isDefined(mlir::Operation *definition, llvm::StringRef name) {
   mlir::MLIRContext *context = definition->getContext();
@@ -55,6 +63,22 @@ static void checkNamesAreFree(mlir::ModuleOp module) {
       throwValueError("'{0}' is already defined", name);
 }
 
+/// MLIR finds out when it has made the dialects and some of their ops, and cannot take those back.
+static void checkBasesExist(mlir::ModuleOp module) {
+  for (mlir::Operation *op : findAll<irdl::BaseOp>(module)) {
+    std::optional<llvm::StringRef> base = llvm::cast<irdl::BaseOp>(op).getBaseName();
+    if (!base)
+      continue;
+    llvm::StringRef name = base->drop_front();
+    bool isType = base->starts_with("!");
+    if (isType ? !mlir::AbstractType::lookup(name, op->getContext())
+               : !mlir::AbstractAttribute::lookup(name, op->getContext()))
+      throwRuntimeError("the definitions cannot be loaded: irdl.base at {0} names {1}, which is no "
+                        "registered {2}",
+                        op->getLoc(), *base, isType ? "type" : "attribute");
+  }
+}
+
 static void loadDialects(const ModuleRef &source) {
   Context &context = Context::of(source.op);
   // Definitions may name a type of any dialect, and may not take the name of one.
@@ -64,10 +88,12 @@ static void loadDialects(const ModuleRef &source) {
   if (!findAll<irdl::CPredOp>(module).empty())
     throwValueError("irdl.c_pred holds C++ code, which cannot be loaded at run time");
   checkNamesAreFree(module);
+  checkBasesExist(module);
 
   std::list<KeptOpName> keptNames;
   for (mlir::Operation *op : findAll<irdl::OperationOp>(module))
-    keptNames.emplace_back(qualifiedNameOf(op), context);
+    keptNames.emplace_back(qualifiedNameOf(op), context.get(),
+                           context.state<ReplacedNames>().records);
   runOrThrow(context, PyExc_RuntimeError, "the definitions cannot be loaded",
              [&] { return irdl::loadDialects(module); });
 }

@@ -10,10 +10,14 @@
 
 namespace keel {
 
+using mlir::LLVM::LLVMArrayType;
+using mlir::LLVM::LLVMFunctionType;
 using mlir::LLVM::LLVMPointerType;
 using mlir::LLVM::LLVMStructType;
 using Types = llvm::SmallVector<mlir::Type, 8>;
 
+KEEL_PYTHON_NAME(LLVMArrayType, "mlir._mlir_libs._mlir.llvm.ArrayType");
+KEEL_PYTHON_NAME(LLVMFunctionType, "mlir._mlir_libs._mlir.llvm.FunctionType");
 KEEL_PYTHON_NAME(LLVMPointerType, "mlir._mlir_libs._mlir.llvm.PointerType");
 KEEL_PYTHON_NAME(LLVMStructType, "mlir._mlir_libs._mlir.llvm.StructType");
 
@@ -131,6 +135,35 @@ static void bindStructType(nb::module_ &module) {
       .property("opaque", [](LLVMStructType self) { return self.isOpaque(); });
 }
 
+static LLVMArrayType getArray(mlir::Type element, uint64_t count) {
+  return buildDialectObject<LLVMArrayType>(Context::of(element.getContext()), [&](auto emitError) {
+    return LLVMArrayType::getChecked(emitError, element, count);
+  });
+}
+
+static LLVMFunctionType getFunction(mlir::Type result, const Types &arguments, bool isVarArg) {
+  Context &context = Context::of(result.getContext());
+  context.ownAll(arguments, "argument_types");
+  return buildDialectObject<LLVMFunctionType>(context, [&](auto emitError) {
+    return LLVMFunctionType::getChecked(emitError, result, llvm::ArrayRef(arguments), isVarArg);
+  });
+}
+
+static void bindArrayAndFunctionTypes(nb::module_ &module) {
+  createSubclass<LLVMArrayType>(module, "ArrayType", {.doc = "A fixed number of elements."})
+      .staticMethod("get", getArray, nb::arg("element_type"), nb::arg("num_elements"))
+      .property("element_type", [](LLVMArrayType self) { return self.getElementType(); })
+      .property("num_elements", [](LLVMArrayType self) { return self.getNumElements(); });
+
+  createSubclass<LLVMFunctionType>(module, "FunctionType", {.doc = "The type of an llvm.func."})
+      .staticMethod("get", getFunction, nb::arg("result_type"), nb::arg("argument_types"),
+                    nb::kw_only(), nb::arg("is_var_arg") = false)
+      .property("return_type", [](LLVMFunctionType self) { return self.getReturnType(); })
+      .property("inputs", [](LLVMFunctionType self) { return Types(self.getParams()); })
+      .property("num_inputs", [](LLVMFunctionType self) { return self.getNumParams(); })
+      .property("is_var_arg", [](LLVMFunctionType self) { return self.isVarArg(); });
+}
+
 static Text translateModule(const OpOrModule &module) {
   verifyOrThrow(module.op);
   mlir::Operation *op = module.op.get();
@@ -155,6 +188,7 @@ static Text translateModule(const OpOrModule &module) {
 
 void bindLLVM(nb::module_ &module) {
   bindStructType(module);
+  bindArrayAndFunctionTypes(module);
 
   createSubclass<LLVMPointerType>(module, "PointerType", {.doc = "An untyped pointer."})
       .staticMethod(

@@ -2,7 +2,8 @@
 
 #include "dialects/Bindings.h"
 
-#include "context/Diagnostics.h"
+#include "compat/LinalgRegionBuilders.h"
+#include "context/Boundary.h"
 #include "context/Verify.h"
 #include "ir/Handles.h"
 
@@ -24,55 +25,6 @@ Problem problem(const char *format, Args &&...args) {
   return llvm::formatv(format, std::forward<Args>(args)...).str();
 }
 
-template <typename... Ops>
-unsigned regionArgumentCount(Operation *op) {
-  unsigned count = 0;
-  auto consider = [&]<typename Op>() {
-    if constexpr (requires { Op::getNumRegionArgs(); })
-      count = isa<Op>(op) ? Op::getNumRegionArgs() : count;
-  };
-  (consider.template operator()<Ops>(), ...);
-  return count;
-}
-
-/// How many block arguments the op's region builder reads, with no check.
-unsigned expectedOperandCount(Operation *op) {
-  if (isa<TransposeOp, BroadcastOp>(op))
-    return 2;
-  if (auto elementwise = dyn_cast<ElementwiseOp>(op)) {
-    auto kind = static_cast<ElementwiseCaseLimits>(elementwise.getKind());
-    if (kind < ElementwiseCaseLimits::LastUnary)
-      return 2;
-    return kind < ElementwiseCaseLimits::LastBinary ? 3 : 4;
-  }
-  return regionArgumentCount<
-#define GET_OP_LIST
-#include "mlir/Dialect/Linalg/IR/LinalgStructuredOps.cpp.inc"
-      >(op);
-}
-
-/// The region builders written in C++ go on after a type that they cannot handle. This names a
-/// generated op that accepts the same types and does stop.
-std::string checkedTwinOf(Operation *op) {
-  if (isa<MatmulOp, BatchMatmulOp, BatchReduceMatmulOp, ContractOp>(op))
-    return DotOp::getOperationName().str();
-  auto elementwise = dyn_cast<ElementwiseOp>(op);
-  if (!elementwise)
-    return {};
-  StringRef kind = stringifyElementwiseKind(elementwise.getKind());
-  if (kind.ends_with("_unsigned"))
-    return DivUnsignedOp::getOperationName().str();
-  return ("linalg." + kind.split("_signed").first).str();
-}
-
-/// MLIR's casts take the parts of every complex number for floats.
-bool castsComplexIntegers(TypeRange types) {
-  return !llvm::all_equal(types) && llvm::any_of(types, [](Type type) {
-    auto complex = dyn_cast<ComplexType>(type);
-    return complex && !isa<FloatType>(complex.getElementType());
-  });
-}
-
 /// Runs a region builder on a block of its own. Returns null if it refuses the types.
 std::unique_ptr<Block> buildBody(Operation *op, LinalgDialect::RegionBuilderFunType build,
                                  TypeRange types) {
@@ -80,10 +32,10 @@ std::unique_ptr<Block> buildBody(Operation *op, LinalgDialect::RegionBuilderFunT
   body->addArguments(types, SmallVector<Location>(types.size(), op->getLoc()));
   ImplicitLocOpBuilder builder(op->getLoc(), op->getContext());
   builder.setInsertionPointToEnd(body.get());
-  DiagnosticCapture capture(Context::of(op->getContext()));
-  build(builder, *body, op->getAttrDictionary().getValue(),
-        [&] { return capture.emitError(op->getLoc()); });
-  if (capture.hasErrors() || body->empty() || !isa<YieldOp>(body->back()))
+  Boundary call(Context::of(op->getContext()));
+  auto emitError = [&] { return call.emitError(op->getLoc()); };
+  if (!call.run([&] { build(builder, *body, op->getAttrDictionary().getValue(), emitError); }) ||
+      call.hasErrors() || body->empty() || !isa<YieldOp>(body->back()))
     return nullptr;
   return body;
 }
@@ -134,14 +86,12 @@ public:
   LoopSizes(LinalgOp op, ArrayRef<std::string> names)
       : op(op), names(names), maps(op.getIndexingMapsArray()) {}
 
+  /// Nothing if the maps do not even fit the ranks.
   Problem findMismatch() {
-    if (maps.size() != names.size())
-      return problem("got {0} indexing maps for {1} operands", maps.size(), names.size());
-    for (auto [operand, map] : llvm::enumerate(maps)) {
-      if (shapeOf(operand).size() != map.getNumResults())
-        return problem("{0} must have rank {1}, got {2}", names[operand], map.getNumResults(),
-                       op->getOperand(operand).getType());
-    }
+    if (!llvm::equal(maps, op->getOpOperands(), [&](AffineMap map, OpOperand &operand) {
+          return map.getNumResults() == op.getShape(&operand).size();
+        }))
+      return std::nullopt;
     Problem found = forEachStaticAxis(&LoopSizes::bindLoop);
     return found ? found : forEachStaticAxis(&LoopSizes::checkBounds);
   }
@@ -194,39 +144,53 @@ private:
   DenseMap<AffineExpr, Axis> loops;
 };
 
-/// Verifies `op`, whose operands are called `names`. What MLIR's verifier would report by number,
-/// or would miss because one size of a loop is dynamic, is returned instead.
+/// What keeps MLIR from even working out the maps of `op`, whose operands are called `names`.
+Problem findUnreadableMaps(LinalgOp op, ArrayRef<std::string> names) {
+  for (auto [name, type] : llvm::zip_equal(names, op->getOperandTypes()))
+    if (isa<UnrankedTensorType, UnrankedMemRefType>(type))
+      return problem("{0} must have a rank, got {1}", name, type);
+  Boundary call(Context::of(op.getContext()));
+  auto maps = op->getAttrOfType<ArrayAttr>("indexing_maps");
+  if (maps ? !llvm::all_of(maps, llvm::IsaPred<AffineMapAttr>) : isa<GenericOp>(op))
+    return problem("indexing_maps must hold affine maps");
+  if (failed(OpTrait::impl::verifyOperandSizeAttr(op, "operandSegmentSizes")) ||
+      op.getNumDpsInits() == 0)
+    return problem("it has no output");
+  for (OpOperand &output : op.getDpsInitsMutable())
+    if (!isa<RankedTensorType, MemRefType>(output.get().getType()))
+      return problem("{0} must be a tensor or a memref, got {1}", names[output.getOperandNumber()],
+                     output.get().getType());
+  if (failed(op.verifyIndexingMapRequiredAttributes()))
+    call.fail("Invalid strides or dilations");
+  return std::nullopt;
+}
+
+/// Checks `op`, whose operands are called `names`, for what MLIR's verifier would crash on, or
+/// would miss because one size of a loop is dynamic. What the verifier reports is left to it.
 Problem check(const OpRef &ref, const SmallVector<std::string> &names) {
   auto op = dyn_cast<LinalgOp>(ref.get());
   if (!op || names.size() != op->getNumOperands())
     return problem("expected a structured op and a name for each operand");
-  for (auto [name, type] : llvm::zip_equal(names, op->getOperandTypes()))
-    if (isa<UnrankedTensorType, UnrankedMemRefType>(type))
-      return problem("{0} must have a rank, got {1}", name, type);
-
-  DiagnosticCapture capture(Context::of(ref));
   // Other ops check their own shapes, and their maps exist only once they have.
-  if (op->hasTrait<OpTrait::AttrSizedOperandSegments>()) {
-    auto maps = op->getAttrOfType<ArrayAttr>("indexing_maps");
-    if (maps && !llvm::all_of(maps, llvm::IsaPred<AffineMapAttr>))
-      return problem("indexing_maps must hold affine maps, got {0}", maps);
-    if (failed(OpTrait::impl::verifyOperandSizeAttr(op, "operandSegmentSizes")) ||
-        op.getNumDpsInits() == 0)
-      return problem("it has no output");
-    for (OpOperand &output : op.getDpsInitsMutable())
-      if (!isa<RankedTensorType, MemRefType>(output.get().getType()))
-        return problem("{0} must be a tensor or a memref, got {1}",
-                       names[output.getOperandNumber()], output.get().getType());
-    if (failed(op.verifyIndexingMapRequiredAttributes()))
-      capture.fail("Invalid strides or dilations");
-    if (Problem found = LoopSizes(op, names).findMismatch())
-      return found;
-  }
-  if (!isValid(ref))
-    capture.fail("Verification failed");
+  if (!op->hasTrait<OpTrait::AttrSizedOperandSegments>())
+    return std::nullopt;
+  if (Problem found = findUnreadableMaps(op, names))
+    return found;
+
+  Problem mismatch = LoopSizes(op, names).findMismatch();
+  Boundary ignored(Context::of(ref));
+  bool goesUnnoticed = mismatch && isValid(ignored, ref);
   // The cached maps would outlive a change to the strides.
   op->removeDiscardableAttr(LinalgDialect::kMemoizedIndexingMapsAttrName);
-  return std::nullopt;
+  return goesUnnoticed ? mismatch : std::nullopt;
+}
+
+SmallVector<std::string> operandNames(Operation *op) {
+  SmallVector<std::string> names;
+  for (unsigned input = 0; input + 1 < op->getNumOperands(); ++input)
+    names.push_back(llvm::formatv("ins[{0}]", input));
+  names.emplace_back("outs[0]");
+  return names;
 }
 
 /// The named ops that have passed check(). Name, types and attributes settle all that it looks at,
@@ -248,11 +212,7 @@ Problem completeNamed(const OpRef &ref) {
   if (Problem found = fillRegion(ref, trusted); found || trusted)
     return found;
 
-  SmallVector<std::string> names;
-  for (unsigned input = 0; input + 1 < op->getNumOperands(); ++input)
-    names.push_back(llvm::formatv("ins[{0}]", input));
-  names.emplace_back("outs[0]");
-  Problem found = check(ref, names);
+  Problem found = check(ref, operandNames(op));
   if (!found)
     checked.insert(signature);
   return found;
@@ -288,10 +248,16 @@ auto arrayGetter(SmallVector<Number, 2> Dimensions::*field) {
     using Element = std::conditional_t<isLoop, int32_t, int64_t>;
     using Result = std::conditional_t<isLoop, Annotated<"mlir.ir.DenseI32ArrayAttr">,
                                       Annotated<"mlir.ir.DenseI64ArrayAttr">>;
-    Context::of(self.context).await();
     return Result{wrap(mlir::detail::DenseArrayAttrImpl<Element>::get(
         self.context, llvm::to_vector_of<Element>(self.dimensions.*field)))};
   };
+}
+
+bool areMapsOfTwoInputsAndAnOutput(ArrayRef<AffineMap> maps) {
+  if (maps.size() != 3)
+    return false;
+  Context::of(maps[0].getContext()).ownAll(maps, "indexing_maps");
+  return llvm::all_equal({maps[0].getNumDims(), maps[1].getNumDims(), maps[2].getNumDims()});
 }
 
 void bindContractions(nb::module_ &module) {
@@ -317,13 +283,41 @@ void bindContractions(nb::module_ &module) {
   module.def(
       "infer_contraction_dimensions_from_maps",
       [](const SmallVector<AffineMap> &maps) -> std::optional<Inferred<Dimensions>> {
-        if (maps.size() != 3 ||
-            !llvm::all_equal({maps[0].getNumDims(), maps[1].getNumDims(), maps[2].getNumDims()}))
+        if (!areMapsOfTwoInputsAndAnOutput(maps))
           return std::nullopt;
-        Context::of(maps[0].getContext()).ownAll(maps, "indexing_maps");
         return inferred(inferContractionDims(maps), maps[0].getContext());
       },
       "indexing_maps"_a, "Sorts loops by the maps of two inputs and one output, or gives None.");
+}
+
+/// MLIR analyses only ops, so this gives it a linalg.generic that has the maps and no body.
+std::optional<Inferred<ConvolutionDimensions>>
+inferConvolutionFromMaps(const SmallVector<AffineMap> &maps) {
+  if (!areMapsOfTwoInputsAndAnOutput(maps) || !maps[2].isProjectedPermutation() ||
+      llvm::any_of(maps, [](AffineMap map) { return map.getNumSymbols() != 0; }))
+    return std::nullopt;
+  Context &context = Context::of(maps[0].getContext());
+  OperationName name = context.operationName(GenericOp::getOperationName());
+  if (!name.isRegistered())
+    throwValueError("this context does not have the linalg dialect");
+
+  OpBuilder builder(context.get());
+  Block operands;
+  for (AffineMap map : maps) {
+    SmallVector<int64_t> shape(map.getNumResults(), ShapedType::kDynamic);
+    operands.addArgument(MemRefType::get(shape, builder.getF32Type()), builder.getUnknownLoc());
+  }
+  SmallVector<utils::IteratorType> iterators;
+  for (unsigned loop = 0; loop < maps[2].getNumDims(); ++loop)
+    iterators.push_back(maps[2].isFunctionOfDim(loop) ? utils::IteratorType::parallel
+                                                      : utils::IteratorType::reduction);
+  OwningOpRef<GenericOp> op =
+      GenericOp::create(builder, builder.getUnknownLoc(), operands.getArguments().drop_back(),
+                        operands.getArguments().take_back(), maps, iterators);
+  FailureOr<ConvolutionDimensions> found = failure();
+  if (!Boundary(context).run([&] { found = inferConvolutionDims(*op); }))
+    return std::nullopt;
+  return inferred(found, context.get());
 }
 
 void bindConvolutions(nb::module_ &module) {
@@ -353,6 +347,8 @@ void bindConvolutions(nb::module_ &module) {
         return op ? inferred(inferConvolutionDims(op), op.getContext()) : std::nullopt;
       },
       "op"_a, "Sorts the loops of a convolution or a pooling, or gives None.");
+  module.def("infer_convolution_dimensions_from_maps", inferConvolutionFromMaps, "indexing_maps"_a,
+             "Sorts loops by the maps of an input, a filter and an output, or gives None.");
 }
 
 Annotated<"mlir.ir.ArrayAttr | None"> indexingMapsOf(const OpRef &ref) {
@@ -365,8 +361,12 @@ Annotated<"mlir.ir.ArrayAttr | None"> indexingMapsOf(const OpRef &ref) {
 }
 
 Annotated<"tuple[mlir.ir.ArrayAttr, mlir.ir.ArrayAttr]"> loopsOf(const OpRef &ref) {
-  LinalgOp op = verifiedStructuredOp(ref);
-  if (!op)
+  auto op = dyn_cast<LinalgOp>(ref.get());
+  // An op that was generated from OpDSL has its loops whatever the shapes of its operands.
+  bool hasFixedLoops = op && op->hasTrait<OpTrait::AttrSizedOperandSegments>() &&
+                       !op->getInherentAttr("indexing_maps") && op->getNumOperands() != 0 &&
+                       !findUnreadableMaps(op, operandNames(op));
+  if (!hasFixedLoops && !verifiedStructuredOp(ref))
     throwValueError("{0} is not a structured op", ref->getName());
   SmallVector<Attribute> iterators;
   for (utils::IteratorType kind : op.getIteratorTypesArray())

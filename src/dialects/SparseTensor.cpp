@@ -55,17 +55,20 @@ static Encoding getEncoding(const std::vector<uint64_t> &levelBits,
   };
   mlir::Attribute stored = numberOrNull(explicitValue, "explicit_val");
   mlir::Attribute omitted = numberOrNull(implicitValue, "implicit_val");
-  return buildDialectObject<Encoding>(context, [&](auto emitError) {
-    Encoding encoding;
-    // MLIR inverts the map before it checks that it can.
-    if (!runGuarded([&] {
-          encoding =
-              Encoding::getChecked(emitError, context.get(), llvm::ArrayRef(levels), forward,
-                                   backward, positionWidth, coordinateWidth, stored, omitted);
-        }))
-      throwValueError("dim_to_lvl is neither a permutation nor a blocking of the dimensions");
-    return encoding;
+  mlir::MLIRContext *loaded = contextFor<Encoding>(context);
+  Boundary call(context);
+  Encoding encoding;
+  bool isValid = call.run([&] {
+    encoding =
+        Encoding::getChecked([&] { return call.emitError(); }, loaded, llvm::ArrayRef(levels),
+                             forward, backward, positionWidth, coordinateWidth, stored, omitted);
+    return encoding != nullptr;
   });
+  // MLIR inverts the map before it checks that it can.
+  if (call.crash())
+    throwValueError("dim_to_lvl is neither a permutation nor a blocking of the dimensions");
+  call.finish(isValid, "Invalid attribute");
+  return withinNestingLimit(encoding);
 }
 
 /// The n and m of the last level, or zeros if it is not structured.

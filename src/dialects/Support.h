@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "context/Diagnostics.h"
+#include "context/Boundary.h"
 #include "context/Nesting.h"
 #include "ir/Uniqued.h"
 
@@ -53,8 +53,13 @@ Enum enumCase(std::optional<Enum> (*symbolize)(uint32_t), uint32_t number,
   return *found;
 }
 
-/// Runs `body` as runGuarded() does. If it fails, throws `errorType` with the errors it emitted.
-void runOrThrow(Context &context, PyObject *errorType, llvm::StringRef failure,
-                llvm::function_ref<mlir::LogicalResult()> body);
+/// Runs `body` across a Boundary. If it fails, throws `errorType` with the errors it emitted.
+template <typename Body>
+void runOrThrow(Context &context, PyObject *errorType, llvm::StringRef failure, Body &&body) {
+  Boundary call(context);
+  if (!call.run(body))
+    call.failAs(errorType, failure);
+  call.finish();
+}
 
 } // namespace keel

@@ -1,35 +1,12 @@
 #include "ods/Accessors.h"
 
-#include "context/Diagnostics.h"
+#include "context/Boundary.h"
 #include "ir/OpAttributes.h"
 #include "ods/Draft.h"
 
 using namespace mlir;
 
 namespace keel::ods {
-
-StringRef accessorName(const Member &member) {
-  if (member.name.empty() || member.kind == Kind::Successor)
-    return "";
-  bool manyRegions = member.kind == Kind::Region && member.isVariableLength();
-  return manyRegions ? member.detail : member.classParameter;
-}
-
-bool readsAsList(const OpSpec &spec, const Member &member) {
-  if (member.arity != Arity::Optional)
-    return member.isVariableLength();
-  // As in mlir-tblgen's classes, an optional one among equally sized groups is a list too.
-  const Groups &groups = spec.groupsOf(member.kind);
-  return !groups.segmented && groups.numVariable > 1;
-}
-
-bool isWritable(const Member &member) {
-  return member.kind == Kind::Attribute || member.kind == Kind::Property;
-}
-
-bool isRemovable(const Member &member) {
-  return isWritable(member) && (member.arity == Arity::Optional || member.arity == Arity::Unit);
-}
 
 static nb::object getValues(const OpSpec &spec, const Member &member, const OpRef &op) {
   Operation *operation = op.get();
@@ -38,7 +15,7 @@ static nb::object getValues(const OpSpec &spec, const Member &member, const OpRe
   if (!span)
     throwIndexError("the op's {0} do not divide into its groups, so it has no {1}",
                     isOperand ? "operands" : "results", member.name);
-  if (readsAsList(spec, member))
+  if (readsAsList(member, spec.groupsOf(member.kind)))
     return (isOperand ? operandList : resultList)(op, span->start, span->size);
   if (span->size == 0)
     return nb::none();
@@ -84,15 +61,16 @@ nb::object getMember(const OpSpec &spec, const Member &member, const OpRef &op) 
 /// A null `value` empties an optional property.
 static void setProperty(const Member &member, const OpRef &op, Attribute value) {
   Context &context = Context::of(op);
-  DiagnosticCapture capture(context);
+  Boundary call(context);
   bool isSet = false;
   if (op->getPropertiesStorageSize()) {
     Modification modification(op);
-    isSet =
-        setProperties(op.get(), {{member.name, value ? value : ArrayAttr::get(context.get(), {})}});
+    Operation *target = op.get();
+    NamedAttribute property(member.name, value ? value : ArrayAttr::get(context.get(), {}));
+    isSet = call.run([&] { return setProperties(target, property); });
   }
   if (!isSet)
-    capture.fail("Unable to set " + member.name);
+    call.fail("Unable to set " + member.name);
 }
 
 void setMember(const OpSpec &spec, const Member &member, const OpRef &op, nb::handle value) {

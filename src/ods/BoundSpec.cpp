@@ -1,6 +1,6 @@
 #include "ods/BoundSpec.h"
 
-#include "context/Diagnostics.h"
+#include "context/Boundary.h"
 #include "context/Nesting.h"
 
 #include "mlir/AsmParser/AsmParser.h"
@@ -19,10 +19,11 @@ constexpr size_t maxPrototypes = 16;
 } // namespace
 
 static Type parseResultType(Context &context, StringRef text) {
-  DiagnosticCapture capture(context);
-  Type type = measureNesting(text).excess ? Type() : parseType(text, context.get());
-  if (!type)
-    capture.fail("Unable to parse type");
+  Boundary call(context);
+  Type type;
+  if (measureNesting(text).excess ||
+      !call.run([&] { return bool(type = parseType(text, context.get())); }))
+    call.fail("Unable to parse type");
   return type;
 }
 
@@ -38,7 +39,6 @@ BoundSpec::BoundSpec(Context &context, const OpSpec &spec, StringRef opName)
 }
 
 BoundSpec &BoundSpec::in(Context &context, const OpSpec &spec) {
-  context.await();
   auto &byId = context.state<BoundSpecs>().byId;
   if (LLVM_UNLIKELY(spec.id >= byId.size() || !byId[spec.id])) {
     auto made = std::make_unique<BoundSpec>(context, spec, spec.name);
@@ -54,7 +54,6 @@ BoundSpec &BoundSpec::in(Context &context, const OpSpec &spec) {
 }
 
 NamedAttribute BoundSpec::segmentSizes(Kind kind, ArrayRef<int32_t> sizes) {
-  context.await();
   bool isOperand = kind == Kind::Operand;
   std::optional<NamedAttribute> &recent = recentSizes[isOperand];
   if (!recent)
@@ -66,19 +65,20 @@ NamedAttribute BoundSpec::segmentSizes(Kind kind, ArrayRef<int32_t> sizes) {
 }
 
 OpaqueProperties BoundSpec::properties(ArrayRef<NamedAttribute> values, Location location) {
-  context.await();
+  // Waiting for the context lets other threads drop prototypes, so it comes first.
+  MLIRContext *raw = context.get();
   if (values.empty() && opName.getOpPropertyByteSize() == 0)
     return nullptr;
   for (const Prototype &prototype : prototypes)
     if (ArrayRef(prototype.values) == values && prototype.op->getName() == opName)
       return prototype.op->getPropertiesStorage();
 
-  LooseOp op(Operation::create(location, opName, {}, {}, DictionaryAttr::get(context.get()),
-                               nullptr, {}, 0));
+  LooseOp op(Operation::create(location, opName, {}, {}, DictionaryAttr::get(raw), nullptr, {}, 0));
   if (!values.empty()) {
-    DiagnosticCapture capture(context);
-    if (!op->getPropertiesStorageSize() || !setProperties(op.get(), values))
-      capture.fail(creationFailed);
+    Boundary call(context);
+    if (!op->getPropertiesStorageSize() ||
+        !call.run([&] { return setProperties(op.get(), values); }))
+      call.fail(creationFailed);
   }
   if (prototypes.size() == maxPrototypes)
     prototypes.clear();

@@ -1,7 +1,5 @@
 #include "ods/Constructor.h"
 
-#include "ods/BoundSpec.h"
-
 using namespace mlir;
 
 namespace keel::ods {
@@ -40,8 +38,7 @@ unsigned Constructor::addOperands(const Member &member) {
   nb::handle value = argumentOf(member);
   if (member.arity == Arity::Nested)
     return addNestedOperands(member);
-  if (value.is_none() &&
-      (member.arity == Arity::Optional || (member.arity == Arity::Many && spec.operands.segmented)))
+  if (value.is_none() && mayBeLeftOut(member, spec.operands))
     return 0;
   if (member.arity == Arity::Many)
     return draft.addOperands(value, nameOf(member));
@@ -61,7 +58,6 @@ unsigned Constructor::addNestedOperands(const Member &member) {
   if (!value.is_none())
     forEachItem(value, nameOf(member), "a sequence of sequences of Values",
                 [&](nb::handle part) { sizes.push_back(draft.addOperands(part, nameOf(member))); });
-  draft.context.await();
   draft.attributes.emplace_back(bound.attributeName(sizesMember),
                                 DenseI32ArrayAttr::get(draft.context.get(), sizes));
   return draft.operands.size() - before;
@@ -69,8 +65,7 @@ unsigned Constructor::addNestedOperands(const Member &member) {
 
 unsigned Constructor::addResults(const Member &member) {
   nb::handle value = argumentOf(member);
-  if (value.is_none() &&
-      (member.arity == Arity::Optional || (member.arity == Arity::Many && spec.results.segmented)))
+  if (value.is_none() && mayBeLeftOut(member, spec.results))
     return 0;
   if (member.arity == Arity::Many)
     return draft.addTypes(value, nameOf(member));
@@ -191,10 +186,14 @@ OpRef Constructor::build() {
 OpRef construct(const BuildRequest &request) {
   const Arguments &arguments = request.arguments;
   Draft draft(arguments.end()[-2], arguments.back(), arguments);
+  auto build = [&](BoundSpec &bound) {
+    return request.custom ? request.custom(request, draft, bound)
+                          : Constructor(request, draft, bound).build();
+  };
   if (LLVM_LIKELY(request.opName.data() == request.spec.name.data()))
-    return Constructor(request, draft, BoundSpec::in(draft.context, request.spec)).build();
+    return build(BoundSpec::in(draft.context, request.spec));
   BoundSpec renamed(draft.context, request.spec, request.opName);
-  return Constructor(request, draft, renamed).build();
+  return build(renamed);
 }
 
 } // namespace keel::ods

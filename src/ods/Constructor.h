@@ -2,10 +2,14 @@
 
 #pragma once
 
-#include "lifetime/Refs.h"
-#include "ods/Spec.h"
+#include "ods/BoundSpec.h"
 
 namespace keel::ods {
+
+struct BuildRequest;
+
+/// Builds an op from parameters of its own, in place of those that its row gives it.
+using CustomBuild = OpRef (*)(const BuildRequest &request, Draft &draft, BoundSpec &bound);
 
 struct BuildRequest {
   const OpSpec &spec;
@@ -14,6 +18,7 @@ struct BuildRequest {
   llvm::StringRef Member::*parameterName;
   /// The op to build: spec.name, unless a subclass has another OPERATION_NAME.
   llvm::StringRef opName;
+  CustomBuild custom = nullptr;
 };
 
 OpRef construct(const BuildRequest &request);

@@ -85,8 +85,9 @@ static mlir::Attribute callBuilder(const nb::object &builder, nb::handle value, 
     throwBadArgument("what its builder returns", "an Attribute", result);
   context.own(*attribute, argument);
 
+  // Text stays opaque only until its dialect is loaded.
   if ((PyLong_Check(value.ptr()) || PyUnicode_Check(value.ptr())) &&
-      pureBuilders().contains(key.first)) {
+      pureBuilders().contains(key.first) && !llvm::isa<mlir::OpaqueAttr>(*attribute)) {
     if (remembered.entries.size() >= RememberedAttributes::limit)
       remembered.clear();
     remembered.entries.insert({key, {nb::borrow(value), *attribute}});
@@ -96,8 +97,8 @@ static mlir::Attribute callBuilder(const nb::object &builder, nb::handle value, 
 
 static mlir::Attribute build(const OpSpec &spec, const Member &member, nb::handle value,
                              StringRef argument, Context &context) {
-  const AttributeBuilder &builder =
-      member.dialectBuilder->callable ? *member.dialectBuilder : *member.builder;
+  const AttributeBuilder &own = *member.dialectBuilder;
+  const AttributeBuilder &builder = own.callable && !own.isAlias ? own : *member.builder;
   if (!builder.callable)
     throwBadArgument(argument, "an Attribute", value);
   try {
@@ -166,12 +167,16 @@ void bindConversion(nb::module_ &ods, nb::module_ &ir) {
       "Lets op constructors reuse what an attribute builder made of the same number or string.");
   ods.def(
       "get_op_result_or_value",
-      [](nb::handle arg) { return asValue(arg) ? nb::borrow(arg) : wrap(readStandIn(arg, "arg")); },
+      [](nb::handle arg) -> nb::object {
+        if (isResultList(arg) && nb::len(arg) > 1)
+          return arg[nb::int_(0)];
+        return asValue(arg) ? nb::borrow(arg) : wrap(readStandIn(arg, "arg"));
+      },
       "arg"_a.none(),
       nb::sig(
           "def get_op_result_or_value(arg: mlir.ir.Value | mlir.ir.Operation | mlir.ir.OpView | "
           "mlir.ir.OpResultList) -> mlir.ir.Value"),
-      "A value as it is, or the only result of an op.");
+      "A value as it is, the only result of an op, or the first in a list of results.");
   ods.def(
       "get_default_loc_context",
       [](nb::handle location) -> nb::object {

@@ -1,6 +1,6 @@
 #include "ods/Draft.h"
 
-#include "context/Diagnostics.h"
+#include "context/Boundary.h"
 #include "ir/Defaults.h"
 #include "ods/Inference.h"
 
@@ -55,9 +55,7 @@ Draft::Draft(nb::handle loc, nb::handle ip, ArrayRef<nb::handle> arguments)
 
 Draft::Draft(Site site, nb::handle ip)
     : location(site.location), context(site.context), contextObject(nb::borrow(context.object())),
-      ip(ip) {
-  context.await();
-}
+      ip(ip) {}
 
 unsigned Draft::addOperands(nb::handle values, StringRef argument) {
   size_t before = operands.size();
@@ -152,10 +150,10 @@ void Draft::setAttributes(const Recipe &recipe, LooseOp &op) {
     } else if (*stored != attribute.getValue()) {
       // MLIR silently drops an attribute of the wrong kind.
       op.reset();
-      DiagnosticCapture capture(context);
-      capture.emitError(location) << attribute.getName().getValue() << " of " << recipe.name
-                                  << " cannot be " << attribute.getValue();
-      capture.fail(creationFailed);
+      Boundary call(context);
+      call.emitError(location) << attribute.getName().getValue() << " of " << recipe.name
+                               << " cannot be " << attribute.getValue();
+      call.fail(creationFailed);
     }
   }
   if (!hasProperties)
@@ -171,6 +169,8 @@ LooseOp Draft::assemble(const Recipe &recipe, Destination *destination) {
     checkSameContext(context, ref, argument);
     return ref.get();
   };
+  // This waits for the context, so it comes before any pointer is taken.
+  auto noAttributes = DictionaryAttr::get(context.get());
   SmallVector<Value, 6> values;
   for (const Operand &operand : operands)
     values.push_back(use(operand.value, operand.argument));
@@ -178,22 +178,21 @@ LooseOp Draft::assemble(const Recipe &recipe, Destination *destination) {
   for (const auto &[block, argument] : successors)
     blocks.push_back(use(block, argument));
 
-  LooseOp op(Operation::create(location, recipe.name, types, values,
-                               DictionaryAttr::get(context.get()), recipe.properties, blocks,
-                               numRegions));
+  LooseOp op(Operation::create(location, recipe.name, types, values, noAttributes,
+                               recipe.properties, blocks, numRegions));
   setAttributes(recipe, op);
   return op;
 }
 
 // The op comes first, with placeholder types, because inference reads its properties.
 void Draft::infer(const Recipe &recipe, LooseOp &op) {
-  DiagnosticCapture capture(context);
+  Boundary call(context);
   SmallVector<Type, 4> inferred;
-  if (!inferResultTypes(context, op.get(), recipe.spec, inferred)) {
+  if (!inferResultTypes(call, op.get(), recipe.spec, inferred)) {
     op.reset();
-    if (!capture.hasErrors())
-      capture.emitError(location) << "failed to infer the result types of " << recipe.name;
-    capture.fail(creationFailed);
+    if (!call.hasErrors())
+      call.emitError(location) << "failed to infer the result types of " << recipe.name;
+    call.fail(creationFailed);
   }
   if (inferred.size() != op->getNumResults()) {
     op.reset(Operation::create(location, recipe.name, inferred, op->getOperands(),
@@ -213,10 +212,7 @@ OpRef Draft::create(const Recipe &recipe) {
   return destination.adopt(op.release());
 }
 
-LooseOp Draft::createLoose(const Recipe &recipe) {
-  context.await();
-  return assemble(recipe, nullptr);
-}
+LooseOp Draft::createLoose(const Recipe &recipe) { return assemble(recipe, nullptr); }
 
 bool setProperties(Operation *op, ArrayRef<NamedAttribute> values) {
   NamedAttrList all(dyn_cast_if_present<DictionaryAttr>(op->getPropertiesAsAttribute()));

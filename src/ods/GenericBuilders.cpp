@@ -51,7 +51,6 @@ static void addSegments(Draft &draft, nb::handle groups, nb::handle shapes, Stri
       sizes.push_back(1);
     }
   }
-  draft.context.await();
   draft.attributes.emplace_back(sizesName, DenseI32ArrayAttr::get(draft.context.get(), sizes));
 }
 

@@ -1,12 +1,12 @@
 #include "ods/Inference.h"
 
+#include "compat/InferenceInputs.h"
 #include "context/Registry.h"
-#include "context/Verify.h"
+#include "ods/Draft.h"
 
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/ExtensibleDialect.h"
 #include "mlir/Interfaces/InferTypeOpInterface.h"
-#include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
@@ -14,11 +14,45 @@ using namespace mlir;
 namespace keel::ods {
 namespace {
 
-/// Hashes of the inputs for which inference has succeeded. Checking and guarding cost more than
-/// building the op, and programs repeat the same few types.
-struct ProvenInputs : Context::State {
-  static constexpr size_t limit = 1 << 16;
-  llvm::DenseSet<size_t> hashes;
+/// The inputs for which inference has succeeded. Checking them costs more than building the
+/// op, and programs repeat the same few types.
+class ProvenInputs : public Context::State {
+public:
+  bool contains(Operation *op) {
+    const Entry &entry = entryFor(op);
+    Operation *known = entry.withoutOperands.get();
+    return known && known->getName() == op->getName() &&
+           known->getRawDictionaryAttrs() == op->getRawDictionaryAttrs() &&
+           llvm::equal(entry.operandTypes, op->getOpOperands(),
+                       [](Type type, OpOperand &use) { return use.get().getType() == type; }) &&
+           (!op->getPropertiesStorageSize() ||
+            op->getName().compareOpProperties(known->getPropertiesStorage(),
+                                              op->getPropertiesStorage()));
+  }
+
+  void insert(Operation *op) {
+    entryFor(op) = {
+        LooseOp(Operation::create(op->getLoc(), op->getName(), {}, {}, op->getRawDictionaryAttrs(),
+                                  op->getPropertiesStorage(), {}, 0)),
+        llvm::to_vector_of<Type, 3>(op->getOperandTypes())};
+  }
+
+private:
+  struct Entry {
+    LooseOp withoutOperands;
+    SmallVector<Type, 3> operandTypes;
+  };
+
+  Entry &entryFor(Operation *op) {
+    using llvm::densemap::detail::mix;
+    size_t hash = op->getPropertiesStorageSize() ? size_t(op->hashProperties()) : 0;
+    hash = mix(hash ^ reinterpret_cast<size_t>(op->getName().getAsOpaquePointer()));
+    for (OpOperand &use : op->getOpOperands())
+      hash = mix(hash ^ reinterpret_cast<size_t>(use.get().getType().getImpl()));
+    return entries[hash % entries.size()];
+  }
+
+  std::array<Entry, 1024> entries;
 };
 
 } // namespace
@@ -66,23 +100,6 @@ static LogicalResult checkOperands(Operation *op, const OpSpec &spec, const Memb
   return success();
 }
 
-/// TOSA's inferences write to element `axis` of a shape, and ODS does not bound it.
-static LogicalResult checkAxis(Operation *op) {
-  auto axis = op->getAttrOfType<IntegerAttr>("axis");
-  if (!axis || op->getName().getDialectNamespace() != "tosa")
-    return success();
-  const APInt &value = axis.getValue();
-  for (Type type : op->getOperandTypes()) {
-    auto tensor = dyn_cast<RankedTensorType>(type);
-    // A reduction of a scalar has axis 0.
-    bool isScalar = tensor && tensor.getRank() == 0 && value.isZero() &&
-                    op->getName().getStringRef().starts_with("tosa.reduce");
-    if (tensor && !isScalar && value.uge(tensor.getRank()))
-      return emitError(op->getLoc()) << "axis " << axis << " is out of range for " << type;
-  }
-  return success();
-}
-
 static LogicalResult checkInputs(Operation *op, const OpSpec &spec) {
   for (const Member &member : spec.members) {
     if (member.kind == Kind::Operand && failed(checkOperands(op, spec, member)))
@@ -90,15 +107,16 @@ static LogicalResult checkInputs(Operation *op, const OpSpec &spec) {
     if (member.kind == Kind::Attribute && member.arity == Arity::One && !op->getAttr(member.name))
       return emitError(op->getLoc()) << spec.name << " needs the attribute " << member.name;
   }
-  return checkAxis(op);
+  return checkUnstatedInferenceInputs(op);
 }
 
-bool runInference(Operation *op, const OpSpec *spec, function_ref<LogicalResult()> infer) {
+bool runInference(Boundary &call, Operation *op, const OpSpec *spec,
+                  function_ref<LogicalResult()> infer) {
   if (spec && failed(checkInputs(op, *spec)))
     return false;
-  bool inferred = false;
-  if (!runGuarded([&] { inferred = succeeded(infer()); }))
-    emitError(op->getLoc()) << "the operands and attributes do not fit " << op->getName();
+  bool inferred = call.run(infer);
+  if (call.crash())
+    call.emitError(op->getLoc()) << "the operands and attributes do not fit " << op->getName();
   return inferred;
 }
 
@@ -111,19 +129,9 @@ bool isRealType(Type type, MLIRContext *context) {
   return type && !type.walk<WalkOrder::PreOrder>(check).wasInterrupted();
 }
 
-static size_t hashInputs(Operation *op) {
-  llvm::hash_code hash = llvm::hash_combine(op->getName(), op->getRawDictionaryAttrs(),
-                                            op->getPropertiesStorageSize() ? op->hashProperties()
-                                                                           : llvm::hash_code(0));
-  size_t mixed = hash;
-  for (Type type : op->getOperandTypes())
-    mixed = llvm::densemap::detail::mix(mixed ^ reinterpret_cast<size_t>(type.getImpl()));
-  // The two highest values are DenseSet's own.
-  return mixed >> 1;
-}
-
-bool inferResultTypes(Context &context, Operation *op, const OpSpec *spec,
+bool inferResultTypes(Boundary &call, Operation *op, const OpSpec *spec,
                       SmallVectorImpl<Type> &types, std::optional<RegionRange> regions) {
+  Context &context = call.getContext();
   auto *interface = op->getName().getInterface<InferTypeOpInterface>();
   if (!interface) {
     emitError(op->getLoc()) << "MLIR cannot infer the result types of " << op->getName()
@@ -131,32 +139,28 @@ bool inferResultTypes(Context &context, Operation *op, const OpSpec *spec,
     return false;
   }
   auto infer = [&] {
-    return interface->inferReturnTypes(context.get(), op->getLoc(), op->getOperands(),
+    return interface->inferReturnTypes(op->getContext(), op->getLoc(), op->getOperands(),
                                        op->getRawDictionaryAttrs(), op->getPropertiesStorage(),
                                        regions.value_or(op->getRegions()), types);
   };
   auto inferWarily = [&] {
-    return runInference(op, spec, [&] {
+    return runInference(call, op, spec, [&] {
       return success(succeeded(infer()) && llvm::all_of(types, [&](Type type) {
-                       return isRealType(type, context.get());
+                       return isRealType(type, op->getContext());
                      }));
     });
   };
   if (regions || op->getNumRegions())
     return inferWarily();
 
-  auto &proven = context.state<ProvenInputs>().hashes;
-  size_t hash = hashInputs(op);
-  if (proven.contains(hash))
-    return succeeded(infer());
+  auto &proven = context.state<ProvenInputs>();
+  if (proven.contains(op))
+    return runInference(call, op, nullptr, infer);
   if (!inferWarily())
     return false;
-  // Shape inference also reads the values of constant operands, which the hash leaves out.
-  if (op->getName().hasInterface<InferShapedTypeOpInterface>())
-    return true;
-  if (proven.size() >= ProvenInputs::limit)
-    proven.clear();
-  proven.insert(hash);
+  // Shape inference also reads the values of constant operands.
+  if (!op->getName().hasInterface<InferShapedTypeOpInterface>())
+    proven.insert(op);
   return true;
 }
 

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "context/Context.h"
+#include "context/Boundary.h"
 #include "ods/Spec.h"
 
 #include "mlir/IR/Region.h"
@@ -14,8 +14,8 @@ const OpSpec *loadSpec(llvm::StringRef name);
 
 /// Runs `infer`, which passes the parts of `op` to an inference interface. First checks them
 /// against what ODS promises that code, if there is a `spec`. Returns false, with the reason as a
-/// diagnostic, if they do not fit, if `infer` fails or if it crashes.
-[[nodiscard]] bool runInference(mlir::Operation *op, const OpSpec *spec,
+/// diagnostic of `call`, if they do not fit, if `infer` fails or if it crashes.
+[[nodiscard]] bool runInference(Boundary &call, mlir::Operation *op, const OpSpec *spec,
                                 llvm::function_ref<mlir::LogicalResult()> infer);
 
 /// Whether `type`, which inference has returned, is a type at all. After a wrong cast it can be any
@@ -24,7 +24,7 @@ bool isRealType(mlir::Type type, mlir::MLIRContext *context);
 
 /// Asks the InferTypeOpInterface of `op` for its result types. Without `regions`, those of `op`
 /// count. Fails as runInference() does.
-[[nodiscard]] bool inferResultTypes(Context &context, mlir::Operation *op, const OpSpec *spec,
+[[nodiscard]] bool inferResultTypes(Boundary &call, mlir::Operation *op, const OpSpec *spec,
                                     llvm::SmallVectorImpl<mlir::Type> &types,
                                     std::optional<mlir::RegionRange> regions = std::nullopt);
 

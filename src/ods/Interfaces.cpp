@@ -1,6 +1,6 @@
 // ir.InferTypeOpInterface, ir.InferShapedTypeOpInterface and ir.ShapedTypeComponents.
 
-#include "context/Diagnostics.h"
+#include "context/Boundary.h"
 #include "ir/Defaults.h"
 #include "ods/Bindings.h"
 #include "ods/Draft.h"
@@ -48,7 +48,7 @@ struct Query {
 
 /// Builds a temporary op from `query`, and throws ValueError unless `infer` succeeds on it.
 static void answer(StringRef opName, const Query &query, nb::handle properties, StringRef failure,
-                   function_ref<bool(Context &, Operation *, const OpSpec *, RegionRange)> infer) {
+                   function_ref<bool(Boundary &, Operation *, const OpSpec *, RegionRange)> infer) {
   if (!properties.is_none())
     throwTypeError("properties cannot be given; pass them among the attributes");
   const OpSpec *spec = loadSpec(opName);
@@ -84,13 +84,11 @@ static void answer(StringRef opName, const Query &query, nb::handle properties, 
     throwValueError("{0}: {1} has {2} regions", failure, opName, spec->numFixedRegions);
 
   LooseOp op = draft.createLoose(recipe);
-  std::string reasons;
-  ScopedDiagnosticHandler handler(context.get(), [&](Diagnostic &diagnostic) {
-    reasons += ": " + diagnostic.str();
-    return success();
-  });
-  if (!infer(context, op.get(), spec, regions))
-    throwValueError("{0}{1}", failure, reasons);
+  Boundary call(context);
+  bool inferred = infer(call, op.get(), spec, regions);
+  op.reset();
+  if (!inferred)
+    call.failAs(PyExc_ValueError, failure);
 }
 
 static SmallVector<Type> inferReturnTypes(const BoundInterface<InferTypeOpInterface> &self,
@@ -101,8 +99,8 @@ static SmallVector<Type> inferReturnTypes(const BoundInterface<InferTypeOpInterf
   SmallVector<Type> types;
   answer(self.opName, {operands, attributes, std::move(regions), context, loc}, properties,
          "Failed to infer result types",
-         [&](Context &owner, Operation *op, const OpSpec *spec, RegionRange given) {
-           return inferResultTypes(owner, op, spec, types, given);
+         [&](Boundary &call, Operation *op, const OpSpec *spec, RegionRange given) {
+           return inferResultTypes(call, op, spec, types, given);
          });
   return types;
 }
@@ -114,15 +112,15 @@ inferComponents(const BoundInterface<InferShapedTypeOpInterface> &self, nb::hand
   SmallVector<ShapedTypeComponents> inferred;
   answer(self.opName, {operands, attributes, std::move(regions), context, loc}, properties,
          "Failed to infer result shape type components",
-         [&](Context &owner, Operation *op, const OpSpec *spec, RegionRange given) {
+         [&](Boundary &call, Operation *op, const OpSpec *spec, RegionRange given) {
            auto *interface = op->getName().getInterface<InferShapedTypeOpInterface>();
            auto isSound = [&](const ShapedTypeComponents &each) {
-             return !each.getElementType() || isRealType(each.getElementType(), owner.get());
+             return !each.getElementType() || isRealType(each.getElementType(), op->getContext());
            };
-           return interface && runInference(op, spec, [&] {
+           return interface && runInference(call, op, spec, [&] {
                     LogicalResult result = interface->inferReturnTypeComponents(
-                        owner.get(), op->getLoc(), op->getOperands(), op->getRawDictionaryAttrs(),
-                        op->getPropertiesStorage(), given, inferred);
+                        op->getContext(), op->getLoc(), op->getOperands(),
+                        op->getRawDictionaryAttrs(), op->getPropertiesStorage(), given, inferred);
                     return success(succeeded(result) && llvm::all_of(inferred, isSound));
                   });
          });

@@ -3,8 +3,6 @@
 #include "ods/Accessors.h"
 #include "ods/Conversion.h"
 
-#include <nanobind/stl/string.h>
-
 using llvm::StringRef;
 
 namespace keel::ods {
@@ -23,37 +21,21 @@ static Call callOf(PyObject *const *args, size_t count, PyObject *keywords) {
   return {args, static_cast<size_t>(PyVectorcall_NARGS(count)), keywords};
 }
 
-static nb::object forward(nb::handle object, const Call &call) {
-  return stealOrThrow(
-      PyObject_Vectorcall(object.ptr(), call.arguments, call.numPositional, call.keywords));
-}
-
-static OpRef tryShortcut(const OpCallable &callable, const Call &call) {
-  Arguments arguments;
-  callable.shortcut->parameters.bind(call, arguments);
-  return callable.shortcut->build(*callable.spec, arguments);
-}
-
-static void initializeByHand(const OpCallable &callable, nb::handle self, const Call &call) {
-  // In a subclass, the definition's `super()` may lead anywhere.
-  if (OpRef op = self.type().is(callable.cls) ? tryShortcut(callable, call) : OpRef())
-    payloadOf<OpRef>(self) = std::move(op);
-  else
-    forward(stealOrThrow(PyMethod_New(callable.definition.ptr(), self.ptr())), call);
+static CustomBuild customBuildOf(const OpCallable &callable) {
+  return callable.custom ? callable.custom->build : nullptr;
 }
 
 static void initialize(const OpCallable &callable, nb::handle self, const Call &call) {
-  if (callable.shortcut)
-    return initializeByHand(callable, self, call);
   const OpSpec &spec = *callable.spec;
   Arguments arguments;
-  spec.classParameters.bind(call, arguments);
+  callable.parameters().bind(call, arguments);
   nb::object name = nb::borrow(spec.nameObject);
   if (!self.type().is(callable.cls))
     name = self.type().attr(operationNameName);
   StringRef opName =
       name.is(spec.nameObject) ? spec.name : fromPython<StringRef>(name, "OPERATION_NAME", "a str");
-  payloadOf<OpRef>(self) = construct({spec, arguments, &Member::classParameter, opName});
+  payloadOf<OpRef>(self) =
+      construct({spec, arguments, &Member::classParameter, opName, customBuildOf(callable)});
 }
 
 static PyObject *callInit(PyObject *object, PyObject *const *args, size_t count,
@@ -97,19 +79,39 @@ static nb::object resultsOf(const OpCallable &callable, OpRef op) {
                       : wrap(std::move(op));
 }
 
+/// Whether a program has replaced the `__init__` of the function's class.
+static bool isClassPatched(OpCallable &function) {
+  auto *cls = reinterpret_cast<PyTypeObject *>(function.cls.ptr());
+  if (LLVM_LIKELY(!cls || cls->tp_version_tag == function.unpatchedVersion))
+    return false;
+  PyObject *init = _PyType_Lookup(cls, initName);
+  if (!init || Py_TYPE(init) != callableClass || payloadOf<OpCallable>(init).spec != function.spec)
+    return true;
+  // A class that has just changed has version 0.
+  if (cls->tp_version_tag)
+    function.unpatchedVersion = cls->tp_version_tag;
+  return false;
+}
+
+static OpRef constructThroughClass(const OpCallable &function, const Arguments &arguments) {
+  nb::dict keywords;
+  for (auto [name, value] : llvm::zip_equal(function.spec->classParameters.names, arguments))
+    keywords[nb::handle(name)] = value;
+  nb::object view = function.cls(**keywords);
+  return viewOf(view.ptr());
+}
+
 static PyObject *callFunction(PyObject *object, PyObject *const *args, size_t count,
                               PyObject *keywords) {
-  const OpCallable &callable = payloadOf<OpCallable>(object);
+  OpCallable &callable = payloadOf<OpCallable>(object);
   const OpSpec &spec = *callable.spec;
   return slotBarrier(spec.name, [&] {
-    Call call = callOf(args, count, keywords);
-    if (callable.shortcut) {
-      OpRef op = tryShortcut(callable, call);
-      return op ? resultsOf(callable, std::move(op)) : forward(callable.definition, call);
-    }
     Arguments arguments;
-    spec.functionParameters.bind(call, arguments);
-    return resultsOf(callable, construct({spec, arguments, &Member::functionParameter, spec.name}));
+    callable.parameters().bind(callOf(args, count, keywords), arguments);
+    if (LLVM_UNLIKELY(isClassPatched(callable)))
+      return resultsOf(callable, constructThroughClass(callable, arguments));
+    return resultsOf(callable, construct({spec, arguments, &Member::functionParameter, spec.name,
+                                          customBuildOf(callable)}));
   });
 }
 
@@ -140,16 +142,38 @@ nb::object makeOpCallable(Role role, const OpSpec &spec, const Member *member, n
   return instantiate(callableClass, OpCallable{call, role, &spec, member, nb::borrow(cls)});
 }
 
-static nb::object withShortcut(StringRef opName, nb::callable definition) {
-  const OpSpec *spec = OpSpec::find(opName);
-  if (!spec || !PyFunction_Check(definition.ptr()))
-    throwValueError("needs a Python function and the name of a generated op");
-  bool isInit = definition.attr("__name__").equal(nb::handle(initName));
-  const Shortcut &shortcut = Shortcut::create(*spec, definition, /*skipped=*/isInit);
+static nb::object declareCustomBuilder(StringRef op, unsigned numPositional, CustomBuild build,
+                                       nb::callable declaration) {
+  const OpSpec *spec = OpSpec::find(op);
+  if (!spec || !PyFunction_Check(declaration.ptr()))
+    throwValueError("needs a Python function, after the class of {0} has been generated", op);
+  bool isInit = declaration.attr("__name__").equal(nb::handle(initName));
+  nb::object code = declaration.attr("__code__"), defaults = declaration.attr("__defaults__");
+  size_t numDefaults = defaults.is_none() ? 0 : nb::len(defaults);
+  if (!code.attr("co_argcount").equal(nb::int_(isInit + numPositional)) ||
+      !code.attr("co_kwonlyargcount").equal(nb::int_(2)) || numDefaults > numPositional)
+    throwValueError("the builder of {0} takes {1} parameters, loc and ip", op, numPositional);
+
+  auto custom = std::make_unique<CustomBuilder>(build);
+  custom->parameters.numPositional = numPositional;
+  custom->parameters.numRequired = numPositional - numDefaults;
+  nb::object names = code.attr("co_varnames");
+  for (unsigned i = 0; i < numPositional + 2; ++i)
+    custom->parameters.names.push_back(nb::object(names[isInit + i]).release().ptr());
+
   nb::object result = makeOpCallable(isInit ? Role::Init : Role::Function, *spec);
-  payloadOf<OpCallable>(result).shortcut = &shortcut;
-  payloadOf<OpCallable>(result).definition = std::move(definition);
+  payloadOf<OpCallable>(result).custom = custom.release();
+  payloadOf<OpCallable>(result).declaration = std::move(declaration);
   return result;
+}
+
+void defineCustomBuilder(nb::module_ &scope, const char *name, StringRef op, unsigned numPositional,
+                         CustomBuild build) {
+  auto decorate = [=](nb::callable declaration) {
+    return declareCustomBuilder(op, numPositional, build, std::move(declaration));
+  };
+  std::string signature = llvm::formatv("def {0}(declaration: _F) -> _F", name);
+  scope.def(name, decorate, nb::arg("declaration"), nb::sig(signature.c_str()));
 }
 
 static nb::object nameOf(const OpCallable &callable) {
@@ -159,8 +183,8 @@ static nb::object nameOf(const OpCallable &callable) {
 }
 
 static nb::object qualifiedNameOf(const OpCallable &callable) {
-  if (callable.definition)
-    return callable.definition.attr("__qualname__");
+  if (callable.declaration)
+    return callable.declaration.attr("__qualname__");
   if (callable.role == Role::Function)
     return nameOf(callable);
   return nb::str("{}.{}").format(callable.spec->className, nameOf(callable));
@@ -170,9 +194,7 @@ static nb::object qualifiedNameOf(const OpCallable &callable) {
 static nb::object keywordDefaultsOf(const OpCallable &callable) {
   if (callable.member)
     return nb::none();
-  const OpSpec &spec = *callable.spec;
-  const Parameters &own =
-      callable.role == Role::Init ? spec.classParameters : spec.functionParameters;
+  const Parameters &own = callable.parameters();
   nb::dict defaults;
   for (nb::handle name : llvm::drop_begin(own.names, own.numPositional))
     defaults[name] = nb::none();
@@ -180,7 +202,7 @@ static nb::object keywordDefaultsOf(const OpCallable &callable) {
 }
 
 static constexpr StringRef functionAttributes[] = {
-    "__name__",        "__module__",   "__doc__",       "__signature__",
+    "__name__",        "__module__",   "__doc__",       "__globals__",
     "__annotations__", "__defaults__", "__kwdefaults__"};
 
 // As descriptors, `__module__` and `__doc__` would hide those of the class OpCallable itself.
@@ -190,11 +212,12 @@ static PyObject *getAttribute(PyObject *self, PyObject *name) {
     auto text = fromPython<StringRef>(name, "an attribute name", "a str");
     if (callable.attributes && nb::borrow<nb::dict>(callable.attributes).contains(nb::handle(name)))
       return callable.attributes[nb::handle(name)];
-    if (callable.definition) {
-      if (text == "__wrapped__")
-        return callable.definition;
+    if (callable.declaration) {
+      if (text == "__signature__")
+        return nb::module_::import_("inspect").attr("signature")(callable.declaration);
+      // With `__globals__`, typing.get_type_hints() can read annotations that are text.
       if (llvm::is_contained(functionAttributes, text))
-        return callable.definition.attr(name);
+        return callable.declaration.attr(name);
     }
     if (text == "__name__")
       return nameOf(callable);
@@ -252,12 +275,6 @@ void bindOpCallable(nb::module_ &ods) {
                  slot(Py_tp_descr_get, bindToInstance), slot(Py_tp_repr, represent)}});
   cls.method("__set_name__", joinClass);
   cls.method("__reduce__", [](nb::handle self) { return qualifiedNameOf(callableOf(self)); });
-  ods.def(
-      "shortcut", [](const std::string &op)->Annotated<"collections.abc.Callable[[_F], _F]"> {
-        return {nb::cpp_function(
-            [op](nb::callable function) { return withShortcut(op, std::move(function)); })};
-      },
-      nb::arg("op"), "A decorator that gives the hand-written builder of `op` its native version.");
   callableClass = cls.pointer();
   callableClass->tp_vectorcall_offset = offsetof(Instance<vectorcallfunc>, payload);
   callableClass->tp_dictoffset = offsetof(Instance<OpCallable>, payload.attributes);

@@ -54,9 +54,8 @@ static llvm::StringMap<const OpSpec *> &specsByName() {
 static Member readMember(nb::handle fields, StringRef dialect) {
   Row row(fields, 8);
   Member member{};
-  member.kind =
-      row.choice<Kind>({"result", "operand", "attribute", "property", "successor", "region"});
-  member.arity = row.choice<Arity>({"one", "optional", "defaulted", "unit", "many", "nested"});
+  member.kind = row.choice<Kind>(kindWords);
+  member.arity = row.choice<Arity>(arityWords);
   for (StringRef *field : {&member.name, &member.classParameter, &member.functionParameter,
                            &member.hint, &member.detail, &member.typeKinds})
     *field = row.text();
@@ -124,18 +123,9 @@ static void listParameters(OpSpec &spec) {
     spec.functionParameters.names.push_back(inFunction == inClass ? name : intern(inFunction));
     return spec.classParameters.names.size() - 1;
   };
-  auto isKeyword = [](const Member &member) {
-    return (member.kind == Kind::Operand && member.arity == Arity::Optional) ||
-           (member.kind == Kind::Attribute && member.arity != Arity::One);
-  };
-  auto isParameter = [&](const Member &member) {
-    if (member.kind == Kind::Result)
-      return spec.inference == Inference::None;
-    return member.kind != Kind::Region || member.isVariableLength();
-  };
 
   for (Member &member : spec.members)
-    if (isParameter(member) && !isKeyword(member))
+    if (isParameter(member, spec.inference) && !isKeyword(member))
       member.parameter = add(member.classParameter, member.functionParameter);
   for (Parameters *parameters : {&spec.classParameters, &spec.functionParameters})
     parameters->numPositional = parameters->numRequired = parameters->names.size();
@@ -156,7 +146,7 @@ const OpSpec &OpSpec::read(nb::handle fields) {
   spec->name = Row::textOf(spec->nameObject);
   spec->className = row.string();
   spec->functionName = row.string();
-  spec->inference = row.choice<Inference>({"none", "sources", "interface"});
+  spec->inference = row.choice<Inference>(inferenceWords);
   spec->operands.segmented = row.flag();
   spec->results.segmented = row.flag();
   for (nb::handle member : fromPython<nb::tuple>(row.next(), "the members", "a tuple"))

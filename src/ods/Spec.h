@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ods/Parameters.h"
+#include "ods/Table.h"
 
 #include "mlir/IR/Operation.h"
 
@@ -15,9 +16,6 @@ namespace keel::ods {
 constexpr llvm::StringLiteral operandSizesName = "operandSegmentSizes";
 constexpr llvm::StringLiteral resultSizesName = "resultSegmentSizes";
 
-enum class Kind : uint8_t { Result, Operand, Attribute, Property, Successor, Region };
-enum class Arity : uint8_t { One, Optional, Defaulted, Unit, Many, Nested };
-enum class Inference : uint8_t { None, Sources, Interface };
 /// Where the type of a result comes from under Inference::Sources.
 enum class Source : uint8_t { None, FirstOperand, Member, Text };
 
@@ -38,14 +36,6 @@ struct Member {
   llvm::StringRef name, classParameter, functionParameter, hint, detail, typeKinds;
 
   bool isVariableLength() const { return arity != Arity::One; }
-};
-
-/// How an op's operands, or its results, divide into groups.
-struct Groups {
-  unsigned numFixed = 0;
-  unsigned numVariable = 0;
-  /// Whether an attribute holds the sizes. If not, all variable groups have the same size.
-  bool segmented = false;
 };
 
 /// A part of an op's operands or results.

@@ -131,7 +131,7 @@ def test_mixed_forms_of_call_are_refused(body):
         ([], [], []),
         (body.module.operation, []),
     ):
-        with pytest.raises(ValueError, match=r"func\.CallOp"):
+        with pytest.raises(ValueError, match=r"func\.call: "):
             func.CallOp(*arguments)
     assert body.names() == []
 

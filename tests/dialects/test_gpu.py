@@ -83,3 +83,14 @@ def test_bad_object_attributes_are_refused(context):
         gpu.ObjectAttr.get(target, 1, b"", kernels=target)
     with pytest.raises(ir.MLIRError, match="TargetAttrInterface"):
         gpu.ObjectAttr.get(ir.UnitAttr.get(), 1, b"")
+
+
+def test_launch_in_clusters(body):
+    op = gpu.launch_func(["m", "k"], [1, 1, 1], [1, 1, 1], cluster_size=(2, body.i, 3))
+    assert op.clusterSizeX.owner.literal_value == 2
+    assert op.clusterSizeY == body.i
+    assert op.clusterSizeZ.owner.literal_value == 3
+    before = body.names()
+    with pytest.raises(ValueError, match="cluster_size needs x, y and z"):
+        gpu.launch_func(["m", "k"], [1, 1, 1], [1, 1, 1], cluster_size=(2, 2))
+    assert body.names() == before

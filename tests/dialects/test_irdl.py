@@ -71,3 +71,31 @@ def test_older_op_of_a_defined_name_stays_usable(loose_context):
         ir.Operation.create(f"other.op{i}")
     assert older.name == "toy.a"
     assert ir.Operation.create("toy.a").verify()
+
+
+@pytest.mark.parametrize(
+    "constraint",
+    [
+        'irdl.base "!builtin.float"',
+        'irdl.base "#no.such"',
+        'irdl.base "!toy.num"',
+        'irdl.c_pred "true"',
+    ],
+)
+def test_a_failed_load_changes_nothing(loose_context, constraint):
+    good = "irdl.type @num irdl.operation @a {}"
+    with pytest.raises((RuntimeError, ValueError)):
+        load(f"irdl.dialect @toy {{ {good} irdl.operation @b {{ %0 = {constraint} }} }}")
+    assert isinstance(ir.Type.parse("!toy.num"), ir.OpaqueType)
+    assert not loose_context.is_registered_operation("toy.a")
+    load(f"irdl.dialect @toy {{ {good} }}")
+    assert loose_context.is_registered_operation("toy.a")
+
+
+def test_what_verified_is_checked_again_after_a_load(loose_context):
+    module = ir.Module.parse('"toy.unknown"() : () -> ()')
+    definitions = ir.Module.parse("irdl.dialect @toy { irdl.operation @a {} }")
+    module.operation.verify()
+    irdl.load_dialects(definitions)
+    with pytest.raises(ir.MLIRError, match="toy.unknown"):
+        module.operation.verify()

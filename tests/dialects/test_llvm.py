@@ -88,3 +88,33 @@ def test_bodies_set_from_the_outside_in_meet_the_nesting_limit(context):
         for outer, inner in itertools.pairwise(chain):
             outer.set_body([inner])
     assert str(chain[0]).count("struct<") > 500
+
+
+def test_array_type(context):
+    f32 = ir.F32Type.get()
+    array = llvm.ArrayType.get(f32, 2**40)
+    assert (array.element_type, array.num_elements) == (f32, 2**40)
+    assert isinstance(ir.Type.parse("!llvm.array<2 x f32>"), llvm.ArrayType)
+    with pytest.raises(ir.MLIRError, match="invalid array element type"):
+        llvm.ArrayType.get(ir.Type.parse("!llvm.void"), 1)
+
+
+def test_function_type(context):
+    f32, void = ir.F32Type.get(), ir.Type.parse("!llvm.void")
+    function = llvm.FunctionType.get(void, (f32, f32), is_var_arg=True)
+    assert str(function) == "!llvm.func<void (f32, f32, ...)>"
+    assert (function.return_type, function.inputs) == (void, [f32, f32])
+    assert (function.num_inputs, function.is_var_arg) == (2, True)
+    with pytest.raises(ir.MLIRError, match="invalid function argument type"):
+        llvm.FunctionType.get(f32, [void])
+    with pytest.raises(ValueError, match="argument_types"):
+        llvm.FunctionType.get(f32, [ir.F32Type.get(ir.Context())])
+
+
+def test_what_verified_is_checked_again_when_a_struct_gets_its_body(context):
+    struct, module = llvm.StructType.get_identified("s"), ir.Module.create()
+    llvm.ConstantOp(struct, ir.ArrayAttr.get([]), ip=ir.InsertionPoint(module.body))
+    module.operation.verify()
+    struct.set_body([ir.F32Type.get()] * 2)
+    with pytest.raises(ir.MLIRError, match="array attribute of size 2"):
+        module.operation.verify()

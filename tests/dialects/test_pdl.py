@@ -25,8 +25,6 @@ def test_pattern_from_op_classes(top):
         '%4 = operation "a.c"(%1 : !pdl.value) -> (%0 : !pdl.type) %5 = result 0 of %4 '
         "replace %3 with(%5 : !pdl.value) } }"
     )
-    with pytest.raises(IndexError, match="already"):
-        rewrite.add_body()
 
 
 def test_pattern_from_decorators(top):

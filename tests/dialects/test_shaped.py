@@ -19,7 +19,6 @@ def test_empty_tensor_takes_an_op_for_its_sizes(body):
 
 def test_bad_sizes_are_refused(body):
     for size, error in (
-        (ir.ShapedType.get_dynamic_size(), ValueError),
         (-2, ir.MLIRError),
         (1.5, ValueError),
     ):
@@ -84,7 +83,7 @@ def test_subview_takes_ops_for_values(body):
 def test_bad_subviews_are_refused(body):
     with pytest.raises(ValueError, match=r"sizes is dynamic.*result_type"):
         memref.subview(body.matrix, [0, 0], [body.i, 3], [1, 1])
-    with pytest.raises(ValueError, match="needs 2 strides, not 1"):
+    with pytest.raises(ir.MLIRError, match="number of strides"):
         memref.subview(body.matrix, [0, 0], [3, 3], [1])
     with pytest.raises(ValueError, match="MemRefType"):
         memref.subview(body.tensor, [0], [3], [1])

@@ -33,3 +33,7 @@ def test_foreign_op_in_a_solver_raises(context):
     module = ir.Module.parse("smt.solver() : () -> () { %0 = arith.constant true }")
     with pytest.raises(ValueError, match="non-SMT"):
         smt.export_smtlib(module)
+
+
+def test_int_type_has_a_static_typeid(context):
+    assert smt.IntType.static_typeid == smt.IntType.get().typeid != smt.BoolType.static_typeid

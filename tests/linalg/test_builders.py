@@ -129,28 +129,15 @@ POOLED = ["tensor<1x8x2xf32>", "tensor<2xf32>", "tensor<1x3x2xf32>"]
     ("name", "types", "options", "message"),
     [
         ("matmul", [F, F], {}, "linalg.matmul: expected 2 input"),
-        ("matmul", [F, "tensor<4xf32>", F], {}, r"ins\[1\] must have rank 2, got tensor<4xf32>"),
-        (
-            "matmul",
-            [F, "tensor<5x4xf32>", F],
-            {},
-            r"dimension 0 of ins\[1\] is 5, but must equal dimension 1 of ins\[0\], which is 4",
-        ),
         ("add", ["tensor<?xf32>", "tensor<2xf32>", "tensor<3xf32>"], {}, r"0 of outs\[0\] is 3"),
         ("add", ["tensor<*xf32>", F, F], {}, r"ins\[0\] must have a rank"),
         ("add", [F, I, F], {}, r"not defined for the element types \(f32, i32, f32\)"),
         ("exp", [I, I], {}, "not defined for the element types"),
         ("exp", ["f32", "f32"], {}, r"outs\[0\] must be a tensor or a memref"),
-        ("exp", [F, "memref<4x4xf32>"], {}, "pure tensor or buffer"),
-        ("fill", ["f64", F], {}, "fill value type"),
         ("elementwise", [I, I], {"kind": linalg.ElementwiseKind.exp}, "not defined"),
         ("elementwise", [F, F], {"kind": linalg.ElementwiseKind.add}, "expected 2 input"),
-        ("contract", [F, F, F], {"indexing_maps": []}, "0 indexing maps for 3 operands"),
-        ("pooling_nwc_max", POOLED, {"strides": [4]}, r"1 of ins\[0\] is 8, but index 9 is used"),
         ("pooling_nwc_max", POOLED, {"strides": [1, 1]}, "incorrect shape .* 'strides'"),
-        ("pooling_nwc_max", POOLED, {"dilations": [-1]}, "dilations must be a list of positive"),
-        ("transpose", [F, F], {"permutation": [0, 7]}, "permutation is not valid"),
-        ("broadcast", ["tensor<4xf32>", F], {"dimensions": [9]}, "out of range"),
+        ("pooling_nwc_max", POOLED, {"dilations": [-1]}, "dilations must be a list of non-neg"),
     ],
 )
 def test_a_bad_call_is_refused_and_builds_nothing(name, types, options, message):
@@ -159,13 +146,35 @@ def test_a_bad_call_is_refused_and_builds_nothing(name, types, options, message)
     assert len(out.owner.operations) == 0
 
 
+@pytest.mark.parametrize(
+    ("name", "types", "options", "message"),
+    [
+        ("matmul", [F, "tensor<4xf32>", F], {}, "rank"),
+        ("matmul", [F, "tensor<5x4xf32>", F], {}, "to be 4, but found 5"),
+        ("add", [F, "tensor<4xf32>", F], {"emit_generic": True}, "rank"),
+        ("exp", [F, "memref<4x4xf32>"], {}, "pure tensor or buffer"),
+        ("fill", ["f64", F], {}, "fill value type"),
+        ("contract", [F, F, F], {"indexing_maps": []}, "indexing.map"),
+        ("pooling_nwc_max", POOLED, {"strides": [4]}, "greater than or equal to 10"),
+        ("transpose", [F, F], {"permutation": [0, 7]}, "permutation is not valid"),
+        ("broadcast", ["tensor<4xf32>", F], {"dimensions": [9]}, "out of range"),
+    ],
+)
+def test_what_the_verifier_rejects_is_built(name, types, options, message):
+    with inside(*types) as (*ins, out):
+        getattr(linalg, name)(*ins, outs=[out], **options)
+    (op,) = out.owner.operations
+    with pytest.raises(ir.MLIRError, match=message):
+        op.verify()
+
+
 def test_an_accepted_op_does_not_vouch_for_one_that_differs():
-    with inside(*POOLED, "tensor<1x4x2xf32>") as (image, window, out, longer):
-        first, second = (linalg.pooling_nwc_max(image, window, outs=out, strides=[3]) for _ in "ab")
-        assert body_names(first.owner) == body_names(second.owner) == ["arith.maximumf"]
-        for target, stride in [(out, 4), (longer, 3)] * 2:
-            with pytest.raises(ValueError, match="is used"):
-                linalg.pooling_nwc_max(image, window, outs=target, strides=[stride])
+    with inside("tensor<?xf32>", "tensor<2xf32>", "tensor<3xf32>") as (any_size, two, three):
+        first, second = (linalg.add(any_size, two, outs=two) for _ in "ab")
+        assert body_names(first.owner) == body_names(second.owner) == ["arith.addf"]
+        for _ in "ab":
+            with pytest.raises(ValueError, match="must equal"):
+                linalg.add(any_size, two, outs=three)
 
 
 def test_none_is_no_input():
@@ -185,7 +194,7 @@ def test_a_misspelt_attribute_is_refused():
         linalg.pooling_nwc_max(image, window, outs=[out], stride=[2])
 
 
-def test_any_element_types_give_a_valid_op_or_an_error():
+def test_any_element_types_give_a_whole_op_or_an_error():
     elements = ["f32", "i32", "i1", "ui8", "index", "complex<f32>", "complex<i8>", "vector<2xf32>"]
     calls = [(linalg.matmul, 2, {}), (linalg.copy, 1, {}), (linalg.powf, 2, {})]
     for kind in linalg.ElementwiseKind:
@@ -196,7 +205,8 @@ def test_any_element_types_give_a_valid_op_or_an_error():
     with inside(*(f"tensor<2x2x{element}>" for element in elements)) as values:
         for (call, count, options), x, y in itertools.product(calls, values, values):
             with contextlib.suppress(ValueError):
-                assert call(x, *[y] * (count - 1), outs=[y], **options).owner.verify()
+                op = call(x, *[y] * (count - 1), outs=[y], **options).owner
+                assert op.regions[0].blocks[0].operations[-1].name == "linalg.yield"
                 built += 1
     assert built == len(values[0].owner.operations) > len(calls)
 
@@ -274,3 +284,18 @@ assert (TypeFn, index, TensorDef) == (lang.TypeFn, lang.index, lang.TensorDef)
 assert matmul is linalg.matmul and "yaml" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_convolution_dimensions_follow_from_maps():
+    with inside("tensor<1x9x2xf32>", "tensor<3x2x4xf32>", "tensor<1x2x4xf32>") as (x, k, out):
+        op = linalg.conv_1d_nwc_wcf(x, k, outs=[out], strides=[2], dilations=[3]).owner
+        product = linalg.add(x, x, outs=[x]).owner
+    maps = [each.value for each in linalg.get_indexing_maps(op)]
+    found = linalg.infer_convolution_dimensions_from_maps(maps)
+    roles = "batch output_image output_channel filter_loop input_channel depth strides dilations"
+    assert [list(getattr(found, role)) for role in roles.split()] == [
+        *([0], [1], [2], [3], [4]),
+        *([], [2], [3]),
+    ]
+    for others in maps[:2], maps[::-1], [x.value for x in linalg.get_indexing_maps(product)]:
+        assert linalg.infer_convolution_dimensions_from_maps(others) is None

@@ -35,7 +35,7 @@ def dtypes_for(name, count):
 
 def indexing_maps(name):
     """Tries operands until the op's complaints about their count and ranks stop."""
-    ranks = [2]
+    ranks = [3, 3, 3 - ("reduce" in name)] if re.match("batch_(reduce_)?matmul", name) else [2]
     for _ in range(8):
         elements = [type_of(dtype(0)) for dtype in dtypes_for(name, len(ranks))]
         types = [
@@ -49,11 +49,11 @@ def indexing_maps(name):
                 *ins, outs=[out], ip=ir.InsertionPoint(block), **steps_for(name)
             )
             return [each.value for each in linalg.get_indexing_maps(result.owner)]
-        except ValueError as error:
+        except (ValueError, ir.MLIRError) as error:
             if found := re.search(r"expected (\d) input", str(error)):
                 ranks = [0 if name == "fill" else 2] * int(found[1]) + [2]
-            elif found := re.search(r"(ins|outs)\[(\d)\] must have rank (\d)", str(error)):
-                ranks[int(found[2]) if found[1] == "ins" else -1] = int(found[3])
+            elif found := re.search(r"operand #(\d) rank .* indexing_map \((\d)\)", str(error)):
+                ranks[int(found[1])] = int(found[2])
             else:
                 raise
     raise AssertionError(f"no ranks fit {name}")
@@ -96,3 +96,19 @@ def test_named_and_generic_forms_agree(context, name):
     assert named.shape == operands[-1].shape
     assert not np.array_equal(named, operands[-1])
     np.testing.assert_allclose(kernels.generic(*operands), named, rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in NAMES if hasattr(getattr(linalg, name), "op_def")]
+)
+def test_its_definition_has_mlirs_maps_and_body(context, name):
+    """Only then does a definition build the named op in place of a generic."""
+    defined = linalg.DefinedOpCallable(name, getattr(linalg, name).op_def)
+    types = [type_of(operand) for operand in operands_for(name)]
+    if name == "copy" or name.startswith(("pooling", "conv", "depthwise", "dot")):
+        # With narrower inputs, the casts show.
+        types[0] = re.sub(r"([fi])32", r"\g<1>16", types[0])
+    block = arguments(*types)
+    *ins, out = block.arguments
+    result = defined(*ins, outs=[out], ip=ir.InsertionPoint(block), **steps_for(name))
+    assert result.owner.name == f"linalg.{name}"

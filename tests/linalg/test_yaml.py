@@ -74,3 +74,11 @@ def test_a_file_with_no_ops_is_an_error(tmp_path):
     result = dump(tmp_path, "")
     assert result.returncode == 1
     assert "define no op" in result.stderr
+
+
+def test_mlirs_own_ops_can_be_dumped():
+    command = [sys.executable, "-m", "mlir.dialects.linalg.opdsl.dump_oplib", ".ops.core_named_ops"]
+    text = subprocess.check_output(command, text=True)
+    command = ["mlir-linalg-ods-yaml-gen-22", "-o-ods-decl=-"]
+    generated = subprocess.check_output(command, input=text, text=True)
+    assert generated.count(" : LinalgStructuredBase_Op<") == 81

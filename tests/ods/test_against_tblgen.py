@@ -36,8 +36,10 @@ def describe(function):
     if function is None:
         return None
     signature = inspect.signature(function)
+    # mlir-tblgen annotates the parameter of a setter, but none of a builder's.
+    is_builder = "loc" in signature.parameters
     parameters = [
-        (each.name, each.kind, each.default, comparable(each.annotation))
+        (each.name, each.kind, each.default, is_builder or comparable(each.annotation))
         for each in signature.parameters.values()
     ]
     return parameters, comparable(signature.return_annotation)

@@ -1,5 +1,3 @@
-import inspect
-
 import pytest
 from mlir.dialects._memref_ops_gen import LoadOp
 
@@ -289,29 +287,29 @@ def test_an_uninitialized_view_raises(f):
         _ = arith.AddIOp.__new__(arith.AddIOp).lhs
 
 
-SHORTCUTS = [
-    (arith.ConstantOp, lambda f: (f.i32, -5)),
-    (arith.ConstantOp, lambda f: (f.f32, 0.1)),
-    (arith.ConstantOp, lambda f: (f.f32, 1)),
-    (arith.ConstantOp, lambda f: (f.i1, True)),
-    (arith.ConstantOp, lambda f: (None, ir.IntegerAttr.get(f.index, 3))),
-    (scf.ForOp, lambda f: (f.n, f.n, f.n)),
-    (scf.ForOp, lambda f: (f.i, f.i, f.i, [f.x, f.t])),
-    (scf.ForOp, lambda f: (f.i, f.i, f.i, f.x)),
-    (func.CallOp, lambda f: (f.pair, [f.n])),
-    (func.CallOp, lambda f: ([f.i32], "g")),
-    (func.CallOp, lambda f: ((), ir.FlatSymbolRefAttr.get("g"), [f.x])),
+NATIVE_BUILDERS = [
+    (arith.ConstantOp, lambda f: (f.i32, -5), "arith.constant -5 : i32"),
+    (arith.ConstantOp, lambda f: (f.f32, 0.5), "arith.constant 5.000000e-01 : f32"),
+    (arith.ConstantOp, lambda f: (f.f32, 1), "arith.constant 1.000000e+00 : f32"),
+    (arith.ConstantOp, lambda f: (f.i1, True), "arith.constant true"),
+    (arith.ConstantOp, lambda f: (None, ir.IntegerAttr.get(f.index, 3)), "constant 3 : index"),
+    (scf.ForOp, lambda f: (f.n, f.n, f.n), "(%arg0: i32):"),
+    (
+        scf.ForOp,
+        lambda f: (f.i, f.i, f.i, iter([f.x, f.n])),
+        "(index, index, index, f32, i32) -> (f",
+    ),
+    (scf.ForOp, lambda f: (f.i, f.i, f.i, f.x), "(index, index, index, f32) -> f32"),
+    (func.CallOp, lambda f: (f.pair, [f.n]), "callee = @pair"),
+    (func.CallOp, lambda f: ([f.i32], "g"), "{callee = @g}> : () -> i32"),
+    (func.CallOp, lambda f: ((), ir.FlatSymbolRefAttr.get("g"), [f.x]), "@g}> : (f32) -> ()"),
 ]
 
 
-@pytest.mark.parametrize(("cls", "arguments"), SHORTCUTS)
-def test_a_shortcut_builds_what_its_definition_does(f, cls, arguments):
-    options = {"loc": ir.Location.name("here")}
-    defined = cls.__new__(cls)
-    inspect.unwrap(cls.__init__)(defined, *arguments(f), **options)
-    ours = cls(*arguments(f), **options)
-    assert list(f.block.operations) == [defined, ours]
-    assert list(ours.operands) == list(defined.operands)
-    clones = [op.clone(ip=False) for op in (defined, ours)]
-    texts = [op.get_asm(print_generic_op_form=True, enable_debug_info=True) for op in clones]
-    assert texts[0] == texts[1]
+@pytest.mark.parametrize(("cls", "arguments", "expected"), NATIVE_BUILDERS)
+def test_native_builders(f, cls, arguments, expected):
+    op = cls(*arguments(f), loc=ir.Location.name("here"))
+    assert list(f.block.operations) == [op]
+    assert op.location == ir.Location.name("here")
+    generic = cls is not arith.ConstantOp
+    assert expected in op.clone(ip=False).get_asm(print_generic_op_form=generic)

@@ -50,7 +50,7 @@ def test_infer_type_interface(f):
     of_class = ir.InferTypeOpInterface(arith.CmpIOp)
     predicate = ir.DictAttr.get({"predicate": ir.Attribute.parse("0")})
     assert of_class.inferReturnTypes([f.n, None, [f.n]], predicate) == [f.i1]
-    with pytest.raises(ValueError, match=r"Failed to infer result types: .* needs the attribute"):
+    with pytest.raises(ValueError, match=r"(?s)Failed to infer result types.* needs the attribute"):
         of_class.inferReturnTypes([f.n, f.n])
     with pytest.raises(TypeError, match="made from a class"):
         _ = of_class.operation

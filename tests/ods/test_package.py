@@ -97,7 +97,7 @@ def test_generated_modules_are_real_modules():
     assert {"_arith_ops_gen", "_arith_enum_gen", "cf", "openmp", "async_dialect"} <= names
     exported = {}
     exec("from mlir.dialects._cf_ops_gen import *", exported)
-    assert exported.keys() - {"__builtins__"} == {
+    assert exported.keys() - {"__builtins__", "builtins"} == {
         *("AssertOp", "BranchOp", "CondBranchOp", "SwitchOp"),
         *("assert_", "br", "cond_br", "switch"),
     }

@@ -67,11 +67,18 @@ def test_one_value_needs_one_result(f, form, count):
         lambda: arith.AddIOp(f.i, op),
         lambda: memref.load(f.m, [op]),
         lambda: scf.ForOp(f.i, op, f.i),
-        lambda: get_op_result_or_value(op),
+        lambda: get_op_result_or_value(op.owner if isinstance(op, ir.OpResultList) else op),
     ):
         with pytest.raises(ValueError, match=f"must be one value.* {count} results"):
             build()
     assert len(f.block.operations) == 1
+
+
+def test_a_result_list_gives_its_first_to_whoever_asks(f):
+    results = ir.Operation.create("t.op", [f.index] * 2).results
+    assert get_op_result_or_value(results) == results[0]
+    with pytest.raises(ValueError, match="2 results"):
+        scf.ForallOp([results], [1], [1])
 
 
 def test_helpers(f):

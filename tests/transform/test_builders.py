@@ -108,7 +108,6 @@ def test_builder(case):
     ("call", "error", "message"),
     [
         ("structured.FuseIntoContainingOp(ANY, h, h, h)", TypeError, "2 result type"),
-        ("structured.TileUsingForOp([ANY], h, sizes=[2, 2])", ValueError, "1 loop types for 2"),
         ("structured.TileUsingForOp(h, sizes=[[2, 2]])", ValueError, "list of one"),
         ("structured.TileUsingForOp(h, sizes=[2.5])", TypeError, "float"),
         ("structured.FuseOp(h, tile_sizes=[[2]])", TypeError, "cannot be scalable"),

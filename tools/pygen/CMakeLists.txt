@@ -2,6 +2,7 @@
 
 add_executable(mlir-pygen Main.cpp Names.cpp ReadEnums.cpp ReadFile.cpp ReadOps.cpp ReadTypeKinds.cpp
   WriteModules.cpp WriteStubs.cpp)
+target_include_directories(mlir-pygen PRIVATE "${PROJECT_SOURCE_DIR}/src")
 target_link_libraries(mlir-pygen PRIVATE keel_mlir)
 target_link_options(mlir-pygen PRIVATE LINKER:--as-needed LINKER:--strip-all)
 set_target_properties(mlir-pygen PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${KEEL_PACKAGE_DIR}/_mlir_libs")

@@ -2,6 +2,8 @@
 
 #pragma once
 
+#include "ods/Table.h"
+
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringMap.h"
 
@@ -15,8 +17,9 @@ namespace keel::pygen {
 /// keep such modules, so any change to the tables needs a new version and a reader for the old one.
 constexpr int formatVersion = 1;
 
-enum class Kind { Result, Operand, Attribute, Property, Successor, Region };
-enum class Arity { One, Optional, Defaulted, Unit, Many, Nested };
+using ods::Arity;
+using ods::Inference;
+using ods::Kind;
 
 /// One named part of an op, and one parameter of its constructor unless it is a fixed region or an
 /// inferred result.
@@ -37,8 +40,6 @@ struct Member {
   bool isVariableLength() const { return arity != Arity::One; }
 };
 
-enum class Inference { None, Sources, Interface };
-
 struct Op {
   std::string name;
   std::string className;
@@ -49,6 +50,14 @@ struct Op {
   bool resultSegments = false;
   /// Results, then arguments as ODS lists them, then successors, then regions.
   std::vector<Member> members;
+
+  ods::Groups groupsOf(Kind kind) const {
+    ods::Groups groups{.segmented = kind == Kind::Operand ? operandSegments : resultSegments};
+    for (const Member &member : members)
+      if (member.kind == kind)
+        ++(member.isVariableLength() ? groups.numVariable : groups.numFixed);
+    return groups;
+  }
 };
 
 struct EnumCase {

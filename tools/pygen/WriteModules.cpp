@@ -14,12 +14,9 @@ std::string quoted(StringRef text) {
 }
 
 static std::string memberRow(const Member &member) {
-  static constexpr StringRef kinds[] = {"result",   "operand",   "attribute",
-                                        "property", "successor", "region"};
-  static constexpr StringRef arities[] = {"one", "optional", "defaulted", "unit", "many", "nested"};
   std::string typeKinds = join(member.typeKinds, " ");
-  StringRef fields[] = {kinds[static_cast<int>(member.kind)],
-                        arities[static_cast<int>(member.arity)],
+  StringRef fields[] = {ods::kindWords[static_cast<int>(member.kind)],
+                        ods::arityWords[static_cast<int>(member.arity)],
                         member.name,
                         member.classParameter,
                         member.functionParameter,
@@ -30,7 +27,6 @@ static std::string memberRow(const Member &member) {
 }
 
 std::string opsModule(const Dialect &dialect) {
-  static constexpr StringRef inferences[] = {"none", "sources", "interface"};
   std::string text = banner.str();
   raw_string_ostream out(text);
   out << "from mlir.dialects import _ods_tables\n";
@@ -42,7 +38,8 @@ std::string opsModule(const Dialect &dialect) {
   out << "\n_ods_tables.define_ops(globals(), " << formatVersion << ", (\n";
   for (const auto &[name, op] : dialect.ops) {
     out << formatv("    ({0}, {1}, {2}, {3}, {4}, {5}, (\n", quoted(name), quoted(op.className),
-                   quoted(op.functionName), quoted(inferences[static_cast<int>(op.inference)]),
+                   quoted(op.functionName),
+                   quoted(ods::inferenceWords[static_cast<int>(op.inference)]),
                    op.operandSegments ? "True" : "False", op.resultSegments ? "True" : "False");
     for (const Member &member : op.members)
       out << "        " << memberRow(member) << ",\n";

@@ -16,7 +16,10 @@ import enum as _enum
 import typing as _typing
 
 from mlir import ir as _ir
+from mlir._mlir_libs._mlir.ir import _StubNoSuchMember
 from mlir.dialects import _ods_common as _ods
+
+MYPY = False
 )";
 
 namespace {
@@ -43,15 +46,6 @@ private:
 
 } // namespace
 
-static std::string attributeClass(const Member &member) {
-  return "_ir." + (member.hint.empty() ? "Attribute" : member.hint);
-}
-
-static std::string valueClass(const Member &member) {
-  std::string name = member.kind == Kind::Operand ? "_ir.Value" : "_ir.OpResult";
-  return member.hint.empty() ? name : name + "[_ir." + member.hint + "]";
-}
-
 /// Users may register a builder for any other kind of attribute, so those take anything.
 std::string OpStubWriter::attributeInputs(const Member &member) const {
   if (dialect.enumBuilders.contains(member.detail))
@@ -69,17 +63,14 @@ std::string OpStubWriter::attributeInputs(const Member &member) const {
 
 std::string OpStubWriter::parameterType(const Member &member) const {
   bool many = member.arity == Arity::Many;
+  std::string orNone = ods::mayBeLeftOut(member, op.groupsOf(member.kind)) ? " | None" : "";
   switch (member.kind) {
   case Kind::Result:
-    if (member.arity == Arity::Optional)
-      return "_ir.Type | None";
-    return many ? "_typing.Iterable[_ir.Type]" : "_ir.Type";
+    return (many ? "_typing.Iterable[_ir.Type]" : "_ir.Type") + orNone;
   case Kind::Operand:
     if (member.arity == Arity::Nested)
       return "_ods.Operands | _typing.Iterable[_ods.Operands]";
-    if (many)
-      return op.operandSegments ? "_ods.Operands | None" : "_ods.Operands";
-    return "_ods.Operand";
+    return many ? "_ods.Operands" + orNone : "_ods.Operand";
   case Kind::Attribute:
     if (member.arity == Arity::Unit)
       return "_builtins.bool | _ir.Attribute";
@@ -100,12 +91,10 @@ std::string OpStubWriter::parameterType(const Member &member) const {
 std::string OpStubWriter::parameters(std::string Member::*name) const {
   std::string positional, keyword;
   for (const Member &member : op.members) {
-    if ((member.kind == Kind::Result && op.inference != Inference::None) ||
-        (member.kind == Kind::Region && !member.isVariableLength()))
+    if (!ods::isParameter(member, op.inference))
       continue;
     std::string declaration = member.*name + ": " + parameterType(member);
-    if ((member.kind == Kind::Operand && member.arity == Arity::Optional) ||
-        (member.kind == Kind::Attribute && member.arity != Arity::One))
+    if (ods::isKeyword(member))
       keyword += declaration + " | None = None, ";
     else
       positional += declaration + ", ";
@@ -118,35 +107,22 @@ std::string OpStubWriter::parameters(std::string Member::*name) const {
 }
 
 std::string OpStubWriter::accessorType(const Member &member) const {
-  std::string orNone = member.arity == Arity::Optional ? " | None" : "";
-  if (member.kind == Kind::Region)
-    return member.isVariableLength() ? "_ir.RegionSequence" : "_ir.Region";
-  if (member.kind == Kind::Property)
-    return "_ir.Attribute" + orNone;
-  if (member.kind == Kind::Attribute)
-    return member.arity == Arity::Unit ? "_builtins.bool" : attributeClass(member) + orNone;
-
-  bool isOperand = member.kind == Kind::Operand;
-  // Among equally sized groups an optional one reads as a list, as in mlir-tblgen's classes.
-  bool equallySized = !(isOperand ? op.operandSegments : op.resultSegments) &&
-                      count_if(op.members, [&](const Member &other) {
-                        return other.kind == member.kind && other.isVariableLength();
-                      }) > 1;
-  if (member.arity == Arity::One || (member.arity == Arity::Optional && !equallySized))
-    return valueClass(member) + orNone;
-  return isOperand ? "_ir.OpOperandList" : "_ir.OpResultList";
+  ods::AccessorType type = ods::accessorType(member, op.groupsOf(member.kind));
+  std::string text = type.name.empty() ? "_builtins.bool" : ("_ir." + type.name).str();
+  if (!type.subscript.empty())
+    text += ("[_ir." + type.subscript + "]").str();
+  return type.orNone ? text + " | None" : text;
 }
 
 void OpStubWriter::writeAccessor(const Member &member) {
-  if (member.name.empty() || member.kind == Kind::Successor)
+  StringRef name = ods::accessorName(member);
+  if (name.empty())
     return;
-  bool manyRegions = member.kind == Kind::Region && member.isVariableLength();
-  StringRef name = manyRegions ? member.detail : member.classParameter;
   out << formatv("    @_builtins.property\n    def {0}(self) -> {1}: ...\n", name,
                  accessorType(member));
-  if (member.kind != Kind::Attribute && member.kind != Kind::Property)
+  if (!ods::isWritable(member))
     return;
-  bool removable = member.arity == Arity::Optional || member.arity == Arity::Unit;
+  bool removable = ods::isRemovable(member);
   out << formatv("    @{0}.setter\n    def {0}(self, value: {1}{2}) -> None: ...\n", name,
                  parameterType(member), removable ? " | None" : "");
   if (removable)
@@ -154,13 +130,16 @@ void OpStubWriter::writeAccessor(const Member &member) {
 }
 
 std::string OpStubWriter::functionResult() const {
-  ArrayRef<Member> results =
-      ArrayRef(op.members).take_while([](const Member &each) { return each.kind == Kind::Result; });
-  if (any_of(results, [](const Member &each) { return each.isVariableLength(); }))
-    return "_ir.OpResult | _ir.OpResultList | " + op.className;
-  if (results.empty())
+  switch (ods::functionReturns(op.groupsOf(Kind::Result))) {
+  case ods::Returns::Op:
     return op.className;
-  return results.size() == 1 ? valueClass(results.front()) : "_ir.OpResultList";
+  case ods::Returns::Result:
+    return accessorType(op.members.front());
+  case ods::Returns::ResultList:
+    return "_ir.OpResultList";
+  case ods::Returns::AnyOfThese:
+    return "_ir.OpResult | _ir.OpResultList | " + op.className;
+  }
 }
 
 void OpStubWriter::write() {
@@ -171,6 +150,9 @@ void OpStubWriter::write() {
       << "    def __init__(self, " << parameters(&Member::classParameter) << ") -> None: ...\n";
   for (const Member &member : op.members)
     writeAccessor(member);
+  // See OpView in tools/stubs/overlay.pyi.
+  out << "    if not MYPY:\n"
+         "        def __getattr__(self, name: _StubNoSuchMember) -> _typing.Any: ...\n";
   out << formatv("\ndef {0}({1}) -> {2}: ...\n", op.functionName,
                  parameters(&Member::functionParameter), functionResult());
 }
@@ -185,9 +167,14 @@ static void writeEnumStub(raw_ostream &out, const Enum &each) {
 std::string stub(const Dialect &dialect, bool withOps, bool withEnums) {
   std::string text = (banner + preamble).str();
   raw_string_ostream out(text);
-  if (withEnums)
+  if (withEnums) {
     for (const auto &[name, each] : dialect.enums)
       writeEnumStub(out, each);
+    for (const auto &[name, builder] : dialect.enumBuilders)
+      out << formatv("\ndef _{0}(x: _builtins.object, context: _ir.Context | None = None) -> "
+                     "_ir.Attribute: ...\n",
+                     StringRef(name).lower());
+  }
   if (!withOps)
     return text;
   if (dialect.extendedModule.empty())

@@ -23,7 +23,12 @@ OVERLAID = {
 PREAMBLE = "\n".join(
     ast.unparse(node) for node in OVERLAY.body[1:] if node not in OVERLAID.values()
 )
-DECORATED = 'import typing\n_F = typing.TypeVar("_F")\n'
+DECORATED = 'import typing\nMYPY = False\n_F = typing.TypeVar("_F")\n'
+
+NO_OTHER_MEMBERS = f"""if not MYPY:
+    def __getattr__(self, name: {NATIVE_IR}._StubNoSuchMember) -> typing.Any: ...
+
+"""
 
 # What CPython's own slots give. Where their types matter, overlay.pyi declares them.
 SLOTS = (
@@ -35,6 +40,11 @@ SLOTS = (
     types.BuiltinFunctionType,
     types.FunctionType,
 )
+
+
+def closed_classes() -> list[type]:
+    """The kinds of type and attribute, which undo their bases' `__getattr__` in overlay.pyi."""
+    return [*_mlir.ir.Type.__subclasses__(), *_mlir.ir.Attribute.__subclasses__()]
 
 
 class Generator(StubGen):
@@ -77,6 +87,8 @@ class Generator(StubGen):
         elif position == "__suffix__" and module in OVERLAID_MODULES and cls in OVERLAID:
             for member in OVERLAID[cls].body:
                 self.write(textwrap.indent(ast.unparse(member), "    " * self.depth) + "\n\n")
+        if position == "__suffix__" and getattr(self.module, cls, None) in closed_classes():
+            self.write(textwrap.indent(self.simplify_types(NO_OTHER_MEMBERS), "    " * self.depth))
         return False
 
     @staticmethod

@@ -13,6 +13,8 @@ _T = _extensions.TypeVar("_T", bound=Type, default=Type, covariant=True)
 _Item = typing.TypeVar("_Item")
 _Op = typing.TypeVar("_Op", bound=OpView)
 
+class _StubNoSuchMember: ...
+
 class _StubLinkedList(collections.abc.Sequence[_Item]):
     def __len__(self) -> int: ...
     @typing.overload
@@ -63,8 +65,20 @@ class Module:
     @typing.overload
     def find_all(self, kind: type[OpView] | str, *kinds: type[OpView] | str) -> list[OpView]: ...
 
+# An op, type or attribute comes back as its own class, whose members no checker can know. pyright
+# is told so, and that the classes below these have no others. mypy could not tell the two apart.
 class OpView:
     OPERATION_NAME: typing.ClassVar[str]
+    if not MYPY:
+        def __getattr__(self, name: str) -> typing.Any: ...
+
+class Type:
+    if not MYPY:
+        def __getattr__(self, name: str) -> typing.Any: ...
+
+class Attribute:
+    if not MYPY:
+        def __getattr__(self, name: str) -> typing.Any: ...
 
 class IntegerType:
     @property

@@ -1,13 +1,13 @@
 """What the hand-written builders share.
 
-A module that overrides generated names imports them twice: first at run time, so that its own
-definitions replace them, and last for type checkers, which keep the first definition that they see.
+A module that overrides generated names imports them twice: first for Python and pyright, so that
+its own definitions replace them, and last for mypy, which keeps the first definition that it sees.
 `TYPE_CHECKING` is spelt out because importing `typing` costs more than a whole dialect.
 """
 
 from __future__ import annotations
 
-from ..ir import ArrayAttr, IntegerAttr, Operation, OpResultList, OpView, ShapedType, Value
+from ..ir import ArrayAttr, Operation, OpResultList, OpView, ShapedType, Value
 from ._ods_common import get_op_result_or_value
 
 TYPE_CHECKING = False
@@ -15,15 +15,26 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
     from typing import Any, SupportsIndex, TypeAlias, TypeVar
 
-    from ..ir import Block, Region
+    from ..ir import Block, IntegerAttr, Region
 
     ValueLike: TypeAlias = Value | Operation | OpView | OpResultList
     ValuesLike: TypeAlias = ValueLike | Iterable[ValueLike]
     IndexLike: TypeAlias = SupportsIndex | IntegerAttr | ValueLike
     IndicesLike: TypeAlias = ArrayAttr | ValueLike | Iterable[IndexLike]
     OpT = TypeVar("OpT", bound=OpView)
+    OpMixin = OpView
+else:
+    # Programs take `__base__` for the generated class, which it is only if no other is an OpView.
+    OpMixin = object
 
 VALUE_LIKE = (Value, Operation, OpView, OpResultList)
+
+
+def as_value(source: ValueLike) -> Value:
+    """The one value that `source` stands for."""
+    if isinstance(source, OpResultList) and len(source) > 1:
+        raise ValueError(f"expected one value, not a list of {len(source)} results")
+    return get_op_result_or_value(source)
 
 
 def as_values(source: ValuesLike | None) -> list[Value]:
@@ -34,15 +45,13 @@ def as_values(source: ValuesLike | None) -> list[Value]:
         return list(source.results)
     if isinstance(source, Value):
         return [source]
-    return [item if isinstance(item, Value) else get_op_result_or_value(item) for item in source]
+    return [item if isinstance(item, Value) else as_value(item) for item in source]
 
 
 def as_index(item: object, what: str) -> int | Value:
     """An integer or a value; `what` names the call and the argument for the error."""
     if isinstance(item, VALUE_LIKE):
-        return get_op_result_or_value(item)
-    if isinstance(item, IntegerAttr):
-        return item.value
+        return as_value(item)
     if hasattr(item, "__index__"):
         return int(item.__index__())
     raise ValueError(f"{what} must be an int or a value, not {item!r}")
@@ -58,8 +67,6 @@ def split_indices(source: IndicesLike, what: str) -> tuple[list[Value], list[int
     """The operands among `source`, and its integers with MLIR's dynamic marker in their places."""
     marker = ShapedType.get_dynamic_size()
     indices = as_indices(source, what)
-    if any(isinstance(index, int) and index == marker for index in indices):
-        raise ValueError(f"{what} needs a value, not the dynamic marker, for each dynamic entry")
     return (
         [index for index in indices if isinstance(index, Value)],
         [marker if isinstance(index, Value) else index for index in indices],

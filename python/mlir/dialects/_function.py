@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ..ir import ArrayAttr, DictAttr, FunctionType, InsertionPoint, OpView, StringAttr, TypeAttr
-from ._building import Transaction
+from ..ir import ArrayAttr, DictAttr, FunctionType, InsertionPoint, StringAttr, TypeAttr
+from ._building import OpMixin, Transaction
 from ._ods_common import get_default_loc_context
 
 TYPE_CHECKING = False
@@ -17,7 +17,7 @@ ARGUMENT_ATTRIBUTE_NAME = "arg_attrs"
 RESULT_ATTRIBUTE_NAME = "res_attrs"
 
 
-class FunctionLike(OpView):
+class FunctionLike(OpMixin):
     """Precedes a generated function op among a class's bases."""
 
     def __init__(
@@ -39,7 +39,7 @@ class FunctionLike(OpView):
             inputs, results = type
             type = FunctionType.get(inputs, results, get_default_loc_context(loc))
         build: Callable[..., None] = super().__init__
-        build(name, TypeAttr.get(FunctionType(type)), sym_visibility=visibility, loc=loc, ip=ip)
+        build(name, TypeAttr.get(type), sym_visibility=visibility, loc=loc, ip=ip)
         if body_builder is not None:
             with Transaction() as transaction:
                 transaction.add(self)

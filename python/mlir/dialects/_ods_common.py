@@ -6,6 +6,7 @@ from mlir._mlir_libs._mlir.ods import get_default_loc_context as get_default_loc
 from mlir._mlir_libs._mlir.ods import get_op_result_or_value as get_op_result_or_value
 
 from mlir._mlir_libs import _mlir
+from mlir._reexports import reexport as _reexport
 from mlir.ir import (
     ArrayAttr,
     Attribute,
@@ -154,3 +155,6 @@ def _dispatch_mixed_values(
         return [], values, None
     dynamic, static = _split_indices(() if values is None else values)
     return dynamic, None, DenseI64ArrayAttr.get(static)
+
+
+_reexport(globals())

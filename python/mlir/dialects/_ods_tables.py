@@ -6,8 +6,11 @@ format that has been released.
 
 from enum import IntEnum, IntFlag
 from operator import index
+from types import new_class
 
 from mlir._mlir_libs import _mlir
+from mlir._reexport_table import ENUMS_ROW, OPS_ROW
+from mlir._reexports import reexport
 from mlir.ir import AttrBuilder, Attribute, Context, Dialect, IntegerAttr, IntegerType
 
 TYPE_CHECKING = False
@@ -48,36 +51,54 @@ def define_ops(module: "Namespace", version: int, ops: "tuple[tuple[Any, ...], .
     """Adds a class and a function for each op to `module`, and registers the classes."""
     _check_version(module, version)
     _mlir.ods.define_ops(module, ops, _overrides(module))
+    reexport(module, f"all {OPS_ROW}")
 
 
-class _Cases(IntEnum, metaclass=_mlir._EnumType):
-    _spellings: dict[int, str]
-
-    def __str__(self) -> str:
-        return self._spellings[self]
+def _spell_case(case: "Any") -> str:
+    spelling: str = case._spellings[case]
+    return spelling
 
 
-class _Flags(IntFlag, metaclass=_mlir._EnumType):
-    _spellings: dict[int, str]
-    _separator: str
+def _spell_flags(flags: "Any") -> str:
+    spellings: dict[int, str] = flags._spellings
+    bits = list(flags)
+    if bits and sum(bits) == flags:
+        return str.join(flags._separator, (spellings[bit] for bit in bits))
+    if flags and flags not in spellings:
+        raise ValueError(f"{int(flags)} has bits that {type(flags).__name__} does not define")
+    return spellings.get(flags, "")
 
-    def __str__(self) -> str:
-        bits = list(self)
-        if bits and sum(bits) == self:
-            return self._separator.join(self._spellings[bit] for bit in bits)
-        if self and self not in self._spellings:
-            raise ValueError(f"{int(self)} has bits that {type(self).__name__} does not define")
-        return self._spellings.get(self, "")
+
+def _define_enum(module_name: str, row: _EnumRow) -> "Any":
+    name, doc, separator, cases = row
+
+    def fill(members: "Namespace") -> None:
+        members["__module__"], members["__doc__"] = module_name, doc
+        members["__str__"] = _spell_flags if separator else _spell_case
+        for case, number, _ in cases:
+            members[case] = number
+
+    base = IntFlag if separator else IntEnum
+    enum: Any = new_class(name, (base,), {"metaclass": _mlir._EnumType}, fill)
+    enum._separator, enum._spellings = separator, {}
+    for _, number, spelling in cases:
+        enum._spellings.setdefault(number, spelling)
+    return enum
 
 
 class _EnumBuilder:
     """Makes an attribute of a member of an enum, of its number or of its spelling."""
 
-    def __init__(self, enum: type[_Cases | _Flags], width: int, prefix: str, suffix: str) -> None:
+    __name__: str
+
+    def __init__(self, enum: "Any", width: int, prefix: str, suffix: str) -> None:
         self._enum, self._width, self._prefix, self._suffix = enum, width, prefix, suffix
         self.meaning = enum._spellings, width, prefix, suffix
+        self.is_of_dialect = not width
 
     def __call__(self, x: "Any", context: Context | None = None) -> Attribute:
+        if isinstance(x, float) and x.is_integer():
+            x = int(x)
         if self._width:
             number = self._number_of(x) if isinstance(x, str) else index(x)
             return IntegerAttr.get(IntegerType.get_signless(self._width, context), number)
@@ -89,7 +110,7 @@ class _EnumBuilder:
     def _number_of(self, text: str) -> int:
         numbers = {spelling: number for number, spelling in self._enum._spellings.items()}
         parts = [text]
-        if issubclass(self._enum, _Flags):
+        if self._enum._separator:
             parts = [part.strip() for part in text.split(self._enum._separator.strip())]
         number = 0
         for part in parts:
@@ -101,14 +122,14 @@ class _EnumBuilder:
 
 def _register(namespace: str, kind: str, builder: _EnumBuilder) -> None:
     """Every dialect brings the enums that it includes, so a kind is often there already."""
-    if AttrBuilder.contains(kind):
-        known = AttrBuilder.get(kind)
-        if not isinstance(known, _EnumBuilder) or known.meaning == builder.meaning:
-            return
-        # llvm and ptr each have their own AtomicOrdering. Ops look for this name first.
-        kind = f"{namespace}.{kind}"
     _mlir.ods.remember_results_of(builder)
-    AttrBuilder.insert(kind, builder, replace=True)
+    AttrBuilder.insert(kind, builder, allow_existing=True)
+    known = AttrBuilder.get(kind)
+    if isinstance(known, _EnumBuilder) and known.meaning != builder.meaning:
+        # llvm and ptr each have their own AtomicOrdering. Ops look for this name first.
+        AttrBuilder.insert(f"{namespace}.{kind}", builder, replace=True)
+    elif builder.is_of_dialect:
+        _mlir.ir._alias_attribute_builder(f"{namespace}.{kind}", builder)
 
 
 def define_enums(
@@ -120,13 +141,10 @@ def define_enums(
 ) -> None:
     """Adds the enums to `module`, and registers their attribute builders."""
     _check_version(module, version)
-    for name, doc, separator, cases in enums:
-        base: Any = _Flags if separator else _Cases
-        enum = base(name, [case[:2] for case in cases], module=module["__name__"])
-        enum.__doc__, enum._separator = doc, separator
-        enum._spellings = {}
-        for _, number, spelling in cases:
-            enum._spellings.setdefault(number, spelling)
-        module[name] = enum
+    for row in enums:
+        module[row[0]] = _define_enum(module["__name__"], row)
     for kind, name, width, prefix, suffix in builders:
-        _register(namespace, kind, _EnumBuilder(module[name], width, prefix, suffix))
+        builder = module[f"_{kind.lower()}"] = _EnumBuilder(module[name], width, prefix, suffix)
+        builder.__name__ = f"_{kind.lower()}"
+        _register(namespace, kind, builder)
+    reexport(module, f"all {ENUMS_ROW}")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from .._mlir_libs._mlir.ods import entry_arguments as _entry_arguments
 from .._mlir_libs._mlir.ods import entry_block as _entry_block
+from .._reexports import reexport as _reexport
 from ..ir import *
 from ..ir import AffineMap, AffineMapAttr, IndexType, InsertionPoint, IntegerSetAttr, Value
 from . import _affine_ops_gen as _gen
@@ -26,7 +27,9 @@ if TYPE_CHECKING:
         Type,
     )
     from ._building import IndexLike, ValuesLike
-else:
+
+MYPY = False
+if not MYPY:
     from ._affine_ops_gen import *
 
 
@@ -70,6 +73,7 @@ class AffineForOp(_gen.AffineForOp):
         stride = 1 if step is None else as_index(step, "affine.for: step")
         if isinstance(stride, Value):
             raise TypeError("affine.for: step must be an int, not a value")
+        # The verifier accepts such a loop, which never ends and whose text does not parse.
         if stride <= 0:
             raise ValueError(f"affine.for: step must be positive, not {stride}")
         carried = as_values(iter_args)
@@ -149,5 +153,7 @@ class AffineIfOp(_gen.AffineIfOp):
         return optional_block(self.elseRegion)
 
 
-if TYPE_CHECKING:
-    from ._affine_ops_gen import *  # type: ignore[assignment]
+if False:  # Only mypy reads this.
+    from ._affine_ops_gen import *
+
+_reexport(globals())

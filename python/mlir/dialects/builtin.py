@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from .._reexports import reexport as _reexport
 from ..extras.meta import region_op
 from ..ir import *
 from . import _builtin_ops_gen as _gen
@@ -14,7 +15,9 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
 
     from ..ir import Attribute, Block, InsertionPoint, Location, StringAttr
-else:
+
+MYPY = False
+if not MYPY:
     from ._builtin_ops_gen import *
 
 
@@ -49,5 +52,7 @@ def module(
     return op
 
 
-if TYPE_CHECKING:
-    from ._builtin_ops_gen import *  # type: ignore[assignment]
+if False:  # Only mypy reads this.
+    from ._builtin_ops_gen import *
+
+_reexport(globals())

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from .._reexports import reexport as _reexport
 from ..ir import *
 from ..ir import (
     FlatSymbolRefAttr,
     FunctionType,
     InsertionPoint,
     Operation,
-    OpView,
     Type,
     TypeAttr,
 )
@@ -33,7 +33,10 @@ if TYPE_CHECKING:
         func_op: FuncOp
 
         def __call__(self, *arguments: ValueLike) -> Any: ...
-else:
+
+
+MYPY = False
+if not MYPY:
     from ._func_ops_gen import *
 
 
@@ -114,7 +117,7 @@ func = FuncOp.from_py_func
 class CallOp(_gen.CallOp):
     """A call: `CallOp(function, arguments)` or `CallOp(result_types, name, arguments)`."""
 
-    @_cext.ods.shortcut("func.call")
+    @_cext.builders.func_call
     def __init__(
         self,
         calleeOrResults: FuncOp | Operation | Sequence[Type],
@@ -123,27 +126,10 @@ class CallOp(_gen.CallOp):
         *,
         loc: Location | None = None,
         ip: InsertionPoint | None = None,
-    ) -> None:
-        by_name = isinstance(argumentsOrCallee, (str, FlatSymbolRefAttr))
-        if isinstance(calleeOrResults, (OpView, Operation)):
-            callee = calleeOrResults.opview
-            if not isinstance(callee, _gen.FuncOp):
-                raise ValueError(f"func.CallOp: cannot call a {callee.operation.name}")
-            if by_name or arguments is not None:
-                raise ValueError("func.CallOp: a function is followed only by a list of arguments")
-            results: Any = FunctionType(callee.function_type.value).results
-            symbol: Any = callee.sym_name.value
-            operands: Any = argumentsOrCallee
-        elif by_name:
-            results, symbol = calleeOrResults, argumentsOrCallee
-            operands = () if arguments is None else arguments
-        else:
-            raise ValueError(
-                "func.CallOp: result types are followed by the callee's name, a str or a "
-                f"FlatSymbolRefAttr, not {argumentsOrCallee!r}"
-            )
-        super().__init__(results, symbol, operands, loc=loc, ip=ip)
+    ) -> None: ...
 
 
-if TYPE_CHECKING:
-    from ._func_ops_gen import *  # type: ignore[assignment]
+if False:  # Only mypy reads this.
+    from ._func_ops_gen import *
+
+_reexport(globals())

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from .._mlir_libs._mlirDialectsIRDL import load_dialects as load_dialects
-from ..ir import Attribute, OpView, register_attribute_builder
+from .._reexports import reexport as _reexport
+from ..ir import Attribute, register_attribute_builder
 from . import _irdl_ops_gen as _gen
+from ._building import OpMixin
 from ._irdl_enum_gen import *
 from ._irdl_enum_gen import Variadicity
 from ._irdl_ops_gen import _Dialect
@@ -15,11 +17,13 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
 
     from ..ir import Block, Context, InsertionPoint, Location
-else:
+
+MYPY = False
+if not MYPY:
     from ._irdl_ops_gen import *
 
 
-class _Definition(OpView):
+class _Definition(OpMixin):
     """Precedes a generated op that has a name and one block among a class's bases."""
 
     def __init__(
@@ -65,7 +69,7 @@ attribute = AttributeOp
 
 
 @register_attribute_builder("VariadicityArrayAttr")
-def _variadicity_array(items: Iterable[Variadicity | str], context: Context) -> Attribute:
+def _variadicity_array_attr(items: Iterable[Variadicity | str], context: Context) -> Attribute:
     names = [str(item) for item in items]
     for name in names:
         if name not in Variadicity.__members__:
@@ -73,5 +77,7 @@ def _variadicity_array(items: Iterable[Variadicity | str], context: Context) -> 
     return Attribute.parse(f"#irdl<variadicity_array[{', '.join(names)}]>", context)
 
 
-if TYPE_CHECKING:
-    from ._irdl_ops_gen import *  # type: ignore[assignment]
+if False:  # Only mypy reads this.
+    from ._irdl_ops_gen import *
+
+_reexport(globals())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from .._mlir_libs._mlirDialectsLLVM import *
+from .._reexports import reexport as _reexport
 from ..ir import Attribute
 from ..ir import Value as Value
 from . import _llvm_ops_gen as _gen
@@ -12,7 +13,9 @@ from ._llvm_ops_gen import _Dialect as _Dialect
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..ir import InsertionPoint, Location, OpResult
-else:
+
+MYPY = False
+if not MYPY:
     from ._llvm_ops_gen import *
 
 
@@ -25,5 +28,7 @@ def mlir_constant(
     return _gen.ConstantOp(value.type, value, loc=loc, ip=ip).result
 
 
-if TYPE_CHECKING:
-    from ._llvm_ops_gen import *  # type: ignore[assignment]
+if False:  # Only mypy reads this.
+    from ._llvm_ops_gen import *
+
+_reexport(globals())

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from .._reexports import reexport as _reexport
 from ..ir import IndexType as IndexType
 from ..ir import (
     IntegerAttr,
     MemRefType,
     Operation,
-    OpResult,
     OpView,
     ShapedType,
     StridedLayoutAttr,
@@ -25,9 +25,11 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
 
-    from ..ir import InsertionPoint, Location
+    from ..ir import InsertionPoint, Location, OpResult
     from ._building import IndicesLike, ValueLike
-else:
+
+MYPY = False
+if not MYPY:
     from ._memref_ops_gen import *
 
 _generated_subview = _gen.subview
@@ -35,21 +37,21 @@ _generated_subview = _gen.subview
 
 def _fold(index: int | Value) -> int | Value:
     """The number behind the result of an `arith.constant`; anything else as it is."""
-    if isinstance(index, OpResult) and index.owner.operation.name == "arith.constant":
-        value = index.owner.attributes["value"]
+    # What a user's caster has wrapped is a Value, but no longer an OpResult.
+    owner = index.owner if isinstance(index, Value) else None
+    if isinstance(owner, (OpView, Operation)) and owner.operation.name == "arith.constant":
+        value = owner.attributes["value"]
         if isinstance(value, IntegerAttr):
             return value.value
     return index
 
 
-def _is_constant_int_like(index: object) -> bool:
-    return isinstance(index, Value) and isinstance(_fold(index), int)
+def _is_constant_int_like(i: object) -> bool:
+    return isinstance(i, Value) and isinstance(_fold(i), int)
 
 
-def _is_static_int_like(index: object) -> bool:
-    if isinstance(index, int):
-        return not ShapedType.is_dynamic_size(index)
-    return _is_constant_int_like(index)
+def _is_static_int_like(i: object) -> bool:
+    return not ShapedType.is_dynamic_size(i) if isinstance(i, int) else _is_constant_int_like(i)
 
 
 def _needs_result_type(cause: str) -> ValueError:
@@ -75,17 +77,9 @@ def _fold_offsets(offsets: IndicesLike) -> list[int | Value]:
     ]
 
 
-def _check_rank(source: MemRefType, **lists: Sequence[object]) -> None:
-    for name, entries in lists.items():
-        if len(entries) != source.rank:
-            raise ValueError(
-                f"memref.subview: {source} needs {source.rank} {name}, not {len(entries)}"
-            )
-
-
 def _is_row_major(sizes: Sequence[int], strides: Sequence[int]) -> bool:
     expected = 1
-    for size, stride in zip(reversed(sizes), reversed(strides), strict=True):
+    for size, stride in zip(reversed(sizes), reversed(strides), strict=False):
         if stride != expected:
             return False
         expected *= size
@@ -103,16 +97,17 @@ def _infer_memref_subview_result_type(
     starts = _fold_offsets(offsets)
     sizes = _static(static_sizes, "sizes")
     steps = _static(static_strides, "strides")
-    _check_rank(source, offsets=starts, sizes=sizes, strides=steps)
 
     dynamic = ShapedType.get_dynamic_stride_or_offset()
     source_strides, offset = source.get_strides_and_offset()
     if dynamic in source_strides:
         raise _needs_result_type(f"{source} has a dynamic stride")
-    for start, stride in zip(starts, source_strides, strict=True):
-        if offset != dynamic and stride != 0:
-            offset = dynamic if isinstance(start, Value) else offset + start * stride
-    strides = [stride * step for stride, step in zip(source_strides, steps, strict=True)]
+    # Lists of the wrong length are for the verifier to report.
+    for start, stride in zip(starts, source_strides, strict=False):
+        if offset == dynamic or stride == 0:
+            continue
+        offset = offset + start * stride if isinstance(start, int) and start != dynamic else dynamic
+    strides = [stride * step for stride, step in zip(source_strides, steps, strict=False)]
 
     layout = None
     if offset != 0 or not _is_row_major(sizes, strides):
@@ -146,7 +141,6 @@ def subview(
     dynamic_offsets, static_offsets = split_indices(offsets, "memref.subview: offsets")
     dynamic_sizes, static_sizes = split_indices(sizes, "memref.subview: sizes")
     dynamic_strides, static_strides = split_indices(strides, "memref.subview: strides")
-    _check_rank(source_type, offsets=static_offsets, sizes=static_sizes, strides=static_strides)
     return _generated_subview(
         result_type,
         viewed,
@@ -161,5 +155,7 @@ def subview(
     )
 
 
-if TYPE_CHECKING:
-    from ._memref_ops_gen import *  # type: ignore[assignment]
+if False:  # Only mypy reads this.
+    from ._memref_ops_gen import *
+
+_reexport(globals())

@@ -1,5 +1,6 @@
 """The `ml_program` dialect, with functions that work like `func.FuncOp`."""
 
+from .._reexports import reexport as _reexport
 from ..ir import *
 from . import _ml_program_ops_gen as _gen
 from ._function import ARGUMENT_ATTRIBUTE_NAME as ARGUMENT_ATTRIBUTE_NAME
@@ -8,8 +9,8 @@ from ._function import FunctionLike
 from ._ml_program_ops_gen import _Dialect
 from ._ods_common import _cext
 
-TYPE_CHECKING = False
-if not TYPE_CHECKING:
+MYPY = False
+if not MYPY:
     from ._ml_program_ops_gen import *
 
 
@@ -18,5 +19,7 @@ class FuncOp(FunctionLike, _gen.FuncOp):  # type: ignore[misc]
     """A function, built from its name and type."""
 
 
-if TYPE_CHECKING:
-    from ._ml_program_ops_gen import *  # type: ignore[assignment]
+if False:  # Only mypy reads this.
+    from ._ml_program_ops_gen import *
+
+_reexport(globals())

@@ -12,6 +12,7 @@ from .._mlir_libs._mlirDialectsPDL import (
     TypeType,
     ValueType,
 )
+from .._reexports import reexport as _reexport
 from ..extras.meta import region_op
 from ..ir import *
 from ..ir import ArrayAttr, TypeAttr
@@ -34,7 +35,9 @@ if TYPE_CHECKING:
         Type,
     )
     from ._building import ValueLike, ValuesLike
-else:
+
+MYPY = False
+if not MYPY:
     from ._pdl_ops_gen import *
 
 OperationTypeT = NewType("OperationTypeT", OperationType)
@@ -185,9 +188,8 @@ class RewriteOp(_gen.RewriteOp):
         super().__init__(as_values(args), root=root, name=name, loc=loc, ip=ip)
 
     def add_body(self) -> Block:
-        if len(self.bodyRegion.blocks):
-            raise IndexError("add_body: this pdl.rewrite already has a body")
-        return self.bodyRegion.blocks.append()
+        self.bodyRegion.blocks.append()
+        return self.body
 
     @property
     def body(self) -> Block:
@@ -232,5 +234,7 @@ class TypesOp(_gen.TypesOp):
 pattern = region_op(_gen.PatternOp)
 rewrite = region_op(RewriteOp)
 
-if TYPE_CHECKING:
-    from ._pdl_ops_gen import *  # type: ignore[assignment]
+if False:  # Only mypy reads this.
+    from ._pdl_ops_gen import *
+
+_reexport(globals())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from .._mlir_libs._mlir.ods import entry_arguments as _entry_arguments
 from .._mlir_libs._mlir.ods import entry_block as _entry_block
+from .._reexports import reexport as _reexport
 from ..ir import *
 from ..ir import Attribute, IndexType, InsertionPoint, Value
 from . import _scf_ops_gen as _gen
@@ -38,7 +39,9 @@ if TYPE_CHECKING:
         Type,
     )
     from ._building import IndexLike, IndicesLike, ValueLike, ValuesLike
-else:
+
+MYPY = False
+if not MYPY:
     from ._scf_ops_gen import *
 
 
@@ -46,7 +49,7 @@ else:
 class ForOp(_gen.ForOp):
     """A counted loop that carries `iter_args` from one iteration to the next."""
 
-    @_cext.ods.shortcut("scf.for")
+    @_cext.builders.scf_for
     def __init__(
         self,
         lower_bound: ValueLike,
@@ -56,11 +59,7 @@ class ForOp(_gen.ForOp):
         *,
         loc: Location | None = None,
         ip: InsertionPoint | None = None,
-    ) -> None:
-        carried = as_values(iter_args)
-        types = [value.type for value in carried]
-        super().__init__(types, lower_bound, upper_bound, step, carried, loc=loc, ip=ip)
-        self.region.blocks.append(self.lowerBound.type, *types)
+    ) -> None: ...
 
     @property
     def body(self) -> Block:
@@ -123,6 +122,10 @@ class InParallelOp(_gen.InParallelOp):
     @property
     def block(self) -> Block:
         return _entry_block(self)
+
+
+def _dispatch_index_op_fold_results(ofrs: IndicesLike) -> tuple[list[Value], list[int]]:
+    return split_indices(ofrs, "the bounds")
 
 
 @_cext.register_operation(_Dialect, replace=True)
@@ -287,5 +290,7 @@ def index_switch(
     return get_op_result_or_op_results(op)
 
 
-if TYPE_CHECKING:
-    from ._scf_ops_gen import *  # type: ignore[assignment]
+if False:  # Only mypy reads this.
+    from ._scf_ops_gen import *
+
+_reexport(globals())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from .._mlir_libs._mlirDialectsSMT import *
 from .._mlir_libs._mlirDialectsSMT import BitVectorType, BoolType
+from .._reexports import reexport as _reexport
 from ..extras.meta import region_op
 from . import _smt_ops_gen as _gen
 from ._building import as_values
@@ -16,7 +17,9 @@ if TYPE_CHECKING:
 
     from ..ir import InsertionPoint, Location, Type
     from ._building import ValuesLike
-else:
+
+MYPY = False
+if not MYPY:
     from ._smt_ops_gen import *
 
 
@@ -40,5 +43,7 @@ def _solver(
 
 solver = region_op(_solver, terminator=_gen.YieldOp)
 
-if TYPE_CHECKING:
+if False:  # Only mypy reads this.
     from ._smt_ops_gen import *
+
+_reexport(globals())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from .._reexports import reexport as _reexport
 from ..extras.meta import region_op
 from ..ir import *
 from ..ir import RankedTensorType
@@ -16,7 +17,9 @@ if TYPE_CHECKING:
 
     from ..ir import Attribute, InsertionPoint, Location, OpResult, Type
     from ._building import IndicesLike, ValueLike
-else:
+
+MYPY = False
+if not MYPY:
     from ._tensor_ops_gen import *
 
 
@@ -63,5 +66,7 @@ def _generate(result: Type, dynamic_extents: Sequence[ValueLike]) -> _gen.Genera
 
 generate = region_op(_generate, terminator=_yield_element)
 
-if TYPE_CHECKING:
-    from ._tensor_ops_gen import *  # type: ignore[assignment]
+if False:  # Only mypy reads this.
+    from ._tensor_ops_gen import *
+
+_reexport(globals())

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+from .._reexports import reexport as _reexport
 from ..dialects._ods_common import get_op_result_or_op_results
 from ..ir import InsertionPoint, Operation, OpView, Region, Type
 
@@ -11,17 +12,22 @@ _Body = Callable[..., Any]
 _Terminator = Callable[[list[Any]], object]
 
 
-def _annotated_types(body: _Body) -> list[Type]:
+def _annotations(body: _Body) -> dict[str, object]:
     import inspect  # Slow to import, and dialect modules import this one.
 
-    parameters = inspect.signature(body).parameters.values()
-    for parameter in parameters:
-        if not isinstance(parameter.annotation, Type):
+    return {name: each.annotation for name, each in inspect.signature(body).parameters.items()}
+
+
+def _annotated_types(body: _Body) -> list[Type]:
+    types = []
+    for name, annotation in _annotations(body).items():
+        if not isinstance(annotation, Type):
             raise ValueError(
-                f"parameter '{parameter.name}' of {body!r} becomes a block argument, "
+                f"parameter '{name}' of {body!r} becomes a block argument, "
                 "so it must be annotated with an MLIR type"
             )
-    return [parameter.annotation for parameter in parameters]
+        types.append(annotation)
+    return types
 
 
 def _as_list(returned: Any) -> list[Any]:
@@ -56,12 +62,16 @@ def op_region_builder(
 
 
 def region_op(
-    op_constructor: Callable[..., Operation | OpView], terminator: _Terminator | None = None
+    op_constructor: Callable[..., Operation | OpView],
+    terminator: _Terminator | None = None,
+    *,
+    argument_types: Callable[[Operation | OpView], list[Type]] | None = None,
 ) -> Callable[..., Any]:
     """Turns the constructor of an op with a region into a decorator.
 
     `@decorator(*args)` builds the op from `args` and fills its first region as `op_region_builder`
     does; a bare `@decorator` builds it from no arguments. If filling fails, the op is erased.
+    `argument_types(op)` gives the block's arguments for a function that names no MLIR type.
     """
 
     def build(*args: Any, **kwargs: Any) -> Callable[[_Body], Any]:
@@ -69,6 +79,10 @@ def region_op(
 
         def fill_or_erase(body: _Body) -> Any:
             try:
+                if argument_types and not any(
+                    isinstance(annotation, Type) for annotation in _annotations(body).values()
+                ):
+                    op.regions[0].blocks.append(*argument_types(op))
                 return op_region_builder(op, op.regions[0], terminator)(body)
             except BaseException:
                 op.erase()
@@ -83,3 +97,6 @@ def region_op(
         return build(*args, **kwargs)
 
     return decorator
+
+
+_reexport(globals())

@@ -6,9 +6,10 @@ RankedTensorType(tensor<2x3xf32>)
 """
 
 import builtins
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 # Programs reach these classes through this module too, as in `T.RankedTensorType`.
+from .._reexports import reexport as _reexport
 from ..ir import (
     Attribute,
     BF16Type,
@@ -200,6 +201,14 @@ def _split_shape(
     raise ValueError(f"{call}: give the element type once, after the sizes or as element_type")
 
 
+def _shaped(
+    *shape: int | Type, element_type: Type | None = None, type_constructor: Callable[..., Type]
+) -> Type:
+    """`type_constructor(sizes, element)`, or `type_constructor(element)` if there is no size."""
+    sizes, element = _split_shape("shaped", shape, element_type)
+    return type_constructor(sizes, element) if sizes else type_constructor(element)
+
+
 def vector(
     *shape: int | Type,
     element_type: Type | None = None,
@@ -241,3 +250,6 @@ def memref(
     if layout is not None:
         raise ValueError("memref: an unranked memref cannot have a layout")
     return UnrankedMemRefType.get(element, memory_space)
+
+
+_reexport(globals())

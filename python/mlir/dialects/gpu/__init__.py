@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ..._mlir_libs._mlirDialectsGPU import AsyncTokenType as AsyncTokenType
 from ..._mlir_libs._mlirDialectsGPU import ObjectAttr as ObjectAttr
+from ..._reexports import reexport as _reexport
 from ...extras.meta import region_op
 from ...ir import ArrayAttr as ArrayAttr
 from ...ir import Attribute as Attribute
@@ -21,7 +22,7 @@ from ...ir import (
 from ...ir import DictAttr as DictAttr
 from ...ir import Type as Type
 from .. import _gpu_ops_gen as _gen
-from .._building import Transaction, as_indices, as_values
+from .._building import Transaction, as_index, as_indices, as_values
 from .._gpu_enum_gen import *
 from .._gpu_ops_gen import _Dialect
 from .._ods_common import _cext, get_default_loc_context
@@ -36,7 +37,9 @@ if TYPE_CHECKING:
     from .._building import IndicesLike, ValueLike, ValuesLike
 
     _Dictionaries: TypeAlias = ArrayAttr | Sequence[dict[str, Attribute]]
-else:
+
+MYPY = False
+if not MYPY:
     from .._gpu_ops_gen import *
 
 
@@ -73,7 +76,7 @@ class GPUFuncOp(_gen.GPUFuncOp):
             raise ValueError(f"gpu.func: sym_name must be a str or a StringAttr, not {sym_name!r}")
         if not isinstance(function_type, TypeAttr):
             function_type = TypeAttr.get(function_type)
-        context = FunctionType(function_type.value).context
+        context = function_type.context
         super().__init__(
             function_type,
             arg_attrs=arg_attrs,
@@ -133,16 +136,23 @@ def _known_size(name: str, size: object, context: Context) -> DenseI32ArrayAttr 
     )
 
 
+def _convert_literal_to_constant(value: int | ValueLike) -> ValueLike:
+    index = as_index(value, "a launch size")
+    return value if isinstance(index, Value) else _ConstantOp.create_index(index).result  # type: ignore[return-value]
+
+
 def _launch_sizes(
     grid_size: IndicesLike,
     block_size: IndicesLike,
     transaction: Transaction,
     loc: Location | None,
     ip: InsertionPoint | None,
+    cluster_size: IndicesLike | None = None,
 ) -> list[Value]:
-    """The six size operands of a launch, with a new constant for each int."""
+    """Three operands for each size of a launch, with a new constant for each int."""
     sizes: list[int | Value] = []
-    for name, given in ("grid_size", grid_size), ("block_size", block_size):
+    cluster = {} if cluster_size is None else {"cluster_size": cluster_size}
+    for name, given in {"grid_size": grid_size, "block_size": block_size, **cluster}.items():
         xyz = as_indices(given, f"gpu launch: {name}")
         if len(xyz) != 3:
             raise ValueError(f"gpu launch: {name} needs x, y and z, not {len(xyz)} sizes")
@@ -173,19 +183,26 @@ class LaunchFuncOp(_gen.LaunchFuncOp):
         async_dependencies: ValuesLike | None = None,
         dynamic_shared_memory_size: ValueLike | None = None,
         async_object: ValueLike | None = None,
+        cluster_size: IndicesLike | None = None,
         *,
         loc: Location | None = None,
         ip: InsertionPoint | None = None,
     ) -> None:
         dependencies = as_values(async_dependencies)
         with Transaction() as transaction:
-            gx, gy, gz, bx, by, bz = _launch_sizes(grid_size, block_size, transaction, loc, ip)
+            gx, gy, gz, bx, by, bz, *cluster = _launch_sizes(
+                grid_size, block_size, transaction, loc, ip, cluster_size
+            )
+            cx, cy, cz = cluster or (None, None, None)
             super().__init__(
                 _token_type(dependencies),
                 dependencies,
                 kernel,
                 *(gx, gy, gz, bx, by, bz),
                 as_values(kernel_operands),
+                clusterSizeX=cx,
+                clusterSizeY=cy,
+                clusterSizeZ=cz,
                 dynamicSharedMemorySize=dynamic_shared_memory_size,
                 asyncObject=async_object,
                 loc=loc,
@@ -201,6 +218,7 @@ def launch_func(
     async_dependencies: ValuesLike | None = None,
     dynamic_shared_memory_size: ValueLike | None = None,
     async_object: ValueLike | None = None,
+    cluster_size: IndicesLike | None = None,
     *,
     loc: Location | None = None,
     ip: InsertionPoint | None = None,
@@ -214,6 +232,7 @@ def launch_func(
         async_dependencies,
         dynamic_shared_memory_size,
         async_object,
+        cluster_size,
         loc=loc,
         ip=ip,
     )
@@ -286,14 +305,19 @@ def wait(
     return _gen.WaitOp(token, as_values(async_dependencies), loc=loc, ip=ip).result
 
 
+_printf = _gen.printf
+
+
 def printf(
     format: str | StringAttr,
     *args: ValueLike,
     loc: Location | None = None,
     ip: InsertionPoint | None = None,
 ) -> _gen.PrintfOp:
-    return _gen.PrintfOp(format, args, loc=loc, ip=ip)
+    return _printf(format, args, loc=loc, ip=ip)
 
 
-if TYPE_CHECKING:
-    from .._gpu_ops_gen import *  # type: ignore[assignment]
+if False:  # Only mypy reads this.
+    from .._gpu_ops_gen import *
+
+_reexport(globals())

@@ -3,41 +3,33 @@
 from __future__ import annotations
 
 from ..._mlir_libs._mlirDialectsLinalg import *
+from ..._reexports import reexport as _reexport
 from ...extras.meta import region_op as region_op
 from .._linalg_ops_gen import _Dialect as _Dialect
 
-# A type checker keeps the first binding of a name, where Python keeps the last.
+# mypy keeps the first binding of a name, where Python and pyright keep the last.
 # isort: off
-TYPE_CHECKING = False
-if TYPE_CHECKING:
+MYPY = TYPE_CHECKING = False
+if MYPY:
     from ._builders import *
     from .opdsl.ops.core_named_ops import *
-    from .opdsl.lang import *
-    from .opdsl.lang.expressions import BinaryFn as BinaryFn, TernaryFn as TernaryFn
-    from .opdsl.lang.expressions import TypeFn as TypeFn, UnaryFn as UnaryFn, index as index
     from .._linalg_enum_gen import *  # type: ignore[assignment]
     from .._linalg_ops_gen import *  # type: ignore[assignment]
 else:
     from ...ir import *
     from .._linalg_ops_gen import *
     from .._linalg_enum_gen import *
-    from .opdsl.ops.core_named_ops import *
+    from .._linalg_enum_gen import _iteratortypeenum as _iteratortypeenum
+
+    if TYPE_CHECKING:
+        from .opdsl.ops.core_named_ops import *
+    else:
+        # These names are OpDSL's.
+        del BinaryFn, TernaryFn, TypeFn, UnaryFn, index  # noqa: F821
+    from ._named_ops import *
     from ._builders import *
+    from ._builders import _create_matmul_like_op as _create_matmul_like_op
+    from ._builders import _IteratorTypeArrayAttr as _IteratorTypeArrayAttr
+del MYPY, TYPE_CHECKING
 
-    # These names are OpDSL's.
-    del BinaryFn, TernaryFn, TypeFn, UnaryFn, index
-
-    def __getattr__(name: str) -> object:
-        if name == "__all__":
-            return [each for each in __dir__() if not each.startswith("_")]
-        if not name.startswith("_") and name in _opdsl():
-            return globals().setdefault(name, _opdsl()[name])
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
-    def __dir__() -> list[str]:
-        return sorted({*(name for name in _opdsl() if not name.startswith("_")), *globals()})
-
-    def _opdsl() -> dict[str, object]:
-        from .opdsl import lang
-
-        return {**vars(lang), "T1": lang.TV.T1, "T2": lang.TV.T2, "Batch": lang.S.Batch}
+_reexport(globals())

@@ -44,8 +44,8 @@ __all__ = [
 
 
 @ir.register_attribute_builder("IteratorTypeArrayAttr", replace=True)
-def _iterator_types(kinds: _Iterators, context: ir.Context | None) -> ir.ArrayAttr:
-    names = [str(kind).removeprefix("#linalg.iterator_type<").removesuffix(">") for kind in kinds]
+def _IteratorTypeArrayAttr(x: _Iterators, context: ir.Context | None) -> ir.ArrayAttr:
+    names = [str(kind).removeprefix("#linalg.iterator_type<").removesuffix(">") for kind in x]
     if unknown := [name for name in names if name not in IteratorType.__members__]:
         raise ValueError(f"an iterator type is 'parallel' or 'reduction', got {unknown[0]!r}")
     text = ", ".join(f"#linalg.iterator_type<{name}>" for name in names)
@@ -86,7 +86,7 @@ class GenericOp_(_gen.GenericOp):
             loc=loc,
             ip=ip,
         )
-        types = [_structured.element_type(operand) for operand in ins + outs]
+        types = _element_types(self)
         self.regions[0].blocks.append(*types, arg_locs=[self.location] * len(types))
 
 
@@ -122,8 +122,14 @@ class ElementwiseOp_(_gen.ElementwiseOp):
 ElementwiseOp = ElementwiseOp_
 
 
+def _element_types(op: ir.Operation | ir.OpView) -> list[ir.Type]:
+    return [_structured.element_type(operand) for operand in op.operands]
+
+
 def _with_body(op_class: type[ir.OpView], *arguments: Any, **options: Any) -> _BodyDecorator:
-    decorator: _BodyDecorator = region_op(op_class, terminator=_gen.YieldOp)(*arguments, **options)
+    elements = None if op_class is GenericOp_ else _element_types
+    build = region_op(op_class, terminator=_gen.YieldOp, argument_types=elements)
+    decorator: _BodyDecorator = build(*arguments, **options)
     return decorator
 
 
@@ -141,7 +147,7 @@ def generic(
 def map(
     result: Sequence[ir.Type], inputs: ValuesLike, init: ValueLike, **options: Any
 ) -> _BodyDecorator:
-    """Decorates a function of one element of each input and of `init`, annotated with types."""
+    """Decorates a function of one element of each input and of `init`."""
     return _with_body(_gen.MapOp, result, as_values(inputs), init, **options)
 
 
@@ -152,9 +158,24 @@ def reduce(
     dimensions: _Integers,
     **options: Any,
 ) -> _BodyDecorator:
-    """Decorates a function of the inputs' elements and the accumulators, annotated with types."""
+    """Decorates a function of the inputs' elements and the accumulators."""
     return _with_body(
         _gen.ReduceOp, result, as_values(inputs), as_values(inits), dimensions, **options
+    )
+
+
+def _create_matmul_like_op(
+    op_type: type[ir.OpView],
+    *ins: ValuesLike,
+    outs: ValuesLike,
+    indexing_maps: _Maps | None = None,
+    cast: Cast | None = None,
+    emit_generic: bool = False,
+    **placement: Any,
+) -> ir.OpView:
+    maps = _plain_maps(indexing_maps)
+    return _structured.build_named(
+        op_type, ins, outs, emit_generic, indexing_maps=maps, cast=cast, **placement
     )
 
 
@@ -172,13 +193,13 @@ class _Contraction(_structured.NamedOp):
         ip: ir.InsertionPoint | None = None,
     ) -> Any:
         """Returns the result on tensors, and the op on memrefs."""
-        op = _structured.build_named(
+        op = _create_matmul_like_op(
             self.op_class,
-            ins,
-            outs,
-            emit_generic,
-            indexing_maps=_plain_maps(indexing_maps),
+            *ins,
+            outs=outs,
+            indexing_maps=indexing_maps,
             cast=cast,
+            emit_generic=emit_generic,
             loc=loc,
             ip=ip,
         )

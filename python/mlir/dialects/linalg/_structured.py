@@ -13,12 +13,14 @@ from .._linalg_enum_gen import TypeFn
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
-    from typing import Any, TypeAlias
+    from typing import Any, Protocol, TypeAlias
 
     from .._building import ValuesLike
-    from .opdsl.lang.expressions import TypeFnType
 
-    Cast: TypeAlias = TypeFnType | TypeFn | ir.Attribute
+    class _OpDslFunction(Protocol):
+        fn_name: str
+
+    Cast: TypeAlias = _OpDslFunction | TypeFn | ir.Attribute
 
 
 def inputs_of(ins: Iterable[ValuesLike]) -> list[ir.Value]:
@@ -60,7 +62,10 @@ def result_types(outputs: Iterable[ir.Value]) -> list[ir.Type]:
 
 
 def check_or_erase(op: ir.OpView, operand_names: list[str] | None = None, call: str = "") -> None:
-    """Checks a new generic whose operands have names, or completes and checks a new named op."""
+    """Checks a new generic whose operands have names, or completes and checks a new named op.
+
+    What the verifier would report is left to it.
+    """
     try:
         problem = (
             _native._check(op, operand_names) if operand_names else _native._complete_named(op)
@@ -110,18 +115,17 @@ def build_named(
     outputs = [sole_output(op_class, outs)]
     for name in ("strides", "dilations"):
         if (steps := options.get(name)) is not None and not isinstance(steps, ir.Attribute):
-            options[name] = _steps_attribute(
-                f"{op_class.OPERATION_NAME}: {name}", steps, outputs[0]
-            )
+            options[name] = steps_attribute(f"{op_class.OPERATION_NAME}: {name}", steps, outputs[0])
     op: ir.OpView = op_class(result_types(outputs), inputs_of(ins), outputs, **options)
     check_or_erase(op)
     return generalize(op) if emit_generic else op
 
 
-def _steps_attribute(what: str, steps: Iterable[int], output: ir.Value) -> ir.Attribute:
+def steps_attribute(what: str, steps: Iterable[int], output: ir.Value) -> ir.Attribute:
     numbers = [operator.index(step) for step in steps] if hasattr(steps, "__iter__") else []
-    if not numbers or not all(0 < number < 2**63 for number in numbers):
-        raise ValueError(f"{what} must be a list of positive 64-bit integers, not {steps!r}")
+    # The verifier misses some of the reads before an operand's start that a negative one makes.
+    if not numbers or not all(0 <= number < 2**63 for number in numbers):
+        raise ValueError(f"{what} must be a list of non-negative 64-bit integers, not {steps!r}")
     i64 = ir.IntegerType.get_signless(64, output.context)
     elements = [ir.IntegerAttr.get(i64, number) for number in numbers]
     return ir.DenseElementsAttr.get(elements, context=output.context)

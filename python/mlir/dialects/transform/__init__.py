@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from typing import NewType, TypeAlias
 
 from ... import ir
 from ..._mlir_libs._mlirDialectsTransform import *
 from ..._mlir_libs._mlirDialectsTransform import AnyOpType as AnyOpType
+from ..._reexports import reexport as _reexport
 from .. import _transform_ops_gen as _gen
 from .._ods_common import get_default_loc_context, get_op_results_or_values
 from .._transform_enum_gen import *
@@ -29,26 +30,25 @@ from ._arguments import (
     type_of,
 )
 
-if not TYPE_CHECKING:  # See _building for why the generated names are imported twice.
+MYPY = False
+if not MYPY:  # See _building for why the generated names are imported twice.
     from ...ir import *
     from .._transform_ops_gen import *
 
 
-AnyOpTypeT: TypeAlias = AnyOpType
+AnyOpTypeT = NewType("AnyOpTypeT", AnyOpType)
 OptionValueTypes: TypeAlias = (
     "Sequence[OptionValueTypes] | ir.Attribute | Target | str | int | float"
 )
 
 
-def any_op_t() -> AnyOpType:
-    return AnyOpType.get()
+def any_op_t() -> AnyOpTypeT:
+    return AnyOpTypeT(AnyOpType.get())
 
 
-def _param_operand(position: int, context: ir.Context | None) -> ir.Attribute:
-    return ir.Attribute.parse(f"#transform.param_operand<index = {position:d}>", context)
-
-
-ir.register_attribute_builder("ParamOperandAttr", replace=True)(_param_operand)
+@ir.register_attribute_builder("ParamOperandAttr", replace=True)
+def _paramOperandAttr(x: int, context: ir.Context | None) -> ir.Attribute:
+    return ir.Attribute.parse(f"#transform.param_operand<index = {x:d}>", context)
 
 
 @replace_generated
@@ -117,7 +117,7 @@ class ApplyRegisteredPassOp(_gen.ApplyRegisteredPassOp):
         def convert(value: OptionValueTypes) -> ir.Attribute:
             if isinstance(value, TARGET_CLASSES):
                 parameters.append(value)
-                return _param_operand(len(parameters) - 1, context)
+                return _paramOperandAttr(len(parameters) - 1, context)
             if isinstance(value, Sequence) and not isinstance(value, str | ir.Attribute):
                 return ir.ArrayAttr.get([convert(element) for element in value], context)
             return plain_attribute(value, context)
@@ -190,6 +190,11 @@ class GetParentOp(_gen.GetParentOp):
             loc=loc,
             ip=ip,
         )
+
+
+@replace_generated
+class MergeHandlesOp(_gen.MergeHandlesOp):
+    """Joins the payloads of `handles` in one handle."""
 
 
 @replace_generated
@@ -298,5 +303,7 @@ sequence = function_for(SequenceOp, results_or_op)
 yield_ = function_for(YieldOp, the_op)
 
 
-if TYPE_CHECKING:
-    from .._transform_ops_gen import *  # type: ignore[assignment]
+if False:  # Only mypy reads this.
+    from .._transform_ops_gen import *
+
+_reexport(globals())

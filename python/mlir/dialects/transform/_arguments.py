@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, ParamSpec, TypeAlias, TypeVar
 
 from ... import ir
 from ..._mlir_libs._mlirDialectsTransform import AnyOpType
-from .._building import Transaction
+from .._building import OpMixin, Transaction
 from .._ods_common import (
     _cext,
     _dispatch_dynamic_index_list,
@@ -51,7 +51,7 @@ class BodyWithTarget:
         return self.body.arguments[1:]
 
 
-class TargetToAnyOp(ir.OpView):
+class TargetToAnyOp(OpMixin):
     """Precedes the generated class of an op that takes only a target and gives one handle."""
 
     def __init__(

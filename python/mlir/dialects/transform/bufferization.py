@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from ... import ir
 from ..._mlir_libs._mlirDialectsTransform import OperationType
+from ..._reexports import reexport as _reexport
 from .. import _bufferization_transform_ops_gen as _gen
 from .._bufferization_enum_gen import LayoutMapOption
 from .._bufferization_transform_ops_gen import _Dialect as _Dialect
 from ._arguments import Target, any_op, replace_generated, split_result_types, type_of
 
-if not TYPE_CHECKING:  # See _building for why the generated names are imported twice.
+MYPY = False
+if not MYPY:  # See _building for why the generated names are imported twice.
     from ...ir import *
     from .._bufferization_transform_ops_gen import *
 
@@ -72,5 +72,7 @@ class OneShotBufferizeOp(_gen.OneShotBufferizeOp):
         )
 
 
-if TYPE_CHECKING:
-    from .._bufferization_transform_ops_gen import *  # type: ignore[assignment]
+if False:  # Only mypy reads this.
+    from .._bufferization_transform_ops_gen import *
+
+_reexport(globals())

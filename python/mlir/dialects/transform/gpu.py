@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from ... import ir
+from ..._reexports import reexport as _reexport
 from .. import _gpu_transform_ops_gen as _gen
 from .._gpu_transform_ops_gen import _Dialect as _Dialect
 from ._arguments import (
@@ -18,7 +17,8 @@ from ._arguments import (
     type_of,
 )
 
-if not TYPE_CHECKING:  # See _building for why the generated names are imported twice.
+MYPY = False
+if not MYPY:  # See _building for why the generated names are imported twice.
     from ...ir import *
     from .._gpu_transform_ops_gen import *
 
@@ -75,5 +75,7 @@ class MapNestedForallToThreads(_gen.MapNestedForallToThreads):
         )
 
 
-if TYPE_CHECKING:
-    from .._gpu_transform_ops_gen import *  # type: ignore[assignment]
+if False:  # Only mypy reads this.
+    from .._gpu_transform_ops_gen import *
+
+_reexport(globals())

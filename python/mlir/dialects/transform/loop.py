@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from ... import ir
+from ..._reexports import reexport as _reexport
 from .. import _loop_transform_ops_gen as _gen
 from .._loop_transform_ops_gen import _Dialect as _Dialect
 from ._arguments import Integer, Target, replace_generated
 
-if not TYPE_CHECKING:  # See _building for why the generated names are imported twice.
+MYPY = False
+if not MYPY:  # See _building for why the generated names are imported twice.
     from ...ir import *
     from .._loop_transform_ops_gen import *
 
@@ -81,5 +81,12 @@ class LoopPipelineOp(_gen.LoopPipelineOp):
         )
 
 
-if TYPE_CHECKING:
-    from .._loop_transform_ops_gen import *  # type: ignore[assignment]
+@replace_generated
+class LoopUnrollOp(_gen.LoopUnrollOp):
+    """Repeats the body of a loop `factor` times."""
+
+
+if False:  # Only mypy reads this.
+    from .._loop_transform_ops_gen import *
+
+_reexport(globals())

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from ... import ir
+from ..._reexports import reexport as _reexport
 from .. import _transform_pdl_extension_ops_gen as _gen
 from .._transform_pdl_extension_ops_gen import _Dialect as _Dialect
 from ._arguments import BodyWithTarget, Target, add_body, replace_generated, type_of
 
-if not TYPE_CHECKING:  # See _building for why the generated names are imported twice.
+MYPY = False
+if not MYPY:  # See _building for why the generated names are imported twice.
     from ...ir import *
     from .._transform_pdl_extension_ops_gen import *
 
@@ -45,5 +45,7 @@ class WithPDLPatternsOp(BodyWithTarget, _gen.WithPDLPatternsOp):  # type: ignore
         add_body(self, [target if isinstance(target, ir.Type) else type_of(target)])
 
 
-if TYPE_CHECKING:
-    from .._transform_pdl_extension_ops_gen import *  # type: ignore[assignment]
+if False:  # Only mypy reads this.
+    from .._transform_pdl_extension_ops_gen import *
+
+_reexport(globals())

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from ... import ir
+from ..._reexports import reexport as _reexport
 from .. import _transform_smt_extension_ops_gen as _gen
 from .._ods_common import get_op_results_or_values
 from .._transform_smt_extension_ops_gen import _Dialect as _Dialect
 from ._arguments import Target, add_body, function_for, replace_generated, the_op
 
-if not TYPE_CHECKING:  # See _building for why the generated names are imported twice.
+MYPY = False
+if not MYPY:  # See _building for why the generated names are imported twice.
     from ...ir import *
     from .._transform_smt_extension_ops_gen import *
 
@@ -44,5 +45,7 @@ class ConstrainParamsOp(_gen.ConstrainParamsOp):
 constrain_params = function_for(ConstrainParamsOp, the_op)
 
 
-if TYPE_CHECKING:
-    from .._transform_smt_extension_ops_gen import *  # type: ignore[assignment]
+if False:  # Only mypy reads this.
+    from .._transform_smt_extension_ops_gen import *
+
+_reexport(globals())

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from ... import ir
+from ..._reexports import reexport as _reexport
 from .. import _structured_transform_ops_gen as _gen
 from .._ods_common import DynamicIndexList as DynamicIndexList
 from .._ods_common import IntOrAttrList as IntOrAttrList
@@ -36,7 +37,8 @@ from ._arguments import (
     type_of,
 )
 
-if not TYPE_CHECKING:  # See _building for why the generated names are imported twice.
+MYPY = False
+if not MYPY:  # See _building for why the generated names are imported twice.
     from ...ir import *
     from .._structured_transform_ops_gen import *
 
@@ -46,8 +48,6 @@ def _loop_types(
 ) -> tuple[list[ir.Type], Target]:
     """Reads `(target)`, `(type of every loop, target)` or `(loop types, target)`."""
     if isinstance(first, Sequence) and second is not None:
-        if len(first) != count:
-            raise ValueError(f"{builder.__name__}: got {len(first)} loop types for {count} loops")
         return list(first), second
     types, (target,) = split_result_types(builder, 1, first, second)
     return (types or [any_op(target)]) * count, target
@@ -455,5 +455,7 @@ def _integer_array(values: Integers, context: ir.Context) -> ir.Attribute:
     return ir.ArrayAttr.get([plain_attribute(value, context) for value in values], context)
 
 
-if TYPE_CHECKING:
-    from .._structured_transform_ops_gen import *  # type: ignore[assignment]
+if False:  # Only mypy reads this.
+    from .._structured_transform_ops_gen import *
+
+_reexport(globals())

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from ... import ir
+from ..._reexports import reexport as _reexport
 from .. import _tensor_transform_ops_gen as _gen
 from .._tensor_transform_ops_gen import _Dialect as _Dialect
 from ._arguments import Integer, Target, any_op, replace_generated, split_result_types
 
-if not TYPE_CHECKING:  # See _building for why the generated names are imported twice.
+MYPY = False
+if not MYPY:  # See _building for why the generated names are imported twice.
     from ...ir import *
     from .._tensor_transform_ops_gen import *
 
@@ -33,5 +33,7 @@ class MakeLoopIndependentOp(_gen.MakeLoopIndependentOp):
         super().__init__(types[0] if types else any_op(target), target, num_loops, loc=loc, ip=ip)
 
 
-if TYPE_CHECKING:
-    from .._tensor_transform_ops_gen import *  # type: ignore[assignment]
+if False:  # Only mypy reads this.
+    from .._tensor_transform_ops_gen import *
+
+_reexport(globals())

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 from ... import ir
+from ..._reexports import reexport as _reexport
 from .. import _transform_tune_extension_ops_gen as _gen
 from .._ods_common import get_default_loc_context
 from .._transform_tune_extension_ops_gen import _Dialect as _Dialect
@@ -19,7 +20,8 @@ from ._arguments import (
     the_op,
 )
 
-if not TYPE_CHECKING:  # See _building for why the generated names are imported twice.
+MYPY = False
+if not MYPY:  # See _building for why the generated names are imported twice.
     from ...ir import *
     from .._transform_tune_extension_ops_gen import *
 
@@ -90,5 +92,7 @@ alternatives = function_for(AlternativesOp, the_op)
 knob = function_for(KnobOp, the_op)
 
 
-if TYPE_CHECKING:
-    from .._transform_tune_extension_ops_gen import *  # type: ignore[assignment]
+if False:  # Only mypy reads this.
+    from .._transform_tune_extension_ops_gen import *
+
+_reexport(globals())

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from ... import ir
+from ..._reexports import reexport as _reexport
 from .. import _xegpu_transform_ops_gen as _gen
 from .._ods_common import MixedInt as MixedInt
 from .._ods_common import MixedValues as MixedValues
@@ -27,7 +26,8 @@ from ._arguments import (
     type_of,
 )
 
-if not TYPE_CHECKING:  # See _building for why the generated names are imported twice.
+MYPY = False
+if not MYPY:  # See _building for why the generated names are imported twice.
     from ...ir import *
     from .._xegpu_transform_ops_gen import *
 
@@ -164,5 +164,7 @@ set_gpu_launch_threads = function_for(SetGPULaunchThreadsOp, the_op)
 set_op_layout_attr = function_for(SetOpLayoutAttrOp, the_op)
 
 
-if TYPE_CHECKING:
-    from .._xegpu_transform_ops_gen import *  # type: ignore[assignment]
+if False:  # Only mypy reads this.
+    from .._xegpu_transform_ops_gen import *
+
+_reexport(globals())

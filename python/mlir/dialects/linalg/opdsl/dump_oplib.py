@@ -2,9 +2,11 @@
 
 import argparse
 import importlib
-import runpy
+from importlib.machinery import SourceFileLoader as _SourceFileLoader
+from types import ModuleType as _ModuleType
 
-from .lang import DefinedOpCallable, LinalgOpConfig, yaml_dump_all
+from .lang import *
+from .lang import LinalgOpConfig, LinalgOpDef, yaml_dump_all
 
 
 def create_arg_parser() -> argparse.ArgumentParser:
@@ -15,14 +17,21 @@ def create_arg_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def load_module_from_file(module_name: str, file_path: str) -> _ModuleType:
+    module = _ModuleType(module_name)
+    module.__file__ = file_path
+    _SourceFileLoader(module_name, file_path).exec_module(module)
+    return module
+
+
 def main(args: argparse.Namespace) -> None:
     namespaces = [vars(importlib.import_module(name, __package__)) for name in args.modules]
-    namespaces += [runpy.run_path(path) for path in args.file]
+    namespaces += [vars(load_module_from_file("_opdsl_library", path)) for path in args.file]
     configs = [
         config
         for namespace in namespaces
         for value in namespace.values()
-        if isinstance(value, DefinedOpCallable)
+        if isinstance(getattr(value, "op_def", None), LinalgOpDef)
         for config in LinalgOpConfig.from_linalg_op_def(value.op_def)
     ]
     if not configs:

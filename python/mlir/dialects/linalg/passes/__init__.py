@@ -1,1 +1,5 @@
-"""Importing this registers the linalg passes upstream. Here every pass is always registered."""
+"""The passes of the `linalg` dialect, which need no import to be registered."""
+
+from ...._reexports import reexport as _reexport
+
+_reexport(globals())

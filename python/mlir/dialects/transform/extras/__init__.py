@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Self, TypeAlias, TypeVar
 
 from .... import ir
+from ...._reexports import reexport as _reexport
 from ....extras.meta import region_op
 from ... import _transform_ops_gen as _gen
 from ... import transform
@@ -137,3 +138,5 @@ def insert_transform_script(
 sequence = region_op(_gen.SequenceOp, terminator=YieldOp)
 named_sequence = region_op(NamedSequenceOp, terminator=YieldOp)
 apply_patterns = region_op(ApplyPatternsOp)
+
+_reexport(globals())

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from .... import ir
 from ...._mlir_libs import _mlirTransformInterpreter as _native
 from ...._mlir_libs._mlirTransformInterpreter import TransformOptions as TransformOptions
+from ...._reexports import reexport as _reexport
 from ....ir import Operation as Operation
 
 _Root = ir.Operation | ir.OpView | ir.Module
@@ -13,6 +14,10 @@ _Root = ir.Operation | ir.OpView | ir.Module
 
 class TransformError(ir.MLIRError, ValueError):
     """A transform or a merge failed; ``error_diagnostics`` says why."""
+
+
+def _unpack_operation(op: _Root) -> ir.Operation:
+    return op.operation
 
 
 @contextmanager
@@ -48,3 +53,6 @@ def copy_symbols_and_merge_into(target: _Root, other: _Root) -> None:
     """
     with _as_transform_error():
         _native.copy_symbols_and_merge_into(target, other)
+
+
+_reexport(globals())

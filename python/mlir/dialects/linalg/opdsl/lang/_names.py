@@ -9,12 +9,12 @@ class Named:
     """An object of which there is one for each name."""
 
     name: str
-    _instances: ClassVar[dict[tuple[type, str], Any]] = {}
+    _instances: ClassVar[dict[str, Any]]
 
     def __new__(cls, name: str) -> Self:
         fresh = super().__new__(cls)
         fresh.name = name
-        instance: Self = Named._instances.setdefault((cls, name), fresh)
+        instance: Self = cls._instances.setdefault(name, fresh)
         return instance
 
     def __getnewargs__(self) -> tuple[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from typing import ClassVar
 
 from ..... import ir
 from ._names import Named
@@ -152,8 +153,11 @@ _BUILDERS: dict[str, Callable[[ir.AffineExpr, ir.AffineExpr], ir.AffineExpr]] = 
 }
 
 
-class DimDef(Named, AffineExprDef):
+class DimDef(AffineExprDef, Named):
     """A loop of the op."""
+
+    ALL_DIMS: ClassVar[dict[str, DimDef]] = {}
+    _instances = ALL_DIMS
 
     @property
     def dimname(self) -> str:
@@ -166,8 +170,11 @@ class DimDef(Named, AffineExprDef):
         return f"Dim({self.name})"
 
 
-class SymbolDef(Named, AffineExprDef):
+class SymbolDef(AffineExprDef, Named):
     """A size of an operand, or an element of an index attribute."""
+
+    ALL_SYMBOLS: ClassVar[dict[str, SymbolDef]] = {}
+    _instances = ALL_SYMBOLS
 
     @property
     def symname(self) -> str:

@@ -1,19 +1,15 @@
-"""The operands and attributes of a definition, and the assignments that it records."""
+"""The parameters of a definition, and the assignments that it records."""
 
 from __future__ import annotations
 
 import inspect
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from enum import Enum
 from typing import Any, TypeAlias
 
-from . import expressions
-from .affine import AffineExprDef, DimDef, SymbolDef, dims_in
-from .expressions import *
-from .expressions import (
+from . import _expressions
+from ._expressions import (
     Argument,
-    OperandUse,
     ReduceFnUse,
     TensorExpression,
     TensorFn,
@@ -21,6 +17,8 @@ from .expressions import (
     TensorUse,
     as_dims,
 )
+from ._operands import OperandDef, OperandKind
+from .affine import AffineExprDef, DimDef, SymbolDef, dims_in
 from .types import TypeVar
 from .yaml_helper import YAMLObject
 
@@ -38,62 +36,13 @@ __all__ = [
     "OpMetadataDef",
     "OperandDef",
     "OperandKind",
-    "ScalarDef",
     "TensorDef",
     "TernaryFnAttrDef",
     "TypeFnAttrDef",
     "UnaryFnAttrDef",
 ]
-__all__ += expressions.__all__
 
 _Index: TypeAlias = AffineExprDef | int
-
-
-class OperandKind(Enum):
-    INPUT_TENSOR = 0
-    SCALAR = 1
-    OUTPUT_TENSOR = 2
-    INDEX_ATTR = 3
-    UNARY_FN_ATTR = 4
-    BINARY_FN_ATTR = 5
-    TERNARY_FN_ATTR = 6
-    TYPE_FN_ATTR = 7
-
-
-@dataclass(eq=False)
-class OperandDef:
-    """What a parameter of a definition declares."""
-
-    kind: OperandKind
-    type_var: TypeVar | None = None
-    size_exprs: Sequence[AffineExprDef] | None = None
-    index_dims: Sequence[DimDef] | None = None
-    default_indices: Sequence[int] | None = None
-    default_fn: str | None = None
-
-    def __post_init__(self) -> None:
-        if not self.is_attribute() and not isinstance(self.type_var, TypeVar):
-            raise TypeError(f"an operand takes a type variable first, got {self.type_var!r}")
-        self.name = ""
-        self.registered_index = -1
-        self.owner: LinalgOpDef | None = None
-
-    def attach(self, index: int, name: str, owner: LinalgOpDef) -> None:
-        if self.owner:
-            raise ValueError(f"'{name}' is already '{self.name}' of {self.owner.metadata.name}")
-        self.registered_index, self.name, self.owner = index, name, owner
-
-    def is_input(self) -> bool:
-        return self.kind in (OperandKind.INPUT_TENSOR, OperandKind.SCALAR)
-
-    def is_output(self) -> bool:
-        return self.kind is OperandKind.OUTPUT_TENSOR
-
-    def is_tensor(self) -> bool:
-        return self.kind in (OperandKind.INPUT_TENSOR, OperandKind.OUTPUT_TENSOR)
-
-    def is_attribute(self) -> bool:
-        return not self.is_input() and not self.is_output()
 
 
 class TensorDef:
@@ -131,20 +80,6 @@ class TensorDef:
     __iter__ = None
 
 
-class ScalarDef(OperandUse):
-    """A scalar operand."""
-
-    def __init__(self, type_var: TypeVar) -> None:
-        super().__init__(OperandDef(OperandKind.SCALAR, type_var), ())
-
-    @property
-    def scalar_name(self) -> str:
-        return self.operand_def.name
-
-    def __repr__(self) -> str:
-        return self.scalar_name
-
-
 class IndexAttrDef:
     """A list of integers, such as strides, that a call gives for the symbols `sizes`."""
 
@@ -158,11 +93,11 @@ class IndexAttrDef:
         )
 
 
-class FnAttrDef(expressions.Function):
+class FnAttrDef(_expressions.Function):
     """An attribute with which a call picks a function."""
 
-    def __init__(self, default: expressions.FixedFunction) -> None:
-        if not isinstance(default, expressions.FixedFunction) or default.kind is not self.kind:
+    def __init__(self, default: _expressions.FixedFunction) -> None:
+        if not isinstance(default, _expressions.FixedFunction) or default.kind is not self.kind:
             raise ValueError(
                 f"{type(self).__name__}: {default!r} is no {self.kind.name.lower()} function"
             )
@@ -177,22 +112,22 @@ class FnAttrDef(expressions.Function):
         return self.operand_def.name
 
 
-class UnaryFnAttrDef(FnAttrDef, expressions.Unary):
+class UnaryFnAttrDef(FnAttrDef, _expressions.Unary):
     """Picks a member of `UnaryFn`."""
 
 
-class BinaryFnAttrDef(FnAttrDef, expressions.Binary):
+class BinaryFnAttrDef(FnAttrDef, _expressions.Binary):
     """Picks a member of `BinaryFn`. Indexed with dimensions, it reduces over them."""
 
     def __getitem__(self, reduce_dims: DimDef | Iterable[DimDef]) -> ReduceFnUse:
         return ReduceFnUse(None, self, *as_dims(reduce_dims))
 
 
-class TernaryFnAttrDef(FnAttrDef, expressions.Ternary):
+class TernaryFnAttrDef(FnAttrDef, _expressions.Ternary):
     """Picks a member of `TernaryFn`."""
 
 
-class TypeFnAttrDef(FnAttrDef, expressions.Conversion):
+class TypeFnAttrDef(FnAttrDef, _expressions.Conversion):
     """Picks a member of `TypeFn`."""
 
 
@@ -202,16 +137,26 @@ class Comprehension:
     def __init__(self, *bindings: tuple[TensorUse, Argument]) -> None:
         self.definitions: list[TensorUse] = []
         self.values: list[TensorExpression] = []
-        self.all_reduction_dims: set[tuple[DimDef, ...]] = set()
+        self._reduction_dims: set[tuple[DimDef, ...]] = set()
         for target, given in bindings:
             if not target.operand_def.is_output() or target.element_type is None:
                 raise ValueError(f"'{target.tensor_name}' is assigned, but lacks output=True")
-            value = expressions.as_expression(given)
+            value = _expressions.as_expression(given)
             if isinstance(value, TensorReduceFn):
-                self.all_reduction_dims.add(value.reduce_use.reduce_dims)
+                self._reduction_dims.add(value.reduce_use.reduce_dims)
                 value = value.reduce_use.function(target, *value.args)
             self.definitions.append(target)
             self.values.append(value.with_default_type(target.element_type))
+
+    @property
+    def all_reduction_dims(self) -> set[tuple[DimDef, ...]]:
+        """The loops of each reduction."""
+        return self._reduction_dims
+
+    def extend(self, other: Comprehension) -> None:
+        self.definitions += other.definitions
+        self.values += other.values
+        self._reduction_dims |= other._reduction_dims
 
     def __repr__(self) -> str:
         return "; ".join(f"{a} = {b}" for a, b in zip(self.definitions, self.values, strict=True))

@@ -7,31 +7,32 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..... import ir
-from .affine import AffineBuildState, AffineExprDef, DimDef, dims_in, symbols_in
-from .comprehension import Comprehension, LinalgOpDef, OperandDef, OperandKind, OpMetadataDef
-from .expressions import (
-    Number,
+from ._expressions import (
     OperandUse,
     TensorExpression,
     TensorFn,
     TensorReduceFn,
+    TensorUse,
     dims_read_by,
     in_evaluation_order,
     index,
 )
-from .scalar_expr import (
-    FunctionKind,
-    ScalarArg,
-    ScalarAssign,
-    ScalarConst,
-    ScalarExpression,
-    ScalarFn,
-    ScalarIndex,
-)
-from .types import FIXED_TYPES, INDEX, TypeVar
+from ._operands import OperandDef, OperandKind
+from .affine import AffineBuildState, AffineExprDef, DimDef, dims_in, symbols_in
+from .comprehension import Comprehension, LinalgOpDef, OpMetadataDef
+from .scalar_expr import ScalarAssign
+from .types import FIXED_TYPES, TypeVar
 from .yaml_helper import YAMLObject
 
 __all__ = ["LinalgOpConfig", "LinalgStructuredOpConfig", "OperandDefConfig"]
+
+
+@dataclass
+class TensorUseConfig:
+    """A read or write of an element, with its indices as a map from the op's loops."""
+
+    tensor_use: TensorUse
+    indexing_map: ir.AffineMap
 
 
 @dataclass
@@ -43,6 +44,7 @@ class OperandDefConfig(YAMLObject):
     operand_def: OperandDef
     shape_map: ir.AffineMap | None = None
     index_attr_map: ir.AffineMap | None = None
+    indexing_map: ir.AffineMap | None = None
 
     @property
     def name(self) -> str:
@@ -61,8 +63,8 @@ class OperandDefConfig(YAMLObject):
             "name": self.name,
             "kind": self.kind.name.lower(),
             "type_var": self.type_var and self.type_var.name,
-            "shape_map": _map_text(self.shape_map),
-            "index_attr_map": _map_text(self.index_attr_map),
+            "shape_map": _serialize_affine_map(self.shape_map),
+            "index_attr_map": _serialize_affine_map(self.index_attr_map),
             "default_indices": list(self.operand_def.default_indices or ()),
             "default_fn": self.operand_def.default_fn,
         }
@@ -76,11 +78,15 @@ class LinalgIndexingMapsConfig(YAMLObject):
     static_indexing_maps: Sequence[ir.AffineMap]
 
     def to_yaml_custom_dict(self) -> dict[str, Any]:
-        return {"static_indexing_maps": [_map_text(map_) for map_ in self.static_indexing_maps]}
+        return {
+            "static_indexing_maps": [
+                _serialize_affine_map(map_) for map_ in self.static_indexing_maps
+            ]
+        }
 
 
-def _map_text(map_: ir.AffineMap | None) -> str | None:
-    return None if map_ is None else f"affine_map<{map_}>"
+def _serialize_affine_map(affine_map: ir.AffineMap | None) -> str | None:
+    return None if affine_map is None else f"affine_map<{affine_map}>"
 
 
 class LinalgStructuredOpConfig(YAMLObject):
@@ -99,12 +105,17 @@ class LinalgStructuredOpConfig(YAMLObject):
         context: ir.Context | None = None,
     ) -> None:
         self.context = context
-        self.inputs = [operand for operand in registered_operands if operand.is_input()]
-        self.outputs = [operand for operand in registered_operands if operand.is_output()]
-        self.attributes = [operand for operand in registered_operands if operand.is_attribute()]
+        self.inputs: list[OperandDef] = []
+        self.outputs: list[OperandDef] = []
+        self.attributes: list[OperandDef] = []
+        self._indices: dict[OperandDef, Sequence[AffineExprDef]] = {}
+        self._uses: list[TensorUse] = []
+        for operand in registered_operands:
+            self.add_operand(operand)
+        self.writes = list(zip(comprehension.definitions, comprehension.values, strict=True))
         self.results = self._find_results(comprehension)
         self.body = in_evaluation_order(self.results)
-        self.accesses = self._find_accesses([*comprehension.definitions, *self.body])
+        self._add_accesses([*comprehension.definitions, *self.body])
         self.dims = self._order_dims(domain)
         # A loop that does not index every output revisits elements, so it cannot be parallel.
         self.reduction_dims = {dim for dims in comprehension.all_reduction_dims for dim in dims}
@@ -121,34 +132,48 @@ class LinalgStructuredOpConfig(YAMLObject):
                 raise ValueError(f"output '{output.name}' is assigned {count} times, not once")
         return [comprehension.values[targets.index(output)] for output in self.outputs]
 
-    def _find_accesses(
-        self, exprs: Sequence[TensorExpression]
-    ) -> dict[OperandDef, Sequence[AffineExprDef]]:
-        """Returns the indices of each input and output, in that order."""
+    def add_operand(self, operand_def: OperandDef) -> None:
+        if operand_def not in (*self.inputs, *self.outputs, *self.attributes):
+            inputs_or_attributes = self.inputs if operand_def.is_input() else self.attributes
+            (self.outputs if operand_def.is_output() else inputs_or_attributes).append(operand_def)
+
+    def add_indexed_operand(self, operand_def: OperandDef) -> None:
+        """Records the `index_dims` of an operand as its indices."""
+        self._add_indices(operand_def, tuple(operand_def.index_dims or ()))
+
+    def add_tensor_use(self, tensor_use: TensorUse) -> None:
+        self._add_indices(tensor_use.operand_def, tensor_use.indices)
+        self._uses.append(tensor_use)
+
+    def _add_indices(self, operand: OperandDef, indices: Sequence[AffineExprDef]) -> None:
+        known = self._indices.setdefault(operand, indices)
+        if repr(known) != repr(indices):
+            raise ValueError(
+                f"'{operand.name}' is indexed by both {list(known)} and {list(indices)}; "
+                "pass it as two operands"
+            )
+
+    def _add_accesses(self, exprs: Sequence[TensorExpression]) -> None:
         operands = self.inputs + self.outputs
-        found: dict[OperandDef, Sequence[AffineExprDef]] = {
-            operand: tuple(operand.index_dims) for operand in operands if operand.index_dims
-        }
+        for operand in operands:
+            if operand.index_dims:
+                self.add_indexed_operand(operand)
+        declared = (None, *operands, *self.attributes)
         for expr in exprs:
             if isinstance(expr, TensorReduceFn):
                 raise ValueError("a reduction must be the whole right side of an assignment")
-            if isinstance(expr, OperandUse | TensorFn) and expr.operand_def not in (
-                None,
-                *operands,
-                *self.attributes,
-            ):
+            if isinstance(expr, OperandUse | TensorFn) and expr.operand_def not in declared:
                 raise ValueError(f"{expr} uses an operand that is not a parameter of this op")
-            if isinstance(expr, OperandUse):
-                known = found.setdefault(expr.operand_def, expr.indices)
-                if repr(known) != repr(expr.indices):
-                    raise ValueError(
-                        f"'{expr.operand_def.name}' is indexed by both {list(known)} and "
-                        f"{list(expr.indices)}; pass it as two operands"
-                    )
+            if isinstance(expr, TensorUse):
+                self.add_tensor_use(expr)
         for operand in operands:
-            if operand.size_exprs and operand not in found:
+            if operand.size_exprs and operand not in self._indices:
                 raise ValueError(f"'{operand.name}' is never indexed and has no index_dims")
-        return {operand: found.get(operand, ()) for operand in operands}
+
+    @property
+    def accesses(self) -> dict[OperandDef, Sequence[AffineExprDef]]:
+        """The indices of each input and output, in that order."""
+        return {each: self._indices.get(each, ()) for each in self.inputs + self.outputs}
 
     def _order_dims(self, domain: Sequence[DimDef]) -> list[DimDef]:
         used = dims_in(*(expr for indices in self.accesses.values() for expr in indices))
@@ -188,6 +213,11 @@ class LinalgStructuredOpConfig(YAMLObject):
                 state.get_symbol(symbol.name)
         return state
 
+    @property
+    def affine_state(self) -> AffineBuildState:
+        """The positions of the loops and symbols."""
+        return self._new_state()
+
     def build_indexing_maps(self, symbol_values: Mapping[str, int] | None) -> list[ir.AffineMap]:
         """Builds the maps in the current context. With `symbol_values` they have no symbols."""
         state = self._new_state(with_symbols=symbol_values is None)
@@ -205,50 +235,41 @@ class LinalgStructuredOpConfig(YAMLObject):
 
     @property
     def ordered_operands(self) -> list[OperandDefConfig]:
-        state = self._new_state()
+        state = self.affine_state
 
         def describe(operand: OperandDef) -> OperandDefConfig:
             if operand.size_exprs is None:
-                return OperandDefConfig(operand)
+                return OperandDefConfig(operand, indexing_map=maps.get(operand))
             sizes = ir.AffineMap.get(
                 0, state.symbol_count, [size.build(state) for size in operand.size_exprs]
             )
             if operand.kind is OperandKind.INDEX_ATTR:
                 return OperandDefConfig(operand, index_attr_map=sizes)
-            return OperandDefConfig(operand, shape_map=sizes)
+            return OperandDefConfig(operand, shape_map=sizes, indexing_map=maps[operand])
 
         with self.context or ir.Context():
+            maps = dict(zip(self.accesses, self.build_indexing_maps(None), strict=True))
             return [describe(operand) for operand in self.inputs + self.outputs + self.attributes]
 
     @property
+    def operands(self) -> dict[OperandDef, OperandDefConfig]:
+        return {each.operand_def: each for each in self.ordered_operands}
+
+    @property
+    def uses(self) -> dict[TensorUse, TensorUseConfig]:
+        maps = dict(zip(self.accesses, self.indexing_maps, strict=True))
+        return {use: TensorUseConfig(use, maps[use.operand_def]) for use in self._uses}
+
+    @property
     def assignments(self) -> list[ScalarAssign]:
-        done: dict[TensorExpression, ScalarExpression] = {}
+        state = self.affine_state
         for expr in self.body:
-            done[expr] = self._to_scalar(expr, [done[arg] for arg in expr.args])
+            if isinstance(expr, index):
+                expr.resolve_dimension_name(state)
         return [
-            ScalarAssign(output.name, done[result])
+            ScalarAssign(output.name, result.to_scalar_expression())
             for output, result in zip(self.outputs, self.results, strict=True)
         ]
-
-    def _to_scalar(self, expr: TensorExpression, args: list[ScalarExpression]) -> ScalarExpression:
-        match expr:
-            case OperandUse():
-                return ScalarArg(expr.operand_def.name).expr()
-            case index():
-                return ScalarIndex(self.dims.index(expr.dim_def)).expr()
-            case Number() if expr.element_type is INDEX:
-                return ScalarConst(f"{expr.number} : index").expr()
-            case Number() if expr.element_type is expr.widest_type:
-                return ScalarConst(expr.value).expr()
-            case Number():
-                widest = [ScalarConst(expr.value).expr()]
-                return ScalarFn(
-                    FunctionKind.TYPE, "cast_signed", None, expr.element_type, widest
-                ).expr()
-            case TensorFn():
-                attribute = expr.operand_def.name if expr.operand_def else None
-                return ScalarFn(expr.kind, expr.name, attribute, expr.type_var, args).expr()
-        raise TypeError(f"{expr!r} has no form in YAML")
 
     def to_yaml_custom_dict(self) -> dict[str, Any]:
         return {
@@ -277,9 +298,7 @@ class LinalgOpConfig(YAMLObject):
     ) -> list[LinalgOpConfig]:
         merged = Comprehension()
         for each in op_def.comprehensions:
-            merged.definitions += each.definitions
-            merged.values += each.values
-            merged.all_reduction_dims |= each.all_reduction_dims
+            merged.extend(each)
         operands = list(op_def.registered_operands.values())
         try:
             config = LinalgStructuredOpConfig(merged, op_def.domain, operands, context)

@@ -4,22 +4,26 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, TypeAlias, overload
 
+from ..... import ir
+from ...._building import as_values
+from ._expressions import as_dims
+from ._operands import OperandDef
 from .affine import DimDef
-from .comprehension import LinalgOpDef, OpDefinitionDef, OperandDef, OpInterfaceDef
+from .comprehension import LinalgOpDef, OpDefinitionDef, OpInterfaceDef
 from .config import LinalgOpConfig, LinalgStructuredOpConfig
 from .emitter import emit_generic_structured_op, emit_named_structured_op
-from .expressions import as_dims
 
 if TYPE_CHECKING:
     from ...._building import ValuesLike
 
 __all__ = [
     "DefinedOpCallable",
+    "StructuredOpOuts",
     "bind_op_def",
     "current_op_def",
     "defines",
@@ -27,6 +31,11 @@ __all__ = [
     "implements",
     "linalg_structured_op",
 ]
+
+StructuredOpOuts: TypeAlias = (
+    ir.Operation | ir.OpView | ir.OpResultList | Sequence[ir.Value | ir.Operation | ir.OpView]
+)
+_prepare_structured_op_outs = as_values
 
 _current: ContextVar[LinalgOpDef] = ContextVar("current_op_def")
 
@@ -55,10 +64,16 @@ class DefinedOpCallable:
         self.op_name = op_name
         self.op_def = op_def
         self.__doc__ = op_def.metadata.doc
+        self._checked: tuple[Sequence[object], LinalgStructuredOpConfig] | None = None
 
-    @functools.cached_property
+    @property
     def _config(self) -> LinalgStructuredOpConfig:
-        return LinalgOpConfig.from_linalg_op_def(self.op_def)[0].structured_op
+        # Programs may change a definition between calls.
+        op_def = self.op_def
+        parts = [*op_def.registered_operands.values(), *op_def.domain, *op_def.comprehensions]
+        if self._checked is None or self._checked[0] != parts:
+            self._checked = parts, LinalgOpConfig.from_linalg_op_def(op_def)[0].structured_op
+        return self._checked[1]
 
     def __call__(
         self, *ins: ValuesLike, outs: ValuesLike, emit_generic: bool = False, **kwargs: Any

@@ -1,196 +1,85 @@
-"""Builds the IR for one call of a definition."""
+"""Builds the IR for one call of a definition, or gives the parts to build it from."""
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Hashable, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from ..... import ir
-from ....._mlir_libs._mlir import linalg as _native
 from .... import _linalg_ops_gen as _gen
-from ...._building import Transaction, as_values, one_or_all_results
+from ...._building import one_or_all_results
 from ... import _structured
-from ..._builders import GenericOp_
-from . import _arithmetic
+from ..._builders import _IteratorTypeArrayAttr
+from ._call import Call
+from ._operands import OperandKind
 from .affine import symbols_in
-from .comprehension import OperandDef, OperandKind
-from .config import LinalgStructuredOpConfig
-from .expressions import FixedFunction, Number, OperandUse, TensorExpression, TensorFn, index
-from .types import FIXED_TYPES, TypeVar
+from .config import LinalgStructuredOpConfig, OperandDefConfig
+from .types import INDEX
 
 if TYPE_CHECKING:
     from ...._building import ValuesLike
 
-__all__ = ["emit_generic_structured_op", "emit_named_structured_op"]
+__all__ = ["ValueList", "emit_generic_structured_op", "emit_named_structured_op"]
+
+ValueList: TypeAlias = Sequence[ir.Value] | ir.OpResultList
 
 
-class Call:
-    """The operands and attributes of one call, checked against the definition."""
+class _Parts(NamedTuple):
+    all_arg_defs: list[OperandDefConfig]
+    in_arg_defs: list[OperandDefConfig]
+    out_arg_defs: list[OperandDefConfig]
+    outs: list[ir.Value]
+    result_types: list[ir.Type]
+    type_mapping: dict[str, ir.Type]
+    indexing_maps_attr: ir.ArrayAttr
+    iterator_types_attr: ir.ArrayAttr
+    index_attrs: dict[str, ir.Attribute]
+    fn_attr_mapping: dict[str, tuple[str, OperandKind]]
+    block_arg_types: list[ir.Type]
 
-    def __init__(
-        self,
-        config: LinalgStructuredOpConfig,
-        ins: tuple[ValuesLike, ...],
-        outs: ValuesLike,
-        attributes: Mapping[str, Any],
-    ) -> None:
-        self.config = config
-        self.name = config.outputs[0].owner.metadata.name if config.outputs[0].owner else "op"
-        self.inputs = self._bind("inputs", config.inputs, _structured.inputs_of(ins))
-        self.outputs = self._bind("outs", config.outputs, as_values(outs))
-        self.operands = dict(zip(config.accesses, self.inputs + self.outputs, strict=True))
-        self.context = self.outputs[0].context
-        self.attributes = attributes
-        self.symbols: dict[str, int] = {}
-        self.functions: dict[OperandDef, str] = {}
-        self._bind_attributes()
-        self.types = self._bind_types()
 
-    def _bind(
-        self, what: str, declared: list[OperandDef], values: list[ir.Value]
-    ) -> list[ir.Value]:
-        if len(values) != len(declared):
-            names = ", ".join(operand.name for operand in declared)
-            raise ValueError(
-                f"{self.name}: expected {len(declared)} {what} ({names}), got {len(values)}"
-            )
-        return values
-
-    def _bind_attributes(self) -> None:
-        names = [attribute.name for attribute in self.config.attributes]
-        if unknown := [name for name in self.attributes if name not in names]:
-            raise TypeError(f"{self.name}: there is no attribute '{unknown[0]}'; there are {names}")
-        for attribute in self.config.attributes:
-            given = self.attributes.get(attribute.name)
-            if attribute.default_fn:
-                self.functions[attribute] = (
-                    attribute.default_fn if given is None else self._function_name(attribute, given)
+def prepare_common_structured_op(
+    op_config: LinalgStructuredOpConfig, *ins: ValuesLike, outs: ValuesLike, **attrs: Any
+) -> _Parts:
+    """Works out what a call needs, for a caller that builds the op itself."""
+    attributes = {name: value for name, value in attrs.items() if name not in ("loc", "ip")}
+    call = Call(op_config, ins, outs, attributes)
+    definitions = op_config.ordered_operands
+    with call.context:
+        maps, iterators = call.loops()
+        return _Parts(
+            definitions,
+            [each for each in definitions if each.operand_def.is_input()],
+            [each for each in definitions if each.operand_def.is_output()],
+            call.outputs,
+            _structured.result_types(call.outputs),
+            {key.name: type_ for key, type_ in call.types.items() if key and key is not INDEX},
+            ir.ArrayAttr.get([ir.AffineMapAttr.get(each) for each in maps]),
+            _IteratorTypeArrayAttr(iterators, call.context),
+            {
+                each.name: _structured.steps_attribute(
+                    each.name,
+                    [call.symbols[size.name] for size in symbols_in(*each.size_exprs or ())],
+                    call.outputs[0],
                 )
-                continue
-            symbols = [symbol.name for symbol in symbols_in(*attribute.size_exprs or ())]
-            numbers = list(attribute.default_indices or () if given is None else given)
-            if len(numbers) != len(symbols):
-                raise ValueError(
-                    f"{self.name}: {attribute.name} takes {len(symbols)} integer(s), got {numbers}"
-                )
-            self.symbols.update(zip(symbols, map(operator.index, numbers), strict=True))
-
-    def _function_name(self, attribute: OperandDef, given: object) -> str:
-        kind = attribute.kind.name.removesuffix("_FN_ATTR")
-        if not isinstance(given, FixedFunction) or given.kind.name != kind:
-            raise ValueError(
-                f"{self.name}: {attribute.name} takes a {kind.title()}Fn, got {given!r}"
-            )
-        return given.fn_name
-
-    def _bind_types(self) -> dict[TypeVar | None, ir.Type]:
-        types: dict[TypeVar | None, ir.Type] = {
-            variable: get(self.context) for variable, get in FIXED_TYPES.items()
-        }
-        binders: dict[TypeVar | None, str] = {}
-        for operand, value in self.operands.items():
-            if isinstance(value.type, ir.UnrankedTensorType | ir.UnrankedMemRefType):
-                raise ValueError(f"{self.name}: {operand.name} must have a rank, got {value.type}")
-            if operand.kind is OperandKind.SCALAR and _structured.rank(value):
-                raise ValueError(f"{self.name}: {operand.name} must be a scalar, got {value.type}")
-            found = _structured.element_type(value)
-            if found != (wanted := types.setdefault(operand.type_var, found)):
-                like = f" like {binders[operand.type_var]}" if operand.type_var in binders else ""
-                raise ValueError(
-                    f"{self.name}: {operand.name} must hold {wanted}{like}, got {value.type}"
-                )
-            binders.setdefault(operand.type_var, operand.name)
-        return types
-
-    def build_generic(self, loc: ir.Location | None, ip: ir.InsertionPoint | None) -> ir.OpView:
-        with self.context, Transaction() as transaction:
-            if self.config.dims:
-                maps = self.config.build_indexing_maps(self.symbols)
-                iterators = self.config.iterator_types
-            else:
-                iterators = ["parallel"] * _structured.rank(self.outputs[0])
-                maps = _structured.elementwise_maps(self.inputs + self.outputs, len(iterators))
-            op = GenericOp_(self.inputs, self.outputs, maps, iterators, loc=loc, ip=ip)
-            body = transaction.add(op).regions[0].blocks[0]
-            with op.location, ir.InsertionPoint(body):
-                self._build_body(body)
-        _structured.check_or_erase(op, [operand.name for operand in self.operands], self.name)
-        return op
-
-    def _build_body(self, body: ir.Block) -> None:
-        arguments = dict(zip(self.operands, body.arguments, strict=True))
-        values: dict[TensorExpression, ir.Value] = {}
-        built: dict[Hashable, ir.Value] = {}
-        for expr in self.config.body:
-            if isinstance(expr, OperandUse):
-                values[expr] = arguments[expr.operand_def]
-                continue
-            args = tuple(values[arg] for arg in expr.args)
-            key = self._action(expr), self.types[expr.element_type], args
-            if key not in built:
-                try:
-                    built[key] = self._build(expr, args)
-                except ValueError as error:
-                    raise ValueError(f"{self.name}: {error}") from None
-            values[expr] = built[key]
-        results = [values[result] for result in self.config.results]
-        for output, result in zip(self.config.outputs, results, strict=True):
-            if result.type != arguments[output].type:
-                raise ValueError(
-                    f"{self.name}: {output.name} holds {arguments[output].type}, "
-                    f"but is assigned {result.type}"
-                )
-        _gen.YieldOp(results)
-
-    def _action(self, expr: TensorExpression) -> str:
-        """Returns text that is equal for expressions that do the same to the same arguments."""
-        if isinstance(expr, TensorFn):
-            return self.functions[expr.operand_def] if expr.operand_def else str(expr.name)
-        return repr(expr.number if isinstance(expr, Number) else expr)
-
-    def _build(self, expr: TensorExpression, args: tuple[ir.Value, ...]) -> ir.Value:
-        if isinstance(expr, index):
-            return _gen.IndexOp(self.config.dims.index(expr.dim_def)).result
-        if isinstance(expr, Number):
-            return _arithmetic.constant(expr.number, self.types[expr.element_type])
-        name = self._action(expr)
-        if isinstance(expr, TensorFn) and expr.type_var:
-            return _arithmetic.cast(args[0], self.types[expr.type_var], name == "cast_unsigned")
-        return _arithmetic.apply(name, args)
-
-    def prefer_named(self, generic: ir.OpView, op_class: Any) -> ir.OpView:
-        """Replaces `generic` with an op of `op_class`, if that computes the same."""
-        ip = _structured.place_of(generic)
-        try:
-            named = _structured.build_named(
-                op_class,
-                self.inputs,
-                self.outputs,
-                False,
-                loc=generic.location,
-                ip=ip,
-                **self.attributes,
-            )
-        except (TypeError, ValueError):
-            return generic
-        numbering: dict[Hashable, int] = {}
-        same = _meaning(named, numbering) == _meaning(generic, numbering)
-        (generic if same else named).erase()
-        return named if same else generic
+                for each in op_config.attributes
+                if each.kind is OperandKind.INDEX_ATTR
+            },
+            {each.name: (name, each.kind) for each, name in call.functions.items()},
+            [_structured.element_type(value) for value in call.inputs + call.outputs],
+        )
 
 
-def _meaning(op: ir.OpView, numbering: dict[Hashable, int]) -> Hashable:
-    """Returns what is equal for structured ops that compute the same in the same way."""
-    body = op.regions[0].blocks[0]
-    numbers: dict[ir.Value, int] = {value: -1 - i for i, value in enumerate(body.arguments)}
-    for each in body:
-        attributes = tuple(each.attributes[name] for name in sorted(each.attributes))
-        types = tuple(result.type for result in each.results)
-        key = each.operation.name, attributes, types, tuple(numbers[x] for x in each.operands)
-        last = numbering.setdefault(key, len(numbering))
-        numbers.update(dict.fromkeys(each.results, last))
-    return _native._get_loops(op), last
+def _get_operand_def_names(*operand_configs: OperandDefConfig) -> list[str]:
+    return [each.name for each in operand_configs]
+
+
+def _get_types_from_values(*values: ir.Value) -> list[ir.Type]:
+    return [value.type for value in values]
+
+
+def _is_bool_type(t: ir.Type) -> bool:
+    return isinstance(t, ir.IntegerType) and t.width == 1
 
 
 def emit_generic_structured_op(

@@ -1,6 +1,7 @@
 """Type variables, which the element types of a call's operands bind."""
 
 from collections.abc import Callable
+from typing import ClassVar
 
 from ..... import ir
 from ._names import Named
@@ -10,6 +11,9 @@ __all__ = ["F32", "F64", "I32", "I64", "TV", "T", "TypeVar", "U", "V"]
 
 class TypeVar(Named):
     """An element type. Operands that share a variable must have the same one."""
+
+    ALL_TYPEVARS: ClassVar[dict[str, "TypeVar"]] = {}
+    _instances = ALL_TYPEVARS
 
     def __repr__(self) -> str:
         return f"TypeVar({self.name})"

@@ -12,13 +12,29 @@ __all__ = ["YAMLObject", "yaml_dump", "yaml_dump_all"]
 class YAMLObject:
     """An object that is written as a tagged mapping."""
 
-    yaml_tag: ClassVar[str]
+    yaml_tag: ClassVar[str] = "!YAMLObject"
+    yaml_flow_style: ClassVar[bool | None] = None
+
+    @classmethod
+    def to_yaml(cls, dumper: Any, self: YAMLObject) -> Any:
+        return dumper.represent_mapping(
+            cls.yaml_tag, self.to_yaml_custom_dict(), flow_style=cls.yaml_flow_style
+        )
+
+    @classmethod
+    def from_yaml(cls, loader: Any, node: Any) -> Any:
+        """An object whose attributes are the fields of the mapping `node`."""
+        return loader.construct_yaml_object(node, cls)
 
     def to_yaml_custom_dict(self) -> dict[str, Any]:
         raise NotImplementedError
 
     def as_linalg_yaml(self) -> str:
         return yaml_dump(self)
+
+
+def multiline_str_representer(dumper: Any, data: str) -> Any:
+    return dumper.represent_scalar("tag:yaml.org,2002:str", data, "|" if "\n" in data else None)
 
 
 @cache
@@ -29,14 +45,8 @@ def _dumper() -> Any:
         def ignore_aliases(self, data: object) -> bool:
             return True  # LLVM's reader knows no aliases.
 
-    def represent_object(dumper: Dumper, value: YAMLObject) -> yaml.Node:
-        return dumper.represent_mapping(value.yaml_tag, value.to_yaml_custom_dict())
-
-    def represent_text(dumper: Dumper, text: str) -> yaml.Node:
-        return dumper.represent_scalar("tag:yaml.org,2002:str", text, "|" if "\n" in text else None)
-
-    Dumper.add_multi_representer(YAMLObject, represent_object)
-    Dumper.add_representer(str, represent_text)
+    Dumper.add_multi_representer(YAMLObject, lambda dumper, value: value.to_yaml(dumper, value))
+    Dumper.add_representer(str, multiline_str_representer)
     return Dumper
 
 

@@ -1,15 +1,13 @@
-#include "dialects/KeptOpName.h"
+#include "compat/KeptOpName.h"
+
+#include "llvm/Config/llvm-config.h"
 
 #include <new>
 
+static_assert(LLVM_VERSION_MAJOR == 22,
+              "see whether registering an op still frees the record of its name");
+
 namespace keel {
-namespace {
-
-struct ReplacedNames : Context::State {
-  std::vector<std::unique_ptr<mlir::OperationName::Impl>> records;
-};
-
-} // namespace
 
 /// `delete` neither destroys nor frees it.
 struct KeptOpName::Undeletable : UnregisteredOpModel {
@@ -30,15 +28,15 @@ void KeptOpName::become() {
   setImpl(::new (record) Model(name, dialect, typeID, std::move(interfaces)));
 }
 
-KeptOpName::KeptOpName(llvm::StringRef name, Context &context)
-    : OperationName(name, context.get()), context(context) {
+KeptOpName::KeptOpName(llvm::StringRef name, mlir::MLIRContext *context, Records &replaced)
+    : OperationName(name, context), context(context), replaced(replaced) {
   become<Undeletable>();
 }
 
 KeptOpName::~KeptOpName() {
   become<UnregisteredOpModel>();
-  if (mlir::RegisteredOperationName::lookup(getStringRef(), context.get()))
-    context.state<ReplacedNames>().records.emplace_back(getImpl());
+  if (mlir::RegisteredOperationName::lookup(getStringRef(), context))
+    replaced.emplace_back(getImpl());
 }
 
 } // namespace keel

@@ -7,15 +7,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 from ..... import ir
-from .affine import AffineExprDef, DimDef, dims_in
-from .scalar_expr import FunctionKind
+from ._operands import OperandDef, OperandKind
+from .affine import AffineBuildState, AffineExprDef, DimDef, dims_in
+from .scalar_expr import (
+    FunctionKind,
+    ScalarArg,
+    ScalarConst,
+    ScalarExpression,
+    ScalarFn,
+    ScalarIndex,
+)
 from .types import F64, I64, INDEX, TypeVar
-
-if TYPE_CHECKING:
-    from .comprehension import OperandDef
 
 __all__ = [
     "BinaryFn",
@@ -23,6 +28,7 @@ __all__ = [
     "ReduceFn",
     "ReduceFnType",
     "ReduceFnUse",
+    "ScalarDef",
     "TensorExpression",
     "TensorFn",
     "TensorReduceFn",
@@ -50,6 +56,27 @@ class TensorExpression:
     def visit_tensor_exprs(self, callback: Callable[[TensorExpression], object]) -> None:
         for expr in in_evaluation_order([self]):
             callback(expr)
+
+    def collect_dim_uses(self, uses: set[DimDef]) -> None:
+        uses |= dims_read_by(in_evaluation_order([self]))
+
+    def collect_indices(self, indices: set[index]) -> None:
+        indices.update(x for x in in_evaluation_order([self]) if isinstance(x, index))
+
+    def collect_scalar_uses(self, uses: set[ScalarDef]) -> None:
+        uses.update(x for x in in_evaluation_order([self]) if isinstance(x, ScalarDef))
+
+    def collect_tensor_uses(self, uses: set[TensorUse]) -> None:
+        uses.update(x for x in in_evaluation_order([self]) if isinstance(x, TensorUse))
+
+    def to_scalar_expression(self) -> ScalarExpression:
+        done: dict[TensorExpression, ScalarExpression] = {}
+        for expr in in_evaluation_order([self]):
+            done[expr] = expr._to_scalar([done[arg] for arg in expr.args])
+        return done[self]
+
+    def _to_scalar(self, args: list[ScalarExpression]) -> ScalarExpression:
+        raise ValueError(f"{self!r} has no scalar form until it is assigned to an output")
 
     def with_default_type(self, type_var: TypeVar) -> TensorExpression:
         """Returns the expression with its Python numbers typed, if nothing else types them."""
@@ -110,12 +137,14 @@ def as_expression(value: object) -> TensorExpression:
     raise TypeError(f"expected an element such as A[D.i], a scalar or a number, got {value!r}")
 
 
-class Number(TensorExpression):
-    """A constant of the type `element_type`."""
+class const(TensorExpression):
+    """An i64 or f64 constant. A bare Python number takes its neighbour's type instead."""
 
-    def __init__(self, number: Real | float, element_type: TypeVar | None) -> None:
-        self.number = int(number) if isinstance(number, Integral) else float(number)
-        self.element_type = element_type
+    def __init__(self, value: Real | float) -> None:
+        if not isinstance(value, Real):
+            raise ValueError(f"const: expected an int or a float, got {value!r}")
+        self.number = int(value) if isinstance(value, Integral) else float(value)
+        self.element_type = self.widest_type
 
     @property
     def widest_type(self) -> TypeVar:
@@ -129,23 +158,30 @@ class Number(TensorExpression):
                 return str(ir.IntegerAttr.get(ir.IntegerType.get_signless(64), self.number))
             return str(ir.FloatAttr.get_f64(self.number, context))
 
+    def _to_scalar(self, args: list[ScalarExpression]) -> ScalarExpression:
+        if self.element_type is INDEX:
+            return ScalarConst(f"{self.number} : index").expr()
+        widest = ScalarConst(self.value).expr()
+        if self.element_type in (None, self.widest_type):
+            return widest
+        return ScalarFn(FunctionKind.TYPE, "cast_signed", None, self.element_type, [widest]).expr()
+
+    def __repr__(self) -> str:
+        return f"const({self.value})"
+
+
+class Number(const):
+    """A Python number, of the type `element_type` once it has met one."""
+
+    def __init__(self, number: Real | float, element_type: TypeVar | None) -> None:
+        super().__init__(number)
+        self.element_type = element_type
+
     def with_default_type(self, type_var: TypeVar) -> TensorExpression:
         return self if self.element_type else Number(self.number, type_var)
 
     def __repr__(self) -> str:
         return repr(self.number)
-
-
-class const(Number):
-    """An i64 or f64 constant. A bare Python number takes its neighbour's type instead."""
-
-    def __init__(self, value: float) -> None:
-        if not isinstance(value, Real):
-            raise ValueError(f"const: expected an int or a float, got {value!r}")
-        super().__init__(value, I64 if isinstance(value, Integral) else F64)
-
-    def __repr__(self) -> str:
-        return f"const({self.value})"
 
 
 class index(TensorExpression):
@@ -155,22 +191,47 @@ class index(TensorExpression):
 
     def __init__(self, dim: DimDef) -> None:
         (self.dim_def,) = as_dims(dim)
+        self.dim = -1
+
+    def resolve_dimension_name(self, affine_state: AffineBuildState) -> None:
+        self.dim = affine_state.get_dim(self.dim_def.name)
+
+    def _to_scalar(self, args: list[ScalarExpression]) -> ScalarExpression:
+        if self.dim < 0:
+            raise ValueError(f"{self} has no position before resolve_dimension_name()")
+        return ScalarIndex(self.dim).expr()
 
     def __repr__(self) -> str:
         return f"index({self.dim_def})"
 
 
-class OperandUse(TensorExpression):
-    """A read of an operand: a scalar, or a tensor's element at `indices`."""
+class ScalarDef(TensorExpression):
+    """A scalar operand."""
+
+    indices = ()
+
+    def __init__(self, type_var: TypeVar) -> None:
+        self.operand_def = OperandDef(OperandKind.SCALAR, type_var)
+        self.element_type = type_var
+
+    @property
+    def scalar_name(self) -> str:
+        return self.operand_def.name
+
+    def _to_scalar(self, args: list[ScalarExpression]) -> ScalarExpression:
+        return ScalarArg(self.scalar_name).expr()
+
+    def __repr__(self) -> str:
+        return self.scalar_name
+
+
+class TensorUse(TensorExpression):
+    """An element of a tensor. `+=` sums over the dimensions that only the right side has."""
 
     def __init__(self, operand_def: OperandDef, indices: Sequence[AffineExprDef]) -> None:
         self.operand_def = operand_def
         self.indices = tuple(indices)
         self.element_type = operand_def.type_var
-
-
-class TensorUse(OperandUse):
-    """An element of a tensor. `+=` sums over the dimensions that only the right side has."""
 
     @property
     def tensor_name(self) -> str:
@@ -179,11 +240,19 @@ class TensorUse(OperandUse):
     def __iadd__(self, rhs: Argument) -> TensorExpression:
         if not self.operand_def.is_output():
             return self + rhs
-        dims = dims_read_by(in_evaluation_order([as_expression(rhs)])) - dims_in(*self.indices)
-        return ReduceFn.add[tuple(sorted(dims, key=repr))](rhs)
+        return ReduceFn.add[sorted(self._compute_reduce_dims(rhs), key=repr)](rhs)
+
+    def _compute_reduce_dims(self, rhs: Argument) -> set[DimDef]:
+        return dims_read_by(in_evaluation_order([as_expression(rhs)])) - dims_in(*self.indices)
+
+    def _to_scalar(self, args: list[ScalarExpression]) -> ScalarExpression:
+        return ScalarArg(self.tensor_name).expr()
 
     def __repr__(self) -> str:
         return f"{self.tensor_name}[{', '.join(map(repr, self.indices))}]"
+
+
+OperandUse: TypeAlias = ScalarDef | TensorUse
 
 
 def dims_read_by(exprs: Iterable[TensorExpression]) -> set[DimDef]:
@@ -234,6 +303,10 @@ class TensorFn(TensorExpression):
             return self
         args = [arg.with_default_type(type_var) for arg in self.args]
         return TensorFn(self.kind, self.name, self.operand_def, None, args)
+
+    def _to_scalar(self, args: list[ScalarExpression]) -> ScalarExpression:
+        attribute = self.operand_def.name if self.operand_def else None
+        return ScalarFn(self.kind, self.name, attribute, self.type_var, args).expr()
 
     def __repr__(self) -> str:
         name = self.operand_def.name if self.operand_def else self.name

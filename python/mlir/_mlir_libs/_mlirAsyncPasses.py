@@ -1,0 +1,1 @@
+"""Importing this registers the async passes upstream. Here they always are."""

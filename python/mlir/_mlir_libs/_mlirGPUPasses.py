@@ -1,0 +1,1 @@
+"""Importing this registers the gpu passes upstream. Here they always are."""

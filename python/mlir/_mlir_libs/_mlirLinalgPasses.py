@@ -1,0 +1,1 @@
+"""Importing this registers the linalg passes upstream. Here they always are."""

@@ -1,0 +1,101 @@
+"""The named ops that MLIR generates from OpDSL. It supplies their maps, loops and bodies."""
+
+from .. import _linalg_ops_gen as _gen
+from . import _structured
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .opdsl.lang import LinalgOpDef
+del TYPE_CHECKING
+
+
+class _NamedOp(_structured.NamedOp):
+    @property
+    def op_def(self) -> "LinalgOpDef":
+        """The op's definition in OpDSL."""
+        from .opdsl.ops._definitions import definition_of
+
+        return definition_of(self.op_name, self.op_class.__name__, self.__doc__)
+
+
+abs = _NamedOp(_gen.AbsOp)
+add = _NamedOp(_gen.AddOp)
+batch_matvec = _NamedOp(_gen.BatchMatvecOp)
+batch_mmt4d = _NamedOp(_gen.BatchMmt4DOp)
+batch_vecmat = _NamedOp(_gen.BatchVecmatOp)
+ceil = _NamedOp(_gen.CeilOp)
+conv_1d = _NamedOp(_gen.Conv1DOp)
+conv_1d_ncw_fcw = _NamedOp(_gen.Conv1DNcwFcwOp)
+conv_1d_nwc_wcf = _NamedOp(_gen.Conv1DNwcWcfOp)
+conv_2d = _NamedOp(_gen.Conv2DOp)
+conv_2d_nchw_fchw = _NamedOp(_gen.Conv2DNchwFchwOp)
+conv_2d_nchw_fchw_q = _NamedOp(_gen.Conv2DNchwFchwQOp)
+conv_2d_ngchw_fgchw = _NamedOp(_gen.Conv2DNgchwFgchwOp)
+conv_2d_ngchw_gfchw = _NamedOp(_gen.Conv2DNgchwGfchwOp)
+conv_2d_ngchw_gfchw_q = _NamedOp(_gen.Conv2DNgchwGfchwQOp)
+conv_2d_nhwc_fhwc = _NamedOp(_gen.Conv2DNhwcFhwcOp)
+conv_2d_nhwc_fhwc_q = _NamedOp(_gen.Conv2DNhwcFhwcQOp)
+conv_2d_nhwc_hwcf = _NamedOp(_gen.Conv2DNhwcHwcfOp)
+conv_2d_nhwc_hwcf_q = _NamedOp(_gen.Conv2DNhwcHwcfQOp)
+conv_2d_nhwgc_gfhwc = _NamedOp(_gen.Conv2DNhwgcGfhwcOp)
+conv_2d_nhwgc_gfhwc_q = _NamedOp(_gen.Conv2DNhwgcGfhwcQOp)
+conv_3d = _NamedOp(_gen.Conv3DOp)
+conv_3d_ncdhw_fcdhw = _NamedOp(_gen.Conv3DNcdhwFcdhwOp)
+conv_3d_ndhwc_dhwcf = _NamedOp(_gen.Conv3DNdhwcDhwcfOp)
+conv_3d_ndhwc_dhwcf_q = _NamedOp(_gen.Conv3DNdhwcDhwcfQOp)
+copy = _NamedOp(_gen.CopyOp)
+depthwise_conv_1d_ncw_cw = _NamedOp(_gen.DepthwiseConv1DNcwCwOp)
+depthwise_conv_1d_nwc_wc = _NamedOp(_gen.DepthwiseConv1DNwcWcOp)
+depthwise_conv_1d_nwc_wcm = _NamedOp(_gen.DepthwiseConv1DNwcWcmOp)
+depthwise_conv_2d_nchw_chw = _NamedOp(_gen.DepthwiseConv2DNchwChwOp)
+depthwise_conv_2d_nhwc_hwc = _NamedOp(_gen.DepthwiseConv2DNhwcHwcOp)
+depthwise_conv_2d_nhwc_hwc_q = _NamedOp(_gen.DepthwiseConv2DNhwcHwcQOp)
+depthwise_conv_2d_nhwc_hwcm = _NamedOp(_gen.DepthwiseConv2DNhwcHwcmOp)
+depthwise_conv_2d_nhwc_hwcm_q = _NamedOp(_gen.DepthwiseConv2DNhwcHwcmQOp)
+depthwise_conv_3d_ncdhw_cdhw = _NamedOp(_gen.DepthwiseConv3DNcdhwCdhwOp)
+depthwise_conv_3d_ndhwc_dhwc = _NamedOp(_gen.DepthwiseConv3DNdhwcDhwcOp)
+depthwise_conv_3d_ndhwc_dhwcm = _NamedOp(_gen.DepthwiseConv3DNdhwcDhwcmOp)
+div = _NamedOp(_gen.DivOp)
+div_unsigned = _NamedOp(_gen.DivUnsignedOp)
+dot = _NamedOp(_gen.DotOp)
+erf = _NamedOp(_gen.ErfOp)
+exp = _NamedOp(_gen.ExpOp)
+fill = _NamedOp(_gen.FillOp)
+fill_rng_2d = _NamedOp(_gen.FillRng2DOp)
+floor = _NamedOp(_gen.FloorOp)
+log = _NamedOp(_gen.LogOp)
+matvec = _NamedOp(_gen.MatvecOp)
+max = _NamedOp(_gen.MaxOp)
+min = _NamedOp(_gen.MinOp)
+mmt4d = _NamedOp(_gen.Mmt4DOp)
+mul = _NamedOp(_gen.MulOp)
+negf = _NamedOp(_gen.NegFOp)
+pooling_nchw_max = _NamedOp(_gen.PoolingNchwMaxOp)
+pooling_nchw_sum = _NamedOp(_gen.PoolingNchwSumOp)
+pooling_ncw_max = _NamedOp(_gen.PoolingNcwMaxOp)
+pooling_ncw_sum = _NamedOp(_gen.PoolingNcwSumOp)
+pooling_ndhwc_max = _NamedOp(_gen.PoolingNdhwcMaxOp)
+pooling_ndhwc_min = _NamedOp(_gen.PoolingNdhwcMinOp)
+pooling_ndhwc_sum = _NamedOp(_gen.PoolingNdhwcSumOp)
+pooling_nhwc_max = _NamedOp(_gen.PoolingNhwcMaxOp)
+pooling_nhwc_max_unsigned = _NamedOp(_gen.PoolingNhwcMaxUnsignedOp)
+pooling_nhwc_min = _NamedOp(_gen.PoolingNhwcMinOp)
+pooling_nhwc_min_unsigned = _NamedOp(_gen.PoolingNhwcMinUnsignedOp)
+pooling_nhwc_sum = _NamedOp(_gen.PoolingNhwcSumOp)
+pooling_nwc_max = _NamedOp(_gen.PoolingNwcMaxOp)
+pooling_nwc_max_unsigned = _NamedOp(_gen.PoolingNwcMaxUnsignedOp)
+pooling_nwc_min = _NamedOp(_gen.PoolingNwcMinOp)
+pooling_nwc_min_unsigned = _NamedOp(_gen.PoolingNwcMinUnsignedOp)
+pooling_nwc_sum = _NamedOp(_gen.PoolingNwcSumOp)
+powf = _NamedOp(_gen.PowFOp)
+quantized_batch_matmul = _NamedOp(_gen.QuantizedBatchMatmulOp)
+quantized_matmul = _NamedOp(_gen.QuantizedMatmulOp)
+reciprocal = _NamedOp(_gen.ReciprocalOp)
+round = _NamedOp(_gen.RoundOp)
+rsqrt = _NamedOp(_gen.RsqrtOp)
+select = _NamedOp(_gen.SelectOp)
+sqrt = _NamedOp(_gen.SqrtOp)
+square = _NamedOp(_gen.SquareOp)
+sub = _NamedOp(_gen.SubOp)
+tanh = _NamedOp(_gen.TanhOp)
+vecmat = _NamedOp(_gen.VecmatOp)
