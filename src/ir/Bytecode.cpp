@@ -1,39 +1,35 @@
 #include "ir/Bytecode.h"
 
-#include "compat/BytecodeCheck.h"
+#include "compat/bytecode/Read.h"
+#include "context/Nesting.h"
+#include "lifetime/Edit.h"
 
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Bytecode/BytecodeWriter.h"
-#include "mlir/IR/AsmState.h"
-#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/MemoryBufferRef.h"
 
 using namespace mlir;
 
 namespace keel {
 
-/// The reader refuses a buffer that is less aligned than a resource in it.
-static std::unique_ptr<llvm::MemoryBuffer> alignedCopy(StringRef bytecode, StringRef name) {
-  auto copy =
-      llvm::WritableMemoryBuffer::getNewUninitMemBuffer(bytecode.size(), name, llvm::Align(4096));
-  if (!copy)
-    throw std::bad_alloc();
-  llvm::copy(bytecode, copy->getBufferStart());
-  return copy;
-}
+static bool isTooDeep(StringRef text) { return measureNesting(text).excess; }
+
+/// Passes make locations that nest more deeply than Python may, and stored IR must open.
+static const bytecode::Limits limits{maxRegionDepth, 4 * maxNestingDepth, isTooDeep};
 
 bool isBytecode(StringRef source) { return mlir::isBytecode(llvm::MemoryBufferRef(source, "")); }
 
 bool readBytecode(Boundary &call, StringRef bytecode, StringRef sourceName, Block &block) {
-  if (overrunsEntryTable(bytecode)) {
-    call.emitError() << "the bytecode's table of attributes and types is damaged";
-    return false;
-  }
-  std::unique_ptr<llvm::MemoryBuffer> buffer = alignedCopy(bytecode, sourceName);
-  ParserConfig config(call.getContext().get(), /*verifyAfterParse=*/false);
-  bool wasRead = call.run([&] { return readBytecodeFile(*buffer, &block, config); });
+  Location file = FileLineColLoc::get(call.getContext().get(), sourceName, 0, 0);
+  bool wasRead = call.run([&] { return bytecode::read(bytecode, block, file, limits); });
   if (call.crash())
     call.emitError() << "the input is too malformed, or nests too deeply, for MLIR's parser";
   return wasRead;
+}
+
+bool hasReadableEntries(Boundary &call, StringRef bytecode) {
+  Location unknown = UnknownLoc::get(call.getContext().get());
+  return call.run([&] { return bytecode::readEntriesOnly(bytecode, unknown, limits); });
 }
 
 std::string writeBytecode(const OpRef &ref, std::optional<int64_t> version) {

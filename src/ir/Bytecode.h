@@ -12,6 +12,9 @@ bool isBytecode(llvm::StringRef source);
 bool readBytecode(Boundary &call, llvm::StringRef bytecode, llvm::StringRef sourceName,
                   mlir::Block &block);
 
+/// Whether its attributes and types can be read. MLIR writes some that cannot.
+bool hasReadableEntries(Boundary &call, llvm::StringRef bytecode);
+
 /// The bytecode of `op`, in the current version unless another is asked for.
 std::string writeBytecode(const OpRef &op, std::optional<int64_t> version = std::nullopt);
 

@@ -1,0 +1,149 @@
+#include "compat/bytecode/Invariants.h"
+
+#include "mlir/Dialect/Quant/IR/QuantTypes.h"
+#include "mlir/IR/BuiltinAttributes.h"
+#include "mlir/IR/BuiltinTypes.h"
+#include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Support/CheckedArithmetic.h"
+
+using namespace mlir;
+
+namespace keel::bytecode {
+namespace {
+
+/// Positions in the list of attributes in mlir/IR/BuiltinDialectBytecode.td.
+enum BuiltinCode : uint64_t { FileLineColumn = 11, DenseNumbers = 18, DenseStrings = 19 };
+
+/// The number of elements times `factor`, unless it is unknown or overflows.
+std::optional<int64_t> scaledSize(ShapedType type, int64_t factor = 1) {
+  if (!type.hasStaticShape())
+    return std::nullopt;
+  if (llvm::is_contained(type.getShape(), 0))
+    return 0;
+  std::optional<int64_t> size = factor;
+  for (int64_t extent : type.getShape())
+    size = size ? llvm::checkedMul(*size, extent) : size;
+  return size;
+}
+
+bool holdsNumbers(ShapedType type, ArrayRef<char> data) {
+  Type element = type.getElementType();
+  if (auto complex = dyn_cast<ComplexType>(element))
+    element = complex.getElementType();
+  bool isSplat = false;
+  if (!element.isIntOrIndexOrFloat() || !type.hasStaticShape() ||
+      !DenseElementsAttr::isValidRawBuffer(type, data, isSplat))
+    return false;
+  // MLIR's own product wraps round.
+  int64_t width = element.isIndex() ? 64 : element.getIntOrFloatBitWidth();
+  return isSplat || scaledSize(type, 2 * (width + CHAR_BIT));
+}
+
+LogicalResult checkQuantized(Type type, EmitError emitError) {
+  auto check = [&]<typename T>(T quantized, auto... own) {
+    return T::verifyInvariants(emitError, quantized.getFlags(), quantized.getStorageType(),
+                               quantized.getExpressedType(), own..., quantized.getStorageTypeMin(),
+                               quantized.getStorageTypeMax());
+  };
+  return llvm::TypeSwitch<Type, LogicalResult>(type)
+      .Case([&](quant::AnyQuantizedType any) { return check(any); })
+      .Case([&](quant::UniformQuantizedType uniform) {
+        return check(uniform, uniform.getScale(), uniform.getZeroPoint());
+      })
+      .Case([&](quant::UniformQuantizedPerAxisType perAxis) {
+        return check(perAxis, perAxis.getScales(), perAxis.getZeroPoints(),
+                     perAxis.getQuantizedDimension());
+      })
+      .Case([&](quant::UniformQuantizedSubChannelType blocks) -> LogicalResult {
+        if (blocks.getQuantizedDimensions().size() != blocks.getBlockSizes().size())
+          return emitError() << "each quantized dimension needs one block size";
+        return check(blocks, blocks.getScales(), blocks.getZeroPoints(),
+                     blocks.getQuantizedDimensions(), blocks.getBlockSizes());
+      })
+      .Case([&](quant::CalibratedQuantizedType range) {
+        return range.verifyInvariants(emitError, range.getExpressedType(), range.getMin(),
+                                      range.getMax());
+      })
+      .Default(success());
+}
+
+} // namespace
+
+LogicalResult checkBeforeDecoding(DialectBytecodeReader &reader, size_t size, bool &mayHaveList) {
+  uint64_t code = 0;
+  if (failed(reader.readVarInt(code)))
+    return failure();
+  mayHaveList = code != FileLineColumn;
+  if (code != DenseNumbers && code != DenseStrings)
+    return success();
+
+  ShapedType type;
+  ArrayRef<char> data;
+  uint64_t isSplat = 0;
+  if (failed(reader.readType(type)) ||
+      failed(code == DenseNumbers ? reader.readBlob(data) : reader.readVarInt(isSplat)))
+    return failure();
+  if (code == DenseNumbers
+          ? holdsNumbers(type, data)
+          : type.hasStaticShape() && !type.getElementType().isIntOrIndexOrFloat() &&
+                !isa<ComplexType>(type.getElementType()) &&
+                (isSplat || scaledSize(type).value_or(INT64_MAX) <= int64_t(size)))
+    return success();
+  return reader.emitError("the data of a dense attribute do not fit ") << type;
+}
+
+LogicalResult checkDecoded(Attribute attribute, EmitError emitError) {
+  return llvm::TypeSwitch<Attribute, LogicalResult>(attribute)
+      .Case([&](DictionaryAttr dictionary) -> LogicalResult {
+        auto haveSameName = [](NamedAttribute a, NamedAttribute b) {
+          return a.getName() == b.getName();
+        };
+        if (llvm::adjacent_find(dictionary, haveSameName) != dictionary.end())
+          return emitError() << "a dictionary has the same key twice";
+        return success();
+      })
+      .Case([&](DenseArrayAttr array) -> LogicalResult {
+        Type element = array.getElementType();
+        if (!element.isIntOrFloat() || !element.getIntOrFloatBitWidth() ||
+            static_cast<uint64_t>(array.getSize()) > array.getRawData().size())
+          return emitError() << "the data of an array do not fit its size and " << element;
+        return array.verify(emitError, element, array.getSize(), array.getRawData());
+      })
+      .Case([&](SparseElementsAttr sparse) -> LogicalResult {
+        if (!sparse.getType().hasStaticShape() ||
+            !sparse.getIndices().getElementType().isInteger(64) ||
+            sparse.getValues().getElementType() != sparse.getType().getElementType())
+          return emitError() << "the parts of a sparse attribute do not fit " << sparse.getType();
+        return sparse.verify(emitError, sparse.getType(), sparse.getIndices(), sparse.getValues());
+      })
+      .Default(success());
+}
+
+LogicalResult checkDecoded(Type type, EmitError emitError) {
+  return llvm::TypeSwitch<Type, LogicalResult>(type)
+      .Case([&](IntegerType integer) -> LogicalResult {
+        if (integer.getSignedness() > IntegerType::Unsigned)
+          return emitError() << "an integer type has an unknown signedness";
+        return integer.verify(emitError, integer.getWidth(), integer.getSignedness());
+      })
+      .Case<ComplexType, UnrankedTensorType>(
+          [&](auto each) { return each.verify(emitError, each.getElementType()); })
+      .Case([&](RankedTensorType tensor) {
+        return tensor.verify(emitError, tensor.getShape(), tensor.getElementType(),
+                             tensor.getEncoding());
+      })
+      .Case([&](MemRefType memref) {
+        return memref.verify(emitError, memref.getShape(), memref.getElementType(),
+                             memref.getLayout(), memref.getMemorySpace());
+      })
+      .Case([&](UnrankedMemRefType memref) {
+        return memref.verify(emitError, memref.getElementType(), memref.getMemorySpace());
+      })
+      .Case([&](VectorType vector) {
+        return vector.verifyInvariants(emitError, vector.getShape(), vector.getElementType(),
+                                       vector.getScalableDims());
+      })
+      .Default([&](Type other) { return checkQuantized(other, emitError); });
+}
+
+} // namespace keel::bytecode
