@@ -1,5 +1,6 @@
 #include "context/Verify.h"
 
+#include "compat/ops/Checks.h"
 #include "lifetime/OutsideUses.h"
 
 #include "mlir/IR/Verifier.h"
@@ -20,6 +21,11 @@ bool usesOnlyItsOwnTree(Operation *op) {
   return true;
 }
 
+/// Nothing transforms or prints IR before it has come through here once.
+struct OpChecks : Context::State {
+  bool areAttached = false;
+};
+
 bool isKnownValid(const OpRef &op) {
   const Tree &tree = op.tree();
   return tree.verifiedVersion == Context::of(op).validityVersion() &&
@@ -34,7 +40,12 @@ bool isValid(Boundary &call, const OpRef &ref) {
     return true;
   if (ref.tree().mayHaveCrossTreeUses() && !usesOnlyItsOwnTree(op))
     return false;
-  bool valid = call.run([&] { return verify(op); });
+  bool &areAttached = Context::of(ref).state<OpChecks>().areAttached;
+  bool valid = call.run([&] {
+    if (!std::exchange(areAttached, true))
+      attachOpChecks(*op->getContext());
+    return verify(op);
+  });
   if (call.crash())
     call.emitError(op->getLoc()) << "'" << op->getName()
                                  << "' is, or holds, an op too malformed for MLIR's verifier";

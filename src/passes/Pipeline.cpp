@@ -1,5 +1,6 @@
 #include "passes/Pipeline.h"
 
+#include "compat/PassOptions.h"
 #include "context/Boundary.h"
 #include "lifetime/Edit.h"
 #include "passes/Registration.h"
@@ -39,30 +40,10 @@ StringRef nearest(StringRef name, const Names &names) {
                             [&](StringRef a, StringRef b) { return distance(a) < distance(b); });
 }
 
-/// Makes out the names in "a=1 b={c=2 d=3} e", which MLIR does not tell for a pipeline's options.
-SmallVector<StringRef> keysOf(StringRef options) {
-  SmallVector<StringRef> keys;
-  int depth = 0;
-  char quote = 0;
-  bool startsKey = true;
-  for (auto [index, c] : llvm::enumerate(options)) {
-    if (startsKey && !llvm::isSpace(c))
-      keys.push_back(options.substr(index).take_until(
-          [](char next) { return next == '=' || llvm::isSpace(next); }));
-    if (quote)
-      quote = c == quote ? 0 : quote;
-    else if (c == '"' || c == '\'')
-      quote = c;
-    else
-      depth += (c == '{') - (c == '}');
-    startsKey = !quote && !depth && llvm::isSpace(c);
-  }
-  return keys;
-}
-
 std::string adviseOnOptions(StringRef pass, StringRef options) {
   SmallVector<std::string> known = optionNames(pass);
-  for (StringRef key : keysOf(options)) {
+  auto given = splitOptions(options);
+  for (StringRef key : llvm::make_first_range(given)) {
     if (llvm::is_contained(known, key))
       continue;
     if (known.empty())

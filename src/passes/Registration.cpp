@@ -1,5 +1,7 @@
 #include "passes/Registration.h"
 
+#include "compat/PassOptions.h"
+
 #include "mlir/InitAllPasses.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Pass/PassRegistry.h"
@@ -29,7 +31,10 @@ template struct OptionAccess<&PassRegistryEntry::optHandler>;
 
 void registerPassesOnce() {
   static std::once_flag once;
-  std::call_once(once, registerAllPasses);
+  std::call_once(once, [] {
+    registerAllPasses();
+    attachPassChecks();
+  });
 }
 
 ArrayRef<StringRef> passNames() {

@@ -14,8 +14,8 @@ from mlir.passmanager import PassManager
 faulthandler.enable()
 context = ir.Context().__enter__()
 module = ir.Module.parse("".join(f'''
-  func.func @f{i}(%m: memref<16xf32>, %x: f32) {{
-    affine.for %i = 0 to 16 {{ affine.store %x, %m[%i] : memref<16xf32> }}
+  func.func @f{i}(%m: memref<?xf32>, %x: f32, %n: index) {{
+    affine.for %i = 0 to %n {{ affine.store %x, %m[%i] : memref<?xf32> }}
     return
   }}''' for i in range(20)))
 """
@@ -30,21 +30,22 @@ def run(program):
 def test_a_crash_that_ruins_the_ir(threads):
     done = run(f"""
         context.enable_multithreading({threads})
+        module = ir.Module.parse("module {{ llvm.func @f() {{ llvm.return }} }}" * 20)
         function = module.body.operations[0]
-        passes = PassManager.parse("builtin.module(func.func(affine-loop-tile{{tile-sizes=0}}))")
+        passes = PassManager.parse("builtin.module(builtin.module(xegpu-propagate-layout))")
         for action in (lambda: passes.run(module), lambda: str(module), lambda: str(function)):
             try:
                 action()
             except Exception as error:
                 print(error)
-        other = ir.Module.parse("func.func @g() {{ return }} func.func @h() {{ return }}")
+        other = ir.Module.parse("module {{}} module {{}}")
         passes.run(other)
         print(len(other.body.operations))
     """)
     crash, *stale, count = done.stdout.splitlines()
     assert (done.returncode, count) == (0, "2")
     assert crash == (
-        "MLIR crashed in the pass affine-loop-tile (Floating point exception); the IR is lost"
+        "MLIR crashed in the pass xegpu-propagate-layout (Segmentation fault); the IR is lost"
     )
     assert ["erased by a crash inside MLIR" in line for line in stale] == [True, True]
 
@@ -53,24 +54,20 @@ def test_a_crash_that_leaves_the_ir_whole():
     done = run("""
         from mlir.dialects.transform import interpreter
 
-        module = ir.Module.parse('''func.func @f(%m: memref<8xf32>, %x: f32) {
-          linalg.fill ins(%x : f32) outs(%m : memref<8xf32>)
-          return }''')
         before = str(module)
         script = ir.Module.parse('''module attributes {transform.with_named_sequence} {
-          transform.named_sequence @__transform_main(%fill: !transform.any_op) {
-            transform.structured.multitile_sizes %fill {dimension = 0, target_size = 0}
-              : (!transform.any_op) -> !transform.param<i64>
+          transform.named_sequence @main(%root: !transform.any_op {transform.consumed}) {
+            transform.apply_registered_pass "int-range-optimizations" to %root
+              : (!transform.any_op) -> !transform.any_op
             transform.yield } }''')
-        fill = module.body.operations[0].regions[0].blocks[0].operations[0]
         try:
-            interpreter.apply_named_sequence(fill, script.body.operations[0], script)
+            interpreter.apply_named_sequence(module, script.body.operations[0], script)
         except ir.MLIRError as error:
             print(error)
         assert str(module) == before
     """)
     assert done.returncode == 0
-    assert "MLIR crashed in a transform (Floating point exception); the IR is valid" in done.stdout
+    assert "MLIR crashed in a transform (Segmentation fault); the IR is valid" in done.stdout
 
 
 def test_a_crash_in_python_code_is_not_hidden():

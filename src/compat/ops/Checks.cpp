@@ -1,0 +1,106 @@
+#include "compat/ops/Checks.h"
+
+#include "compat/ops/TransformRules.h"
+#include "compat/ops/VerifierRules.h"
+
+#include "mlir/IR/DialectRegistry.h"
+#include "mlir/IR/ExtensibleDialect.h"
+
+#include <mutex>
+
+using namespace mlir;
+
+namespace keel {
+namespace {
+
+using Impl = OperationName::Impl;
+using Verifier = LogicalResult (*)(Impl *, Operation *);
+
+/// In the Itanium ABI, a pointer to a virtual function holds its offset in the table.
+template <typename Method>
+size_t slotOf(Method method) {
+  return llvm::bit_cast<std::array<size_t, 2>>(method)[0] / sizeof(void *);
+}
+
+/// The virtual table of one op class, with a verifier that runs the checks first.
+///
+/// A registered op has no hook for this, and cannot be registered again as a subclass.
+struct CheckedTable {
+  /// The offset to the top and the type information come before the functions.
+  static constexpr size_t numLeading = 2, maxFunctions = 32;
+
+  CheckedTable(void *const *original, ArrayRef<const OpCheck *> checks)
+      : checks(new SmallVector<const OpCheck *>(checks)) {
+    size_t numFunctions = slotOf(&Impl::hashProperties) + 1;
+    std::copy(original - numLeading, original + numFunctions, slots);
+    void *&verifier = functions()[slotOf(&Impl::verifyInvariants)];
+    verifyAsBefore = reinterpret_cast<Verifier>(verifier);
+    verifier = reinterpret_cast<void *>(&verify);
+  }
+
+  void **functions() { return slots + numLeading; }
+
+  static void **&functionsOf(Impl *impl) { return *reinterpret_cast<void ***>(impl); }
+
+  static LogicalResult verify(Impl *impl, Operation *op) {
+    const auto &self = *reinterpret_cast<CheckedTable *>(functionsOf(impl) - numLeading);
+    for (const OpCheck *check : *self.checks)
+      if (failed((*check)(op)))
+        return failure();
+    return self.verifyAsBefore(impl, op);
+  }
+
+  void *slots[numLeading + maxFunctions] = {};
+  Verifier verifyAsBefore;
+  const SmallVector<const OpCheck *> *checks;
+};
+static_assert(std::is_standard_layout_v<CheckedTable>);
+
+void checkBeforeVerifying(RegisteredOperationName name) {
+  // By an op class's table, the one to use. They last as long as the process, as MLIR's do.
+  static auto &replacements = *new DenseMap<void **, void **>;
+  static std::mutex mutex;
+  std::lock_guard lock(mutex);
+
+  void **&functions = CheckedTable::functionsOf(static_cast<Impl *>(name.getAsOpaquePointer()));
+  void **replacement = replacements.lookup(functions);
+  if (!replacement) {
+    SmallVector<const OpCheck *> checks = verifierChecksFor(name);
+    replacement = checks.empty() ? functions : (new CheckedTable(functions, checks))->functions();
+    replacements[functions] = replacement;
+    replacements[replacement] = replacement;
+  }
+  functions = replacement;
+}
+
+/// An extension that names no dialect is applied to each as it loads.
+class OpChecks final : public DialectExtensionBase {
+public:
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(OpChecks)
+
+  OpChecks() : DialectExtensionBase({}) {}
+
+  void apply(MLIRContext *context, MutableArrayRef<Dialect *> dialects) const override {
+    // getRegisteredOperationsByDialect() misses most ops. Those made at run time share one class.
+    for (RegisteredOperationName name : context->getRegisteredOperations())
+      if (llvm::is_contained(dialects, &name.getDialect()) &&
+          !isa<DynamicDialect>(name.getDialect())) {
+        checkBeforeVerifying(name);
+        checkBeforeApplying(name);
+      }
+  }
+
+  std::unique_ptr<DialectExtensionBase> clone() const override {
+    return std::make_unique<OpChecks>();
+  }
+};
+
+} // namespace
+
+void attachOpChecks(MLIRContext &context) {
+  DialectRegistry registry;
+  registry.addExtension(TypeID::get<OpChecks>(), std::make_unique<OpChecks>());
+  context.appendDialectRegistry(registry);
+}
+
+} // namespace keel

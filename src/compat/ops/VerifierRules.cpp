@@ -1,0 +1,400 @@
+#include "compat/ops/VerifierRules.h"
+
+#include "compat/ops/Parts.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMTypes.h"
+#include "mlir/IR/BuiltinTypes.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "mlir/Interfaces/DestinationStyleOpInterface.h"
+
+using namespace mlir;
+
+namespace keel {
+namespace {
+
+// Lists that go together. A number is a group of operands, as for operandGroup().
+
+size_t countOf(Operation *op, unsigned group) {
+  std::optional<OperandRange> operands = operandGroup(op, group);
+  return operands ? operands->size() : 0;
+}
+
+LogicalResult checkLength(Operation *op, StringRef list, size_t needed, const Twine &things) {
+  if (lengthOf(op, list) >= needed)
+    return success();
+  return op->emitOpError("needs an entry in '") << list << "' for each of its " << needed << " "
+                                                << things << ", but has " << lengthOf(op, list);
+}
+
+OpCheck entryForEach(unsigned group, const char *list) {
+  return [=](Operation *op) { return checkLength(op, list, countOf(op, group), "such operands"); };
+}
+
+OpCheck entryForEach(const char *leader, const char *list) {
+  return [=](Operation *op) {
+    return checkLength(op, list, lengthOf(op, leader), Twine("entries in '") + leader + "'");
+  };
+}
+
+/// For lists that may be left out.
+OpCheck entryForEachIfGiven(unsigned group, std::vector<const char *> lists) {
+  return [=](Operation *op) {
+    return success(llvm::all_of(lists, [&](const char *list) {
+      return !op->hasAttr(list) || succeeded(entryForEach(group, list)(op));
+    }));
+  };
+}
+
+OpCheck entryForEachSuccessor(unsigned first, const char *list) {
+  return [=](Operation *op) {
+    size_t count = op->getNumSuccessors() - std::min(first, op->getNumSuccessors());
+    return checkLength(op, list, count, "cases");
+  };
+}
+
+OpCheck operandForEach(const char *list, unsigned group) {
+  return [=](Operation *op) -> LogicalResult {
+    if (!operandGroup(op, group) || countOf(op, group) >= lengthOf(op, list))
+      return success();
+    return op->emitOpError("needs an operand for each entry in '") << list << "'";
+  };
+}
+
+OpCheck operandForEachDynamic(const char *list, unsigned group) {
+  return [=](Operation *op) -> LogicalResult {
+    size_t needed = llvm::count(integersOf(op, list), ShapedType::kDynamic);
+    if (!operandGroup(op, group) || countOf(op, group) == needed)
+      return success();
+    return op->emitOpError("needs one operand for each dynamic entry in '") << list << "'";
+  };
+}
+
+OpCheck splitBy(unsigned group, const char *list) {
+  return [=](Operation *op) -> LogicalResult {
+    SmallVector<int64_t> sizes = integersOf(op, list);
+    if (!operandGroup(op, group) || (llvm::all_of(sizes, [](int64_t size) { return size >= 0; }) &&
+                                     size_t(llvm::sum_of(sizes)) == countOf(op, group)))
+      return success();
+    return op->emitOpError("needs '") << list << "' to add up to its number of such operands";
+  };
+}
+
+OpCheck madeByOps(std::vector<unsigned> groups) {
+  return [=](Operation *op) -> LogicalResult {
+    for (unsigned group : groups)
+      if (auto operands = operandGroup(op, group);
+          operands && llvm::any_of(*operands, llvm::IsaPred<BlockArgument>))
+        return op->emitOpError("needs a data operand to come from a data op, not a block argument");
+    return success();
+  };
+}
+
+// Conditions on the whole op.
+
+OpCheck needs(const char *what, bool (*isMet)(Operation *)) {
+  return [=](Operation *op) -> LogicalResult {
+    return isMet(op) ? success() : op->emitOpError("needs ") << what;
+  };
+}
+
+Type operandType(Operation *op, unsigned index) {
+  return index < op->getNumOperands() ? op->getOperand(index).getType() : Type();
+}
+
+Type resultType(Operation *op) { return op->getNumResults() ? op->getResult(0).getType() : Type(); }
+
+/// Whether `type` is absent, or a scalar or vector whose width in bits MLIR can ask for.
+bool hasWidth(Type type) {
+  auto vector = dyn_cast_if_present<VectorType>(type);
+  return !type || (vector ? vector.getElementType() : type).isIntOrFloat();
+}
+
+bool hasRankedTensors(Operation *op) {
+  return llvm::none_of(op->getOperandTypes(), llvm::IsaPred<UnrankedTensorType>) &&
+         llvm::none_of(op->getResultTypes(), llvm::IsaPred<UnrankedTensorType>);
+}
+
+bool isRankedIfEncoded(Operation *op) {
+  auto tensor = dyn_cast_if_present<RankedTensorType>(resultType(op));
+  return !tensor || !tensor.getEncoding() ||
+         (llvm::all_of(op->getOperandTypes(), llvm::IsaPred<RankedTensorType>) &&
+          llvm::all_of(op->getResultTypes(), llvm::IsaPred<RankedTensorType>));
+}
+
+bool isSelectOfFittingShape(Operation *op) {
+  return !isa_and_present<ShapedType>(operandType(op, 0)) || !resultType(op) ||
+         (isa<ShapedType>(resultType(op)) && hasRankedTensors(op));
+}
+
+bool hasShapedOutputs(Operation *op) {
+  std::optional<OperandRange> outputs = operandGroup(op, 1);
+  return !outputs ||
+         (!outputs->empty() && llvm::all_of(outputs->getTypes(), llvm::IsaPred<ShapedType>));
+}
+
+bool hasMaskableMap(Operation *op) {
+  auto attribute = op->getAttrOfType<AffineMapAttr>("permutation_map");
+  auto vector = dyn_cast_if_present<VectorType>(
+      op->getName().getStringRef().ends_with("read") ? resultType(op) : operandType(op, 0));
+  if (!attribute || !vector || !countOf(op, 3))
+    return true;
+  AffineMap map = attribute.getValue();
+  llvm::SmallDenseSet<AffineExpr> seen;
+  return map.getNumResults() == vector.getRank() && !map.getNumSymbols() &&
+         llvm::all_of(map.getResults(), [&](AffineExpr result) {
+           return result == 0 || (isa<AffineDimExpr>(result) && seen.insert(result).second);
+         });
+}
+
+bool hasNoEmptyBlock(Operation *op) {
+  return op->hasTrait<OpTrait::NoTerminator>() || llvm::all_of(op->getRegions(), [](Region &each) {
+           return llvm::none_of(each, [](Block &block) { return block.empty(); });
+         });
+}
+
+bool hasBody(Operation *op) { return !op->getNumRegions() || !op->getRegion(0).empty(); }
+
+bool hasClusterArguments(Operation *op) {
+  bool hasClusters = countOf(op, 7) && countOf(op, 8) && countOf(op, 9);
+  return !hasClusters || !op->getNumRegions() ||
+         op->getRegion(0).getNumArguments() >=
+             18 + llvm::sum_of(integersOf(op, "workgroup_attributions"));
+}
+
+bool hasTypedValue(Operation *op) {
+  Attribute value = op->getAttr("value");
+  while (auto array = dyn_cast_if_present<ArrayAttr>(value)) {
+    if (array.empty())
+      return false;
+    value = array[0];
+  }
+  return !value || isa<TypedAttr>(value);
+}
+
+/// These ask the ops inside them for their effects before those have been verified.
+LogicalResult checkNestedBodies(Operation *root) {
+  WalkResult result = root->walk([](Operation *op) -> WalkResult {
+    if (!isListed(op->getName().getStringRef(),
+                  "transform.foreach transform.sequence transform.with_pdl_patterns") ||
+        (op->getNumRegions() && hasBody(op)))
+      return WalkResult::advance();
+    return op->emitOpError("needs a block in its region");
+  });
+  return failure(result.wasInterrupted());
+}
+
+struct Rule {
+  /// As for isListed().
+  const char *ops;
+  std::vector<OpCheck> checks;
+};
+
+std::vector<Rule> coreRules() {
+  OpCheck widths = needs("integers, floats or vectors of them", [](Operation *op) {
+    auto transferred = op->getAttrOfType<TypeAttr>("transferType");
+    return hasWidth(resultType(op)) && (!transferred || hasWidth(transferred.getValue()));
+  });
+  return {
+      {"amdgpu.dpp",
+       {needs("a source that is a scalar",
+              [](Operation *op) {
+                return !operandType(op, 1) || operandType(op, 1).isIntOrFloat();
+              })}},
+      {"amdgpu.gather_to_lds amdgpu.transpose_load", {widths}},
+      {"arith.bitcast arith.ext* arith.trunc* arith.fpto* arith.sitofp arith.uitofp "
+       "arith.index_cast* arith.scaling_*",
+       {needs("its tensors to be ranked", hasRankedTensors)}},
+      {"arith.select", {needs("a result of its condition's ranked shape", isSelectOfFittingShape)}},
+      {"arm_sme.intr.read.* llvm.intr.vector.interleave2",
+       {needs("a result that is a vector",
+              [](Operation *op) { return !resultType(op) || isa<VectorType>(resultType(op)); })}},
+      {"async.await",
+       {needs("a result for the value that it awaits",
+              [](Operation *op) {
+                Type awaited = operandType(op, 0);
+                return resultType(op) || !awaited ||
+                       awaited.getAbstractType().getName() != "async.value";
+              })}},
+      {"cf.switch llvm.switch spirv.Switch", {entryForEachSuccessor(1, "case_operand_segments")}},
+      {"cf.switch", {entryForEachSuccessor(1, "case_values")}},
+      {"gpu.launch omp.canonical_loop", {needs("a block in its region", hasBody)}},
+      {"gpu.launch", {needs("18 block arguments, since it has clusters", hasClusterArguments)}},
+      {"linalg.batch_matmul linalg.batch_reduce_matmul linalg.contract linalg.matmul",
+       {needs("three indexing maps",
+              [](Operation *op) {
+                return !op->hasAttr("indexing_maps") || lengthOf(op, "indexing_maps") == 3;
+              })}},
+      {"linalg.pack", {operandForEachDynamic("static_inner_tiles", 3)}},
+      {"linalg.reduce",
+       {needs("an input", [](Operation *op) { return op->getNumOperands() > 1; })}},
+      {"linalg.unpack", {operandForEachDynamic("static_inner_tiles", 2)}},
+      {"llvm.atomicrmw",
+       {needs("a value that is an integer, float, pointer or vector",
+              [](Operation *op) {
+                Type type = operandType(op, 1);
+                return !type || isa<IntegerType, FloatType, LLVM::LLVMPointerType, VectorType,
+                                    LLVM::LLVMPPCFP128Type>(type);
+              })}},
+      {"llvm.call llvm.invoke",
+       {needs("a callee or an operand to call",
+              [](Operation *op) {
+                return op->hasAttr("callee") || !operandGroup(op, 0) || countOf(op, 0);
+              })}},
+      {"llvm.indirectbr", {entryForEachSuccessor(0, "indbr_operand_segments")}},
+      {"nvgpu.mma.sync nvgpu.mma.sp.sync",
+       {needs("three sizes in 'mmaShape'",
+              [](Operation *op) {
+                return !op->hasAttr("mmaShape") || lengthOf(op, "mmaShape") >= 3;
+              })}},
+      {"pdl_interp.create_operation", {operandForEach("inputAttributeNames", 1)}},
+      {"rocdl.permlane16.swap rocdl.permlane32.swap",
+       {needs("a result that is a struct of two",
+              [](Operation *op) {
+                auto pair = dyn_cast_if_present<LLVM::LLVMStructType>(resultType(op));
+                return !pair || pair.getBody().size() >= 2;
+              })}},
+      {"shard.broadcast shard.gather shard.reduce shard.scatter",
+       {operandForEachDynamic("root", 1)}},
+      {"shard.recv", {operandForEachDynamic("source", 1)}},
+      {"shard.send", {operandForEachDynamic("destination", 1)}},
+      {"sparse_tensor.*", {needs("a terminator in each block", hasNoEmptyBlock)}},
+      {"sparse_tensor.coiterate",
+       {needs("a space to iterate, and a region for each case",
+              [](Operation *op) {
+                return countOf(op, 0) && op->getNumRegions() == lengthOf(op, "cases");
+              })}},
+      {"spirv.EXT.ConstantCompositeReplicate", {needs("a value that has a type", hasTypedValue)}},
+      {"tensor.concat",
+       {needs("a 'dim' that is not negative",
+              [](Operation *op) {
+                return llvm::all_of(integersOf(op, "dim"), [](int64_t dim) { return dim >= 0; });
+              })}},
+      {"vector.extract", {operandForEachDynamic("static_position", 1)}},
+      {"vector.insert", {operandForEachDynamic("static_position", 2)}},
+      {"vector.transfer_read vector.transfer_write",
+       {needs("a projected permutation_map of its vector's rank", hasMaskableMap)}},
+      {"xegpu.create_mem_desc",
+       {needs("a source in shared memory",
+              [](Operation *op) {
+                auto source = dyn_cast_if_present<MemRefType>(operandType(op, 0));
+                return !source || source.getMemorySpace();
+              })}},
+  };
+}
+
+std::vector<Rule> transformRules() {
+  // The groups of operands after the target have these lists, in this order.
+  auto sizes = [](ArrayRef<const char *> lists) {
+    std::vector<OpCheck> checks;
+    for (auto [index, list] : llvm::enumerate(lists))
+      checks.push_back(operandForEachDynamic(list, index + 1));
+    return checks;
+  };
+  return {
+      {"transform.foreach transform.named_sequence transform.sequence transform.with_pdl_patterns",
+       {checkNestedBodies}},
+      {"transform.structured.fuse", sizes({"static_tile_sizes", "static_tile_interchange"})},
+      {"transform.structured.pack", sizes({"static_packed_sizes"})},
+      {"transform.structured.pack_greedily", sizes({"static_matmul_packed_sizes"})},
+      {"transform.structured.pad", sizes({"static_pad_to_multiple_of"})},
+      {"transform.structured.pad_tiling_interface", sizes({"static_padding_sizes"})},
+      {"transform.structured.tile_using_for", sizes({"static_sizes"})},
+      {"transform.structured.tile_using_forall",
+       sizes({"static_num_threads", "static_tile_sizes"})},
+      {"transform.structured.vectorize", sizes({"static_vector_sizes"})},
+      {"transform.xegpu.convert_layout",
+       sizes({"static_input_sg_layout", "static_input_sg_data", "static_input_inst_data",
+              "static_target_sg_layout", "static_target_sg_data", "static_target_inst_data"})},
+      {"transform.xegpu.set_desc_layout transform.xegpu.set_op_layout_attr",
+       sizes({"static_sg_layout", "static_sg_data", "static_inst_data"})},
+      {"transform.xegpu.set_gpu_launch_threads", sizes({"static_threads"})},
+  };
+}
+
+/// The clauses of OpenACC and OpenMP are parallel lists, few of which MLIR compares.
+std::vector<Rule> clauseRules() {
+  auto async = [](unsigned group) { return entryForEach(group, "asyncOperandsDeviceType"); };
+  auto wait = [](unsigned group) { return splitBy(group, "waitOperandsSegments"); };
+  auto depend = [](unsigned group) { return entryForEach(group, "depend_kinds"); };
+  auto linear = [](unsigned group) { return entryForEach(group, "linear_var_types"); };
+  auto privates = [](unsigned group) {
+    return entryForEachIfGiven(group, {"private_syms", "private_maps"});
+  };
+  auto reduction = [](unsigned group) {
+    return entryForEachIfGiven(group, {"reduction_syms", "reduction_byref", "task_reduction_syms",
+                                       "task_reduction_byref"});
+  };
+  auto inReduction = [](unsigned group) {
+    return entryForEachIfGiven(group, {"in_reduction_syms", "in_reduction_byref"});
+  };
+  OpCheck allocators = needs("an allocator for each variable that it allocates",
+                             [](Operation *op) { return countOf(op, 0) <= countOf(op, 1); });
+
+  std::vector<OpCheck> deviceTypes{entryForEach("waitOperandsDeviceType", "hasWaitDevnum")};
+  for (auto [values, types] : {std::pair("waitOperandsSegments", "waitOperandsDeviceType"),
+                               {"numGangsSegments", "numGangsDeviceType"},
+                               {"gangOperandsSegments", "gangOperandsDeviceType"},
+                               {"tileOperandsSegments", "tileOperandsDeviceType"},
+                               {"bindIdName", "bindIdNameDeviceType"},
+                               {"bindStrName", "bindStrNameDeviceType"},
+                               {"gangDim", "gangDimDeviceType"}})
+    llvm::append_values(deviceTypes, entryForEach(values, types), entryForEach(types, values));
+
+  return {
+      {"acc.data acc.kernel_environment acc.kernels acc.loop acc.parallel acc.routine acc.serial "
+       "acc.update",
+       deviceTypes},
+      {"acc.data acc.kernel_environment acc.update", {async(1), wait(2)}},
+      {"acc.data acc.update", {madeByOps({3})}},
+      {"acc.enter_data", {madeByOps({4})}},
+      {"acc.host_data", {madeByOps({1})}},
+      {"acc.kernels acc.parallel",
+       {async(0), wait(1), splitBy(2, "numGangsSegments"), entryForEach(3, "numWorkersDeviceType"),
+        entryForEach(4, "vectorLengthDeviceType"), madeByOps({10})}},
+      {"acc.loop",
+       {splitBy(3, "gangOperandsSegments"), entryForEach(3, "gangOperandsArgType"),
+        entryForEach(4, "workerNumOperandsDeviceType"), entryForEach(5, "vectorOperandsDeviceType"),
+        splitBy(6, "tileOperandsSegments"), madeByOps({8, 9, 10})}},
+      {"acc.parallel", {madeByOps({7, 8, 9})}},
+      {"acc.serial", {async(0), wait(1), madeByOps({4, 5, 6, 7})}},
+
+      {"omp.distribute omp.single", {allocators, privates(3)}},
+      {"omp.loop", {privates(0), reduction(1)}},
+      {"omp.parallel", {allocators, privates(4), reduction(5)}},
+      {"omp.sections", {allocators, privates(2), reduction(3)}},
+      {"omp.simd", {linear(2), privates(5), reduction(6)}},
+      {"omp.target", {allocators, depend(2), inReduction(7), privates(10)}},
+      {"omp.task", {allocators, depend(2), inReduction(5), privates(7)}},
+      {"omp.taskgroup", {allocators, reduction(2)}},
+      {"omp.taskloop", {allocators, inReduction(5), privates(8), reduction(9)}},
+      {"omp.taskwait", {depend(0)}},
+      {"omp.teams", {allocators, privates(5), reduction(6)}},
+      {"omp.wsloop", {allocators, linear(2), privates(4), reduction(5)}},
+  };
+}
+
+} // namespace
+
+SmallVector<const OpCheck *> verifierChecksFor(RegisteredOperationName name) {
+  static const auto &tables = *new std::array{coreRules(), transformRules(), clauseRules()};
+  static const auto &encodings = *new auto(
+      needs("all its tensors to be ranked, since one has an encoding", isRankedIfEncoded));
+  static const auto &outputs =
+      *new auto(needs("an output that is a tensor or a memref", hasShapedOutputs));
+
+  SmallVector<const OpCheck *> checks;
+  for (const std::vector<Rule> &table : tables)
+    for (const Rule &rule : table)
+      if (isListed(name.getStringRef(), rule.ops))
+        llvm::append_range(checks, llvm::make_pointer_range(rule.checks));
+  if (name.hasTrait<OpTrait::SameOperandsAndResultType>())
+    checks.push_back(&encodings);
+  // The named ops take the number of their loops from their first output.
+  if (name.getDialectNamespace() == "linalg" && name.hasInterface<DestinationStyleOpInterface>() &&
+      name.hasTrait<OpTrait::AttrSizedOperandSegments>() &&
+      !isListed(name.getStringRef(), "linalg.generic linalg.pack"))
+    checks.push_back(&outputs);
+  return checks;
+}
+
+} // namespace keel
