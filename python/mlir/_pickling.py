@@ -4,15 +4,13 @@ Stored pickles name this module, `restore` and `restore_context`. Those names, a
 functions do with each released format, must never change.
 """
 
-import io
 import weakref
 from collections.abc import Callable
 from typing import Any
 
 from . import ir
 
-FORMAT = 1
-_BYTECODE_VERSION = 6
+FORMAT = 2
 # Anything but a module travels as this attribute of an empty one. Text would lose resources.
 _CARRIED = "builtin.pickled"
 
@@ -36,37 +34,62 @@ def restore_context(allow_unregistered_dialects: bool) -> ir.Context:
     return context
 
 
-def restore(version: int, kind: str, bytecode: bytes, context: ir.Context) -> object:
+def _unpack(contents: tuple[bytes, list[ir.Attribute], bool], context: ir.Context) -> ir.Module:
+    bytecode, parts, has_unregistered = contents
+    if context.allow_unregistered_dialects or not has_unregistered:
+        return ir.Module._unpack(bytecode, parts, context)
+    context.allow_unregistered_dialects = True
+    try:
+        return ir.Module._unpack(bytecode, parts, context)
+    except BaseException:
+        context.allow_unregistered_dialects = False
+        raise
+
+
+def restore(version: int, kind: str, contents: Any, context: ir.Context) -> object:
     if version > FORMAT:
         raise ValueError(
             f"this pickle of IR has format {version}, and needs a later release of mlir-keel: "
             f"this one reads formats up to {FORMAT}"
         )
-    module = ir.Module.parse(bytecode, context)
+    if kind == "distinct":
+        return contents._make_distinct()
+    if kind == "resource":
+        return ir.Attribute._make_resource(contents, context)
+    module = ir.Module.parse(contents, context) if version == 1 else _unpack(contents, context)
     return module if kind == "module" else _UNPACK[kind](module.operation.attributes[_CARRIED])
 
 
-class _ContextStandIn:
-    """Pickle writes an object once, so all that shared a context share one again when loaded."""
+class _Shared:
+    """Stands for a context, a distinct attribute or a resource.
 
-    def __init__(self, context: ir.Context) -> None:
-        self.context = context
+    Pickle writes an object once, so all that shared one of these share one again when loaded.
+    """
+
+    def __init__(self, original: ir.Context | ir.Attribute) -> None:
+        self.original = original
 
     def __reduce__(self) -> _Reduced:
-        return restore_context, (self.context.allow_unregistered_dialects,)
+        if not isinstance(self.original, ir.Attribute):
+            return restore_context, (self.original.allow_unregistered_dialects,)
+        contents = self.original._shared_contents()
+        kind = "resource" if isinstance(contents, tuple) else "distinct"
+        return restore, (FORMAT, kind, contents, _shared(self.original.context))
 
 
 # A pickler's memo keeps each entry alive for as long as it matters.
-_stand_ins = weakref.WeakValueDictionary[int, _ContextStandIn]()
+_stand_ins = weakref.WeakValueDictionary[object, _Shared]()
+
+
+def _shared(original: ir.Context | ir.Attribute) -> _Shared:
+    key = original if isinstance(original, ir.Attribute) else id(original)
+    return _stand_ins.setdefault(key, _Shared(original))
 
 
 def _reduce(kind: str, module: ir.Module) -> _Reduced:
-    # Loading verifies. An error there would come too late, and leaves some process pools hanging.
-    module.operation.verify()
-    bytecode = io.BytesIO()
-    module.operation.write_bytecode(bytecode, _BYTECODE_VERSION)
-    stand_in = _stand_ins.setdefault(id(module.context), _ContextStandIn(module.context))
-    return restore, (FORMAT, kind, bytecode.getvalue(), stand_in)
+    bytecode, parts, has_unregistered = module._pack()
+    contents = bytecode, [_shared(part) for part in parts], has_unregistered
+    return restore, (FORMAT, kind, contents, _shared(module.context))
 
 
 def _reduce_carried(kind: str, attribute: ir.Attribute) -> _Reduced:
