@@ -10,8 +10,8 @@ def _members(module: str, names: str) -> dict[str, str]:
     return {prefix + name: f"{module}:{name}" for name in names.split() for prefix in ("", "_")}
 
 
-# Where each word of a row comes from: `module` or `module:attribute`. `*x` is all that `import *`
-# brings from there.
+# Where each word of a row comes from: `module` or `module:attribute`. `*x` and `+x` are all that
+# `import *` brings from there. A module gets the first when it is needed, and imports the second.
 SOURCES = {
     **{name: name for name in ("builtins", "functools", "inspect", "operator", "sys", "threading")},
     **{name: f"mlir.dialects.{name}" for name in ("arith", "complex", "func", "linalg", "math")},
@@ -27,6 +27,7 @@ SOURCES = {
     **_members(_COMMON, "get_op_result_or_value get_op_results_or_values"),
     **_members(_COMMON, "_dispatch_dynamic_index_list _dispatch_mixed_values _get_value_list"),
     **_members(_COMMON, "_get_value_or_attribute_value"),
+    "+ir": "mlir.ir",
     "*ir": "mlir.ir",
     "*lang": _LANG,
     "*named_ops": f"{_OPDSL}.ops.core_named_ops",
@@ -63,14 +64,14 @@ SOURCES = {
 
 # What generated modules pass on to the modules that import everything from them.
 GENERATED = ("IntEnum", "IntFlag", "auto", "builtins", "register_attribute_builder")
-OPS_ROW = """builtins | _Optional _Sequence _Union _get_op_results_or_values _ods_cext _ods_ir
+OPS_NAMES = """builtins _Optional _Sequence _Union _get_op_results_or_values _ods_cext _ods_ir
     _ods_equally_sized_accessor _ods_get_default_loc_context _ods_segmented_accessor"""
-ENUMS_ROW = "IntEnum IntFlag auto register_attribute_builder | _ods_cext _ods_ir"
+ENUMS_NAMES = "IntEnum IntFlag auto register_attribute_builder _ods_cext _ods_ir"
 
 _ONE_VALUE = "_get_op_result_or_value"
 _VALUES = f"{_ONE_VALUE} _get_op_results_or_values"
 _FUNCTION = "ARGUMENT_ATTRIBUTE_NAME RESULT_ATTRIBUTE_NAME"
-_EXTENSION = "*ir Optional Union overload transform"
+_EXTENSION = "+ir Optional Union overload transform"
 
 # For each module, what `import *` brings besides what it defines or has generated; then, after a
 # bar, its other attributes. A word that SOURCES lacks is one that the module binds itself,
@@ -85,13 +86,13 @@ ROWS = {
         StringAttr TupleType Type UnrankedMemRefType UnrankedTensorType VectorType partial""",
     "dialects._ods_common": """get_default_loc_context get_op_result_or_value
         | _List _Optional _Sequence _Tuple _Type _Union""",
-    "dialects.affine": f"""*ir Optional Sequence Union
+    "dialects.affine": f"""+ir Optional Sequence Union
         | {_VALUES} _ResultValueT _ResultValueTypeTuple _VariadicResultValueT _ods_cext""",
-    "dialects.arith": """*ir Any List Union overload
+    "dialects.arith": """+ir Any List Union overload
         | _array _get_default_loc_context _get_op_result_or_op_results _ods_cext""",
     "dialects.async_dialect.passes": "| _cextAsyncPasses",
-    "dialects.builtin": "*ir Dict Optional region_op | _ods_cext",
-    "dialects.func": f"""*ir {_FUNCTION} Any List Optional Sequence Union inspect
+    "dialects.builtin": "+ir Dict Optional region_op | _ods_cext",
+    "dialects.func": f"""+ir {_FUNCTION} Any List Optional Sequence Union inspect
         | _get_default_loc_context _ods_cext""",
     "dialects.gpu": """Any ArrayAttr Attribute Block Callable ConstantOp DenseI32ArrayAttr DictAttr
         FunctionType InsertionPoint List Optional Sequence StringAttr T Tuple Type TypeAttr Union
@@ -118,16 +119,16 @@ ROWS = {
     "dialects.llvm": "Value | _get_op_result_or_op_results",
     "dialects.memref": """IndexType IntegerType MemRefType MixedValues Optional ShapedType
         StridedLayoutAttr Value accumulate arith operator | _dispatch_mixed_values""",
-    "dialects.ml_program": f"*ir {_FUNCTION} Union | _get_default_loc_context _ods_cext",
-    "dialects.pdl": """*ir Mapping NewType Optional Sequence Union pdl region_op
+    "dialects.ml_program": f"+ir {_FUNCTION} Union | _get_default_loc_context _ods_cext",
+    "dialects.pdl": """+ir Mapping NewType Optional Sequence Union pdl region_op
         | _get_value _get_values _ods_cext""",
-    "dialects.scf": f"""*ir List Optional Sequence Tuple Union constant
+    "dialects.scf": f"""+ir List Optional Sequence Tuple Union constant
         | {_VALUES} _get_op_result_or_op_results _ods_cext""",
     "dialects.smt": "region_op",
     "dialects.sparse_tensor": "| _cextSparseTensorPasses",
-    "dialects.tensor": """*ir Optional Sequence Union region_op
+    "dialects.tensor": """+ir Optional Sequence Union region_op
         | _get_op_result_or_op_results _ods_cext""",
-    "dialects.transform": f"""*ir Dict NewType OptionValueTypes Optional Sequence Union interpreter
+    "dialects.transform": f"""+ir Dict NewType OptionValueTypes Optional Sequence Union interpreter
         | {_VALUES} _ods_cext""",
     "dialects.transform.bufferization": f"{_EXTENSION} Enum | _ods_cext",
     "dialects.transform.debug": "Attribute Operation Optional StringAttr Union Value | _ods_cext",
@@ -135,9 +136,9 @@ ROWS = {
         SequenceOp Union YieldOp apply_patterns ir named_sequence region_op structured transform""",
     "dialects.transform.gpu": f"{_EXTENSION} Sequence | _ods_cext",
     "dialects.transform.interpreter": "Operation | _cextTransformInterpreter",
-    "dialects.transform.loop": f"*ir Optional Union | {_ONE_VALUE} _ods_cext",
+    "dialects.transform.loop": f"+ir Optional Union | {_ONE_VALUE} _ods_cext",
     "dialects.transform.memref": f"{_EXTENSION} | _ods_cext",
-    "dialects.transform.pdl": f"*ir Union | {_VALUES} _ods_cext",
+    "dialects.transform.pdl": f"+ir Union | {_VALUES} _ods_cext",
     "dialects.transform.smt": "Block Sequence Type transform | _ods_cext",
     "dialects.transform.structured": f"""{_EXTENSION} DynamicIndexList IntOrAttrList List
         MixedValues OptionalBoolList OptionalIntList Sequence
@@ -146,6 +147,6 @@ ROWS = {
     "dialects.transform.tune": f"""ArrayAttr Attribute BoolAttr F64Type FloatAttr IntegerAttr
         IntegerType OpView Operation Optional Sequence StringAttr Type Union Value
         | {_ONE_VALUE} _ods_cext""",
-    "dialects.transform.xegpu": f"""*ir MixedInt MixedValues Optional Union transform
+    "dialects.transform.xegpu": f"""+ir MixedInt MixedValues Optional Union transform
         | {_ONE_VALUE} _dispatch_dynamic_index_list _ods_cext""",
 }

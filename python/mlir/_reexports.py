@@ -1,4 +1,4 @@
-"""Gives a module the names that its upstream twin has imported, and settles what `import *` brings.
+"""Gives a module the names that upstream's has imported, and settles what `import *` brings.
 
 Programs reach `typing`, NumPy and neighbouring dialects through upstream's modules. Importing all
 that would treble the time to a program's first op, so nothing is imported before it is asked for.
@@ -6,124 +6,83 @@ that would treble the time to a program's first op, so nothing is imported befor
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Sequence
-from types import ModuleType
 
 from ._reexport_table import GENERATED, ROWS, SOURCES
+from ._stand_ins import is_stand_in, load, object_or_stand_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import Any
 
-# A star import binds every name, and most programs start with one. These it does not import.
+# Most programs start with a star import, so even that does not import these.
 _SLOW_MODULES = ("inspect", "numpy")
 _NATIVE = "mlir._mlir_libs._mlir."
 
 
-def _import(name: str) -> ModuleType:
-    __import__(name)
-    return sys.modules[name]
+class _Merged:
+    """The `__getattr__` and `__dir__` of a module that takes in all of others, on first need."""
 
+    def __init__(self, namespace: dict[str, Any], sources: list[str]) -> None:
+        self._namespace, self._sources = namespace, sources
+        namespace.update(__getattr__=self._find, __dir__=self.complete)
 
-def _stand_in(name: str) -> ModuleType:
-    """A module that imports `name` when it is first read from, and then has its contents."""
-
-    def read(attribute: str) -> object:
-        vars(module).update(vars(_import(name)))
-        return getattr(sys.modules[name], attribute)
-
-    module = ModuleType(name)
-    vars(module)["__getattr__"] = read
-    return module
-
-
-_STAND_INS = {name: _stand_in(name) for name in _SLOW_MODULES}
-
-
-class _Exports(Sequence[str]):
-    """A module's `__all__`. Reading it binds the names that are still missing."""
-
-    def __init__(self, namespace: dict[str, Any], starred: list[str], others: list[str]) -> None:
-        self._namespace = namespace
-        self._starred = starred
-        self._at_import = {} if "all" in starred else dict(namespace)
-        self._names: list[str] = []
-        self.missing = [
-            word for word in starred + others if word not in namespace and word != "all"
-        ]
-
-    def bind(self, word: str, may_import: bool) -> None:
-        module_name, _, attribute = SOURCES[word].partition(":")
-        if module_name in _SLOW_MODULES:
-            module = sys.modules.get(module_name) or _STAND_INS[module_name]
-        elif may_import:
-            module = _import(module_name)
-        elif module_name in sys.modules:
-            module = sys.modules[module_name]
-            # It may be half-way through its own import.
-            if getattr(module.__spec__, "_initializing", False):
-                return
-        else:
-            return
-        if word[0] == "*":
+    def complete(self) -> list[str]:
+        for module in map(load, self._sources):
             for name in module.__all__:
                 self._namespace.setdefault(name, getattr(module, name))
-        else:
-            self._namespace.setdefault(word, getattr(module, attribute) if attribute else module)
-        self.missing = [each for each in self.missing if each != word]
+        self._namespace.pop("__getattr__", None)
+        self._namespace.pop("__dir__", None)
+        return list(self._namespace)
 
-    def find(self, name: str) -> object:
-        """The module's `__getattr__`."""
-        if not name.startswith("__"):
-            stars = [word for word in self.missing if word[0] == "*"]
-            for word in [name] if name in self.missing else stars:
-                self.bind(word, may_import=True)
-            self._drop_hooks()
-        if name not in self._namespace:
+    def _find(self, name: str) -> object:
+        if name.startswith("_") or name not in self.complete():
             raise AttributeError(
                 f"module {self._namespace['__name__']!r} has no attribute {name!r}"
             )
         return self._namespace[name]
 
-    def list_all(self) -> list[str]:
-        """The module's `__dir__`."""
-        self._bind_all(self.missing)
-        return list(self._namespace)
 
-    def _bind_all(self, words: list[str]) -> None:
-        for word in words:
-            if word in self.missing:
-                self.bind(word, may_import=True)
-        self._drop_hooks()
+class _Exports(Sequence[str]):
+    """A module's `__all__`. Reading it puts the real objects in place of stand-ins."""
 
-    def _drop_hooks(self) -> None:
-        # CPython reads a module's attributes faster if it has no `__getattr__`.
-        if not self.missing:
-            self._namespace.pop("__getattr__", None)
-            self._namespace.pop("__dir__", None)
+    def __init__(self, namespace: dict[str, Any], starred: list[str]) -> None:
+        self._namespace, self._starred = namespace, starred
+        self._at_import = {} if "all" in starred else dict(namespace)
+        self._names: list[str] = []
 
-    def _is_helper(self, name: str) -> bool:
-        """Whether the module imported `name` for its own use only."""
-        if name not in self._at_import or name in self._starred:
-            return False
-        home = self._namespace["__name__"]
-        origin = str(getattr(self._at_import[name], "__module__", None))
-        if origin == home or origin.endswith("_gen") or name in GENERATED:
-            return False
-        return not origin.startswith(_NATIVE) or origin.removeprefix(_NATIVE) in ("ir", "ods")
+    def _helpers(self) -> set[str]:
+        """What the module has imported for its own use only."""
+        passed_on = {*self._starred, *GENERATED}
+        for word in self._starred:
+            if word[0] in "*+":
+                passed_on.update(load(SOURCES[word]).__all__)
+        return {
+            name
+            for name, value in self._at_import.items()
+            if name not in passed_on and not self._is_own(value)
+        }
+
+    def _is_own(self, value: object) -> bool:
+        origin = str(getattr(value, "__module__", None))
+        if origin.startswith(_NATIVE):
+            return origin.removeprefix(_NATIVE) not in ("ir", "ods")
+        return origin == self._namespace["__name__"] or origin.endswith("_gen")
 
     def _refresh(self) -> None:
-        self._bind_all(self._starred)
-        names = {name for name in list(self._namespace) if not self._is_helper(name)}
-        for word in self._starred:
-            if word[0] == "*":
-                names.update(sys.modules[SOURCES[word]].__all__)
-        for name in names:
-            value = self._namespace[name]
-            if isinstance(value, ModuleType) and value is _STAND_INS.get(value.__name__):
-                self._namespace[name] = sys.modules.get(value.__name__, value)
-        self._names = sorted(name for name in names if not name.startswith("_"))
+        namespace = self._namespace
+        if "__dir__" in namespace:
+            namespace["__dir__"]()
+        for name in SOURCES.keys() & namespace.keys():
+            if name[0] != "_" and is_stand_in(namespace[name], source := SOURCES[name]):
+                namespace[name] = (object_or_stand_in if source in _SLOW_MODULES else load)(source)
+        helpers = self._helpers() if self._at_import else ()
+        self._names = [name for name in list(namespace) if name[0] != "_" and name not in helpers]
+
+    def __iter__(self) -> Iterator[str]:
+        self._refresh()
+        return iter(self._names)
 
     def __len__(self) -> int:
         self._refresh()
@@ -131,17 +90,23 @@ class _Exports(Sequence[str]):
 
     def __getitem__(self, index: Any) -> Any:
         # `import *` counts up from 0, and never asks for the length.
-        if index == 0 or not self._names:
+        if not (index and self._names):
             self._refresh()
         return self._names[index]
 
 
-def reexport(namespace: dict[str, Any], row: str | None = None) -> None:
-    """Completes the module whose globals are `namespace`, by default from its row of `ROWS`."""
-    starred, _, others = (row or ROWS[namespace["__name__"].removeprefix("mlir.")]).partition("|")
-    exports = _Exports(namespace, starred.split(), others.split())
-    for word in exports.missing:
-        exports.bind(word, may_import=False)
-    if exports.missing:
-        namespace.update(__getattr__=exports.find, __dir__=exports.list_all)
-    namespace.setdefault("__all__", exports)
+def bind(namespace: dict[str, Any], words: list[str]) -> None:
+    """Gives a module, whose globals are `namespace`, those of `words` that it lacks."""
+    for word in words:
+        if word not in namespace and word in SOURCES and word[0] not in "*+":
+            namespace[word] = object_or_stand_in(SOURCES[word])
+
+
+def reexport(namespace: dict[str, Any]) -> None:
+    """Completes the module whose globals are `namespace`, from its row of `ROWS`."""
+    row = ROWS[namespace["__name__"].removeprefix("mlir.")]
+    words = row.split()
+    bind(namespace, words)
+    if merged := [SOURCES[word] for word in words if word[0] == "*"]:
+        _Merged(namespace, merged)
+    namespace.setdefault("__all__", _Exports(namespace, row.partition("|")[0].split()))

@@ -38,8 +38,8 @@ for name, row in ROWS.items():
     names = {}
     exec(f"from mlir.{name} import *", names)
     module = importlib.import_module(f"mlir.{name}")
-    assert not [x for x in public.split() if x[0] != "*" and x not in names], name
-    assert not [x for x in others.split() if x[0] != "*" and not hasattr(module, x)], name
+    assert not [x for x in public.split() if x[0] not in "*+" and x not in names], name
+    assert not [x for x in others.split() if x[0] not in "*+" and not hasattr(module, x)], name
     assert not {"TYPE_CHECKING", "Transaction", "as_values", "array", "Target"} & {*names}, name
 """)
 
@@ -71,16 +71,23 @@ def test_neighbours_load_only_when_used():
     assert run("""
 import sys
 from mlir.ir import *
+from mlir import ir
 from mlir.dialects import arith, func, scf
 print([name for name in ("numpy", "typing", "inspect", "yaml") if name in sys.modules])
-from mlir.dialects.scf import Optional
-assert Optional is sys.modules["typing"].Optional and "Union" in dir(arith)
-assert not hasattr(arith, "nothing")
+assert not any("__getattr__" in vars(each) for each in (ir, arith, func, scf))  # It is slow.
+from mlir.dialects.scf import List, Optional, Sequence
+import array, typing
+assert Optional[int] == typing.Optional[int] and List == typing.List
+assert (List | None) == typing.Optional[typing.List]
+assert isinstance([], List) and isinstance(array.array("i"), arith._array)
+assert arith._array("i", [1])[0] == 1 and issubclass(tuple, Sequence)
+class Mine(List): pass
+assert issubclass(Mine, list)
 from mlir.dialects import linalg
 print(np.arange(3).sum(), linalg.opdsl.lang.emitter.arith is arith)
 import numpy
 from mlir.dialects.func import *
-assert np is numpy
+assert np is numpy and Optional is typing.Optional
 """).splitlines() == ["[]", "3 True"]
 
 
@@ -104,7 +111,7 @@ def test_enum_builders_have_names(context):
 
 def test_generated_modules_have_tblgens_imports():
     assert _arith_ops_gen._ods_ir.Value is ir.Value
-    assert _arith_ops_gen._Optional is typing.Optional
+    assert _arith_ops_gen._Optional[int] == typing.Optional[int]  # noqa: UP045
     assert _arith_enum_gen.register_attribute_builder is ir.register_attribute_builder
 
 

@@ -9,8 +9,8 @@ from operator import index
 from types import new_class
 
 from mlir._mlir_libs import _mlir
-from mlir._reexport_table import ENUMS_ROW, OPS_ROW
-from mlir._reexports import reexport
+from mlir._reexport_table import ENUMS_NAMES, OPS_NAMES
+from mlir._reexports import bind
 from mlir.ir import AttrBuilder, Attribute, Context, Dialect, IntegerAttr, IntegerType
 
 TYPE_CHECKING = False
@@ -51,7 +51,7 @@ def define_ops(module: "Namespace", version: int, ops: "tuple[tuple[Any, ...], .
     """Adds a class and a function for each op to `module`, and registers the classes."""
     _check_version(module, version)
     _mlir.ods.define_ops(module, ops, _overrides(module))
-    reexport(module, f"all {OPS_ROW}")
+    bind(module, OPS_NAMES.split())
 
 
 def _spell_case(case: "Any") -> str:
@@ -147,4 +147,4 @@ def define_enums(
         builder = module[f"_{kind.lower()}"] = _EnumBuilder(module[name], width, prefix, suffix)
         builder.__name__ = f"_{kind.lower()}"
         _register(namespace, kind, builder)
-    reexport(module, f"all {ENUMS_ROW}")
+    bind(module, ENUMS_NAMES.split())
