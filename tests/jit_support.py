@@ -1,5 +1,7 @@
 """Writes and compiles the small modules of these tests."""
 
+import ctypes
+
 import ml_dtypes
 import numpy as np
 
@@ -25,6 +27,16 @@ def compile_text(text, schedule=None):
         return mlir.jit.compile(
             ir.Module.parse(text), schedule=schedule and ir.Module.parse(schedule)
         )
+
+
+def function_text(parameters, body, result=""):
+    """@f returns %r if it has a result. Its body starts on line 2."""
+    end = f"return %r : {result}" if result else "return"
+    return f"func.func @f({parameters}) -> ({result}) {{\n{body}\n{end} }}"
+
+
+def function(parameters, body, result=""):
+    return compile_text(function_text(parameters, body, result)).f
 
 
 def shaped(shape, element="f32", kind="tensor", layout=""):
@@ -61,6 +73,17 @@ def in_layouts(array):
     yield np.asfortranarray(array)
     yield np.repeat(array, 2, axis=-1)[..., ::2]
     yield array[::-1].copy()[::-1]
+
+
+class MallocInfo(ctypes.Structure):
+    _fields_ = [(f"field{i}", ctypes.c_size_t) for i in range(10)]
+
+
+def allocated_bytes():
+    mallinfo = ctypes.CDLL(None).mallinfo2
+    mallinfo.restype = MallocInfo
+    info = mallinfo()
+    return info.field4 + info.field7  # mapped, and on the heap
 
 
 def assert_same(got, expected):

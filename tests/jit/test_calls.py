@@ -10,7 +10,16 @@ import numpy as np
 import pytest
 
 import mlir.jit
-from jit_support import DTYPES, assert_same, compile_text, identity, in_layouts, shaped, structured
+from jit_support import (
+    DTYPES,
+    allocated_bytes,
+    assert_same,
+    compile_text,
+    identity,
+    in_layouts,
+    shaped,
+    structured,
+)
 from mlir import ir
 
 
@@ -124,6 +133,41 @@ def test_arrays_are_passed_in_place(wrap):
     assert address(wrap(a)) == a.ctypes.data
     doubler("memref<2x3xf32>")(wrap(a), wrap(a), wrap(out))
     assert_same(out, 2 * a)
+
+
+class Unversioned:
+    """Gives the bits of `array` as elements with another DLPack type code, if it has one."""
+
+    def __init__(self, array, code=None):
+        self.array, self.code = array, code
+
+    def __dlpack__(self, stream=None):
+        capsule = self.array.__dlpack__()
+        address = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+            ("PyCapsule_GetPointer", ctypes.pythonapi)
+        )(capsule, b"dltensor")
+        if self.code is not None:
+            ctypes.c_uint8.from_address(address + 20).value = self.code
+        return capsule
+
+
+def test_dlpack_without_a_version_and_of_bf16():
+    bfloat, out = 4, grid(2, 3, dtype=ml_dtypes.bfloat16)
+    given = Unversioned(out.view(np.uint16)[:, ::2], bfloat)
+    doubler("memref<?x?xbf16, strided<[?, ?]>>")(given, given, given)
+    assert out.tolist() == [[0, 1, 4], [6, 4, 10]]
+    assert_same(identity("tensor<?x?xbf16>")(given), out[:, ::2])
+    with pytest.raises(TypeError, match="has dtype bfloat16"):
+        identity("tensor<?x?xi16>")(given)
+    with pytest.raises(TypeError, match="has dtype uint16"):
+        identity("tensor<?x?xbf16>")(Unversioned(out.view(np.uint16)))
+
+
+def test_dlpack_of_bools_and_read_only():
+    a = read_only(np.array([True, False]))
+    assert_same(identity("memref<?xi1>")(OnlyDLPack(a)), a)
+    with pytest.raises(ValueError, match=r"argument 3.*read-only"):
+        doubler("memref<?xi1>")(a, a, OnlyDLPack(a))
 
 
 def test_other_buffers():
@@ -455,25 +499,15 @@ def test_stack_overflow_raises():
       %element = memref.load %buffer[%i] : memref<?xi8>
       return %element : i8
     }""")
-    with pytest.raises(RuntimeError, match="overflowed the stack"):
+    with pytest.raises(RecursionError, match="overflowed the stack"):
         kernels.nested(0)
     assert kernels.nested(100) == 5050
-    with pytest.raises(RuntimeError, match="overflowed the stack"):
-        kernels.scratch(2**40, 0)
+    with pytest.raises(MemoryError):
+        kernels.scratch(2**60, 0)
+    assert kernels.scratch(2**26, 0) == 1
     with pytest.raises(IndexError):
         kernels.scratch(100, 100)
     assert kernels.scratch(100, 99) == 1
-
-
-class MallocInfo(ctypes.Structure):
-    _fields_ = [(f"field{i}", ctypes.c_size_t) for i in range(10)]
-
-
-def allocated_bytes():
-    mallinfo = ctypes.CDLL(None).mallinfo2
-    mallinfo.restype = MallocInfo
-    info = mallinfo()
-    return info.field4 + info.field7  # mapped, and on the heap
 
 
 def test_nothing_leaks(failing):

@@ -405,6 +405,53 @@ def test_what_cannot_be_lowered_is_pointed_at(context, op, type_):
     assert str(caught.value.error_diagnostics[0].location) == 'loc("model.py":12:3)'
 
 
+def test_a_type_that_cannot_be_lowered_is_not_blamed_on_the_function(context):
+    context.allow_unregistered_dialects = True
+    module = ir.Module.parse("""func.func @f(%x: !toy.num) -> !toy.num {
+      %y = "toy.add"(%x, %x) : (!toy.num, !toy.num) -> !toy.num
+      return %y : !toy.num }""")
+    with pytest.raises(ir.MLIRError, match=r"2:12: 'toy\.add' op cannot be lowered"):
+        mlir.jit.compile(module)
+
+
+def test_errors_of_passes_have_the_users_location():
+    gather = "tensor.gather %a[%b] gather_dims([0]) : (tensor<4xf32>, tensor<2x1xindex>) -> R"
+    with pytest.raises(ir.MLIRError, match=r"(?s)error: \"-\":3:.*tensor\.gather") as caught:
+        one_op(
+            gather.replace("R", "tensor<2xf32>"), [shaped([4]), "tensor<2x1xindex>"], shaped([2])
+        )
+    assert str(caught.value.error_diagnostics[0].location).startswith('loc("-":3:')
+
+
+@pytest.mark.parametrize(
+    "attribute",
+    ["llvm.bareptr", "CConv = #llvm.cconv<cc_10>", 'passthrough = ["naked"]', "llvm.readnone",
+     "func.varargs = true", "llvm.linkage = #llvm.linkage<available_externally>"],
+)  # fmt: skip
+def test_attributes_do_not_change_how_a_function_is_called(attribute):
+    t = "memref<4xf32>"
+    f = compile_text(f"""
+    func.func @f(%a: {t} {{llvm.byval = f64}}, %i: index) -> f32 attributes {{{attribute}}} {{
+      %x = memref.load %a[%i] : {t}
+      return %x : f32
+    }}""").f
+    assert f(np.arange(4, dtype=np.float32), 2) == 2
+
+
+@pytest.mark.parametrize(
+    "attribute, cause",
+    [
+        ("dlti.dl_spec = #dlti.dl_spec<index = 32>", "data layout"),
+        ('dlti.dl_spec = #dlti.dl_spec<"dlti.endianness" = "big">', "data layout"),
+        ('llvm.data_layout = "e-p:32:32"', "data layout"),
+        ('llvm.target_triple = "wasm32-unknown-unknown"', "target_triple is wasm32"),
+    ],
+)
+def test_modules_for_other_machines_are_refused(attribute, cause):
+    with pytest.raises(ir.MLIRError, match=cause):
+        compile_text(f"module attributes {{{attribute}}} {{ func.func @f() {{ return }} }}")
+
+
 def test_a_global_cannot_keep_a_buffer():
     with pytest.raises(ir.MLIRError, match="cannot hold buffers"):
         compile_text("memref.global @kept : memref<memref<4xf32>> = uninitialized")

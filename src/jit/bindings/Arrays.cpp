@@ -1,6 +1,9 @@
 #include "jit/bindings/Arrays.h"
 
+#include "jit/runtime/Footprint.h"
 #include "python/Conversions.h"
+
+#include <nanobind/ndarray.h>
 
 #define NPY_NO_DEPRECATED_API NPY_1_25_API_VERSION
 #define NPY_TARGET_VERSION NPY_1_25_API_VERSION
@@ -94,23 +97,99 @@ bool holds(PyArrayObject *array, Element element) {
   return llvm::StringRef(PyArray_DESCR(array)->typeobj->tp_name).ends_with("bfloat16");
 }
 
-/// An ndarray on the memory of `object`.
+nb::object exportTensor(nb::handle producer) {
+  nb::object method = producer.attr("__dlpack__");
+  try {
+    return method(nb::arg("max_version") = nb::make_tuple(1, 0));
+  } catch (nb::python_error &error) {
+    if (!error.matches(PyExc_TypeError))
+      throw;
+  }
+  return method();
+}
+
+/// A new reference. Bits of bf16 come as uint16, so that taking them needs no ml_dtypes.
+PyArray_Descr *dtypeOf(nb::dlpack::dtype type) {
+  using Code = nb::dlpack::dtype_code;
+  static constexpr std::tuple<Code, Element::Kind, unsigned, unsigned> known[] = {
+      {Code::Bool, Bool, 8, 8},         {Code::Int, Signed, 8, 64},
+      {Code::UInt, Unsigned, 8, 64},    {Code::Float, Float, 16, 64},
+      {Code::Bfloat, Unsigned, 16, 16}, {Code::Complex, Complex, 64, 128}};
+  for (auto [code, kind, least, most] : known)
+    if (type.code == uint8_t(code) && type.lanes == 1 && std::has_single_bit(type.bits) &&
+        type.bits >= least && type.bits <= most)
+      return dtypeOf(Element{kind, type.bits / 8U});
+  return nullptr;
+}
+
+[[noreturn]] void throwWrongDtype(const Parameter &parameter, llvm::StringRef dtype) {
+  throwTypeError("{0} has dtype {1}, but its type is {2}", parameter.label, dtype,
+                 parameter.spelling);
+}
+
+nb::object checkDtype(nb::object array, const Parameter &parameter) {
+  if (!holds(asArray(array), parameter.element))
+    throwWrongDtype(parameter, attributeText(array, "dtype"));
+  return array;
+}
+
+/// NumPy's own from_dlpack knows no bf16, and makes what comes without a version read-only.
+nb::object viewOfDLPack(nb::handle producer, const Parameter &parameter, bool mayWrite) {
+  nb::object capsule = exportTensor(producer);
+  nb::ndarray<nb::device::cpu> writable;
+  nb::ndarray<nb::device::cpu, nb::ro> tensor;
+  mayWrite = mayWrite && nb::try_cast(capsule, writable, /*convert=*/false);
+  if (mayWrite)
+    tensor = decltype(tensor)(writable);
+  else if (!nb::try_cast(capsule, tensor, /*convert=*/false))
+    throwTypeError("{0} is no DLPack tensor on the CPU", parameter.label);
+
+  PyArray_Descr *dtype = dtypeOf(tensor.dtype());
+  if (!dtype)
+    throwWrongDtype(parameter, llvm::formatv("{0} of DLPack", int(tensor.dtype().code)).str());
+  auto strides = llvm::map_to_vector<4>(
+      llvm::ArrayRef(tensor.stride_ptr(), tensor.ndim()),
+      [&](int64_t stride) -> npy_intp { return stride * tensor.itemsize(); });
+  // Given a null pointer, as an empty tensor may have, NumPy allocates for itself.
+  nb::object array = stealOrThrow(
+      PyArray_NewFromDescr(&PyArray_Type, dtype, tensor.ndim(), tensor.shape_ptr(), strides.data(),
+                           const_cast<void *>(tensor.data()),
+                           mayWrite && tensor.data() ? NPY_ARRAY_WRITEABLE : 0, nullptr));
+  nb::capsule owner(new auto(tensor),
+                    [](void *held) noexcept { delete static_cast<decltype(tensor) *>(held); });
+  if (PyArray_SetBaseObject(asArray(array), owner.release().ptr()) < 0)
+    throw nb::python_error();
+  if (tensor.dtype().code != uint8_t(nb::dlpack::dtype_code::Bfloat))
+    return checkDtype(array, parameter);
+  if (parameter.element.kind != BFloat)
+    throwWrongDtype(parameter, "bfloat16");
+  return array;
+}
+
+/// An ndarray on the memory of `object`, whose elements are those of `parameter`.
 nb::object viewOf(nb::handle object, const Parameter &parameter) {
   if (PyArray_Check(object.ptr()))
-    return nb::borrow(object);
+    return checkDtype(nb::borrow(object), parameter);
   try {
     if (PyArray_IsScalar(object.ptr(), Generic)) {
       nb::object array = stealOrThrow(PyArray_FromScalar(object.ptr(), nullptr));
       PyArray_CLEARFLAGS(asArray(array), NPY_ARRAY_WRITEABLE);
-      return array;
+      return checkDtype(array, parameter);
     }
-    if (PyObject_CheckBuffer(object.ptr()))
-      return stealOrThrow(
-          PyArray_FROM_O(stealOrThrow(PyMemoryView_FromObject(object.ptr())).ptr()));
-    if (nb::hasattr(object, "__dlpack__"))
-      return nb::module_::import_("numpy").attr("from_dlpack")(object);
+    bool hasDLPack = nb::hasattr(object, "__dlpack__"),
+         hasBuffer = PyObject_CheckBuffer(object.ptr());
+    if (hasBuffer) {
+      if (nb::object memory = nb::steal(PyMemoryView_FromObject(object.ptr())))
+        return checkDtype(stealOrThrow(PyArray_FROM_O(memory.ptr())), parameter);
+      if (!hasDLPack || !PyErr_ExceptionMatches(PyExc_Exception))
+        throw nb::python_error();
+      PyErr_Clear();
+    }
+    // A JAX array is immutable, but only its buffer says so, and one of bf16 has none to give.
+    if (hasDLPack)
+      return viewOfDLPack(object, parameter, /*mayWrite=*/!hasBuffer);
   } catch (nb::python_error &error) {
-    if (!error.matches(PyExc_Exception))
+    if (!error.matches(PyExc_Exception) || error.matches(PyExc_MemoryError))
       throw;
     throwTypeError("{0} cannot be read as an array on the CPU: {1}", parameter.label,
                    nb::str(error.value()).c_str());
@@ -153,14 +232,11 @@ const char *layoutMismatch(PyArrayObject *array, const Parameter &parameter) {
   return nullptr;
 }
 
-/// The first and one past the last byte.
-std::pair<const char *, const char *> extentOf(PyArrayObject *array) {
-  const char *low = PyArray_BYTES(array), *high = low;
-  if (PyArray_SIZE(array) == 0)
-    return {low, high};
+Footprint footprintOf(PyArrayObject *array) {
+  Footprint footprint{reinterpret_cast<intptr_t>(PyArray_DATA(array)), PyArray_ITEMSIZE(array), {}};
   for (auto [size, stride] : llvm::zip(shapeOf(array), stridesOf(array)))
-    (stride < 0 ? low : high) += (size - 1) * stride;
-  return {low, high + PyArray_ITEMSIZE(array)};
+    footprint.dimensions.push_back({size, stride});
+  return footprint;
 }
 
 /// Tells NumPy that the data of an array come from malloc.
@@ -190,9 +266,6 @@ nb::object unwrapNumPyScalar(nb::handle object) {
 
 nb::object toArray(nb::handle object, const Parameter &parameter) {
   nb::object array = viewOf(object, parameter);
-  if (!holds(asArray(array), parameter.element))
-    throwTypeError("{0} has dtype {1}, but its type is {2}", parameter.label,
-                   attributeText(array, "dtype"), parameter.spelling);
   checkShape(array, parameter);
   if (const char *mismatch = layoutMismatch(asArray(array), parameter)) {
     if (parameter.kind == ValueType::Kind::Tensor)
@@ -202,6 +275,9 @@ nb::object toArray(nb::handle object, const Parameter &parameter) {
   }
   if (parameter.written && !PyArray_ISWRITEABLE(asArray(array)))
     throwValueError("{0} is read-only, but the function may write to it", parameter.label);
+  if (parameter.written && !parameter.contiguous && footprintOf(asArray(array)).overlapsItself())
+    throwValueError("{0} has elements that overlap, but the function may write to it",
+                    parameter.label);
   return array;
 }
 
@@ -214,14 +290,7 @@ nb::object copyArray(nb::handle array) {
 }
 
 bool mayOverlap(nb::handle first, nb::handle second) {
-  auto [firstLow, firstHigh] = extentOf(asArray(first));
-  auto [secondLow, secondHigh] = extentOf(asArray(second));
-  return std::less()(firstLow, secondHigh) && std::less()(secondLow, firstHigh);
-}
-
-bool isSameView(nb::handle first, nb::handle second) {
-  return PyArray_DATA(asArray(first)) == PyArray_DATA(asArray(second)) &&
-         stridesOf(asArray(first)) == stridesOf(asArray(second));
+  return footprintOf(asArray(first)).spanOverlaps(footprintOf(asArray(second)));
 }
 
 void describeArray(nb::handle object, const Parameter &parameter, Descriptor &descriptor) {
@@ -257,14 +326,17 @@ nb::object ResultArrays::take(const ValueType &type, const void *result) {
     result = static_cast<const UnrankedDescriptor *>(result)->ranked;
   }
   DescriptorHead head = *static_cast<const DescriptorHead *>(result);
+  head.allocated = call.resolve(head.allocated);
   if (!call.owns(head.allocated) && !llvm::is_contained(taken, head.allocated) &&
       reinterpret_cast<intptr_t>(head.allocated) != notAllocated)
-    throwRuntimeError("the returned {0} was freed, or lay on the stack", type.spelling);
+    throwRuntimeError("the returned {0} was freed", type.spelling);
 
   const int64_t *sizes = static_cast<const int64_t *>(result) + headFields;
-  auto strides = llvm::map_to_vector<4>(llvm::ArrayRef(sizes + rank, rank),
-                                        [&](int64_t stride) { return stride * bytes; });
-  char *data = head.aligned + head.offset * bytes;
+  auto strides =
+      llvm::map_to_vector<4>(llvm::ArrayRef(sizes + rank, rank),
+                             [&](uint64_t stride) -> npy_intp { return stride * bytes; });
+  char *data =
+      head.aligned + (llvm::is_contained(llvm::ArrayRef(sizes, rank), 0) ? 0 : head.offset * bytes);
   nb::object array =
       stealOrThrow(PyArray_NewFromDescr(&PyArray_Type, dtypeOf(type.element), rank, sizes,
                                         strides.data(), data, NPY_ARRAY_WRITEABLE, nullptr));

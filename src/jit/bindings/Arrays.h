@@ -19,7 +19,6 @@ nb::object toArray(nb::handle object, const Parameter &parameter);
 
 nb::object copyArray(nb::handle array);
 bool mayOverlap(nb::handle first, nb::handle second);
-bool isSameView(nb::handle first, nb::handle second);
 
 /// A ranked descriptor: two pointers, the offset, the sizes and the strides.
 using Descriptor = llvm::SmallVector<int64_t, 11>;

@@ -1,11 +1,10 @@
 // The base class of mlir.execution_engine.ExecutionEngine, which adds what concerns ctypes.
 
-#include "context/Diagnostics.h"
 #include "context/Verify.h"
 #include "ir/Handles.h"
 #include "jit/Bindings.h"
 #include "jit/runtime/Engine.h"
-#include "lifetime/TreeLock.h"
+#include "jit/runtime/WithoutGil.h"
 
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
@@ -88,33 +87,34 @@ public:
     paths.reserve(sharedLibs.size());
     for (const Path &path : sharedLibs)
       paths.push_back(std::filesystem::absolute(path));
-    verifyOrThrow(module.op);
-
     Context &context = Context::of(module.op);
     context.loadAllDialects();
+    Boundary call(context);
+    verifyOrThrow(module.op);
     auto op = mlir::cast<mlir::ModuleOp>(module.get());
+
     auto made = std::make_shared<SharedEngine>();
     auto noteSlots = [&](llvm::Module &translated) { made->noteSlots(translated); };
-    std::string failure;
-    {
+    Engine::Options options;
+    options.optLevel = optLevel;
+    options.sharedLibraries = paths;
+    options.objectDump = enableObjectDump;
+    options.positionIndependent = enablePic;
+    options.beforeOptimizing = noteSlots;
+    std::string cause;
+    auto create = [&] {
       // Translation edits the module, which the caller may want to use again.
       mlir::OwningOpRef<mlir::ModuleOp> copy = op.clone();
-      std::string reasons;
-      llvm::raw_string_ostream stream(reasons);
-      ContextLock hold(context);
-      mlir::ScopedDiagnosticHandler handler(context.get(), [&](mlir::Diagnostic &diagnostic) {
-        if (diagnostic.getSeverity() == mlir::DiagnosticSeverity::Error)
-          stream << "\n" << diagnostic.getLocation() << ": " << diagnostic;
-      });
-      Engine::Options options{unsigned(optLevel), paths, enableObjectDump, enablePic, noteSlots};
-      if (llvm::Error error = Engine::create(*copy, options).moveInto(made->engine))
-        failure = llvm::toString(std::move(error)) + reasons;
-    }
-    if (!made->engine)
-      throwRuntimeError("Failure while creating the ExecutionEngine. Cause: {0}", failure);
-    for (const std::string &cause : made->engine->loadFailures())
+      cause = llvm::toString(Engine::create(*copy, options).moveInto(made->engine));
+      return made->engine != nullptr;
+    };
+    if (!call.run(create, Boundary::Mode::ReleaseGil))
+      call.failAs(PyExc_RuntimeError,
+                  "Failure while creating the ExecutionEngine. Cause: " + cause);
+    call.finish();
+    for (const std::string &failure : made->engine->loadFailures())
       if (PyErr_WarnFormat(PyExc_RuntimeWarning, 1, "ExecutionEngine: cannot load %s",
-                           cause.c_str()) < 0)
+                           failure.c_str()) < 0)
         throw nb::python_error();
     share(std::move(made));
   }
@@ -142,13 +142,13 @@ public:
 
   uintptr_t lookup(llvm::StringRef name) const {
     jit::PackedFunction function = nullptr;
-    withoutGil([&](Engine &engine) { return engine.lookup(name).moveInto(function); });
+    withEngine([&](Engine &engine) { return engine.lookup(name).moveInto(function); });
     return reinterpret_cast<uintptr_t>(function);
   }
 
   uintptr_t lookupOrZero(llvm::StringRef name) const {
     jit::PackedFunction function = nullptr;
-    withoutGil([&](Engine &engine) {
+    withEngine([&](Engine &engine) {
       return llvm::handleErrors(engine.lookup(name).moveInto(function),
                                 [](const jit::MissingSymbols &) {});
     });
@@ -166,17 +166,20 @@ public:
     if (!nb::try_cast(nb::getattr(callback, "value", nb::none()), address) || !address)
       throwWrongType("callback", "a ctypes.c_void_p that is not null", callback);
     auto *pointer = reinterpret_cast<void *>(address); // NOLINT(performance-no-int-to-ptr)
-    withoutGil([&](Engine &engine) { return engine.define(name, pointer); }, PyExc_ValueError);
+    withEngine([&](Engine &engine) { return engine.define(name, pointer); }, PyExc_ValueError);
     callbacks.push_back(std::move(callback));
   }
 
   void initialize() const {
-    withoutGil([](Engine &engine) { return engine.initialize(); });
+    withEngine([](Engine &engine) { return engine.linkConstructors(); });
+    Engine &engine = *checked().engine;
+    jit::WithoutGil released;
+    engine.runConstructors();
   }
 
   nb::bytes object() const {
     std::unique_ptr<llvm::MemoryBuffer> buffer;
-    withoutGil([&](Engine &engine) { return engine.object().moveInto(buffer); });
+    withEngine([&](Engine &engine) { return engine.object().moveInto(buffer); });
     return nb::bytes(buffer->getBufferStart(), buffer->getBufferSize());
   }
 
@@ -200,14 +203,19 @@ private:
     return *shared;
   }
 
-  void withoutGil(llvm::function_ref<llvm::Error(Engine &)> body,
+  void withEngine(llvm::function_ref<llvm::Error(Engine &)> body,
                   PyObject *type = PyExc_RuntimeError) const {
     Engine &engine = *checked().engine;
+    Boundary call;
+    std::optional<std::string> failure;
     auto run = [&] {
-      nb::gil_scoped_release released;
-      return body(engine);
+      if (llvm::Error error = body(engine))
+        failure = llvm::toString(std::move(error));
     };
-    throwIfError(run(), type);
+    if (!call.run(run, Boundary::Mode::ReleaseGil))
+      call.fail("LLVM cannot compile the module");
+    if (failure)
+      throw Error(type, *failure);
   }
 
   /// These outlive the engine, whose global destructors may call them.

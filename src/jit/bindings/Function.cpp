@@ -2,7 +2,7 @@
 
 #include "jit/bindings/Arrays.h"
 #include "jit/bindings/Scalars.h"
-#include "platform/CrashGuard.h"
+#include "jit/runtime/WithoutGil.h"
 
 namespace keel::jit {
 namespace {
@@ -16,14 +16,14 @@ struct Argument {
   int64_t direct[2];
 };
 
-/// As NumPy does, copies an input that would change while it is being read.
-void separate(llvm::ArrayRef<Hazard> hazards, llvm::MutableArrayRef<Argument> arguments) {
-  for (const Hazard &hazard : hazards) {
-    nb::object &read = arguments[hazard.read].array;
-    nb::handle written = arguments[hazard.written].array;
-    if (mayOverlap(read, written) && !(hazard.elementwise && isSameView(read, written)))
-      read = copyArray(read);
-  }
+/// A tensor is a value, so it is copied if a write to a memref could change it.
+void protectTensors(llvm::ArrayRef<Parameter> parameters,
+                    llvm::MutableArrayRef<Argument> arguments) {
+  for (auto [target, written] : llvm::zip(parameters, arguments))
+    if (target.written)
+      for (auto [source, read] : llvm::zip(parameters, arguments))
+        if (source.kind == Kind::Tensor && mayOverlap(read.array, written.array))
+          read.array = copyArray(read.array);
 }
 
 void appendPointers(const Parameter &parameter, Argument &argument,
@@ -43,7 +43,9 @@ void appendPointers(const Parameter &parameter, Argument &argument,
 
 PyObject *exceptionFor(Check::Kind kind) {
   switch (kind) {
-  case Check::Kind::Size:
+  case Check::Kind::Memory:
+    return PyExc_MemoryError;
+  case Check::Kind::Value:
     return PyExc_ValueError;
   case Check::Kind::Bounds:
     return PyExc_IndexError;
@@ -60,6 +62,10 @@ PyObject *exceptionFor(Check::Kind kind) {
     const Check &check = code.checks.at(call.details[0]);
     throw Error(exceptionFor(check.kind), check.message(call.details[1], call.details[2]));
   }
+  if (outcome == Call::Outcome::Interrupted)
+    throw nb::python_error();
+  if (outcome == Call::Outcome::StackOverflow)
+    throw Error(PyExc_RecursionError, "the function would have overflowed the stack");
   if (outcome == Call::Outcome::OutOfMemory)
     throwError(PyExc_MemoryError, llvm::formatv("cannot allocate {0} bytes", call.details[0]));
   if (outcome == Call::Outcome::BadFree)
@@ -100,7 +106,7 @@ nb::object Function::call(llvm::ArrayRef<PyObject *> objects) const {
     else
       argument.array = toArray(object, parameter);
   }
-  separate(signature.hazards, arguments);
+  protectTensors(parameters, arguments);
 
   llvm::SmallVector<void *, 48> pointers;
   for (auto [parameter, argument] : llvm::zip(parameters, arguments))
@@ -108,18 +114,11 @@ nb::object Function::call(llvm::ArrayRef<PyObject *> objects) const {
   llvm::SmallVector<int64_t, 16> returned(llvm::divideCeil(resultBytes, sizeof(int64_t)));
   pointers.push_back(returned.data());
 
-  Call call;
-  PyThreadState *thread = PyEval_SaveThread();
-  Call::Outcome outcome{};
-  auto run = [&] { outcome = call.run(entry, pointers.data()); };
-  bool survived = true;
-  if (code->mayOverflowStack)
-    survived = runGuarded(run);
-  else
-    run();
-  PyEval_RestoreThread(thread);
-  if (!survived)
-    throwRuntimeError("the function crashed ({0}); it may have overflowed the stack", lastFault());
+  std::optional<WithoutGil> released(std::in_place);
+  auto shouldStop = [&] { return released->isInterrupted(); };
+  Call call(shouldStop);
+  Call::Outcome outcome = call.run(entry, pointers.data(), code->engine->largestFrame());
+  released.reset();
   if (outcome != Call::Outcome::Returned)
     throwFailure(outcome, call, *code);
 

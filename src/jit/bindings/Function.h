@@ -2,20 +2,11 @@
 
 #pragma once
 
-#include "jit/lowering/Checks.h"
 #include "jit/lowering/Signature.h"
-#include "jit/runtime/Engine.h"
+#include "jit/runtime/Code.h"
 #include "python/Errors.h"
 
 namespace keel::jit {
-
-/// What the functions of one module share. It refers to no MLIR context.
-struct Code {
-  std::unique_ptr<Engine> engine;
-  std::vector<Check> checks;
-  /// Calls then run under a guard, which costs a few microseconds.
-  bool mayOverflowStack = false;
-};
 
 class Function {
 public:

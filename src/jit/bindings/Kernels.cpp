@@ -1,13 +1,12 @@
 // mlir.jit.compile and the objects that it returns.
 
-#include "context/Diagnostics.h"
 #include "context/Verify.h"
 #include "ir/Handles.h"
 #include "jit/Bindings.h"
 #include "jit/bindings/Arrays.h"
-#include "jit/runtime/CodeGeneration.h"
-#include "lifetime/TreeLock.h"
-#include "platform/CrashGuard.h"
+#include "jit/bindings/Function.h"
+#include "jit/lowering/Lowering.h"
+#include "passes/Registration.h"
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -35,6 +34,19 @@ mlir::ModuleOp checkedModule(const OpRef &op, llvm::StringRef argument) {
   return module;
 }
 
+llvm::Expected<std::vector<Function>> makeFunctions(Lowered &lowered) {
+  auto names = llvm::map_to_vector(
+      lowered.signatures, [](const Signature &each) -> llvm::StringRef { return each.name; });
+  auto code = std::make_shared<Code>();
+  if (llvm::Error error =
+          generateCode(*lowered.module, names, std::move(lowered.checks)).moveInto(*code))
+    return error;
+  std::vector<Function> functions;
+  for (auto [signature, entry] : llvm::zip(lowered.signatures, code->entries))
+    functions.emplace_back(code, std::move(signature), entry);
+  return functions;
+}
+
 nb::typed<nb::object, Kernels> compile(const OpOrModule &source,
                                        const std::optional<OpOrModule> &schedule) {
   importNumPy();
@@ -42,26 +54,23 @@ nb::typed<nb::object, Kernels> compile(const OpOrModule &source,
   if (schedule)
     checkSameContext(context, schedule->op, "schedule");
   context.loadAllDialects();
+  registerPassesOnce();
+  Boundary call(context);
   mlir::ModuleOp module = checkedModule(source.op, "module");
   mlir::ModuleOp transforms = schedule ? checkedModule(schedule->op, "schedule") : nullptr;
 
-  DiagnosticCapture capture(context);
   std::optional<std::vector<Function>> functions;
   std::vector<std::pair<std::string, std::string>> stages;
-  {
-    ContextLock hold(context);
-    std::optional<Lowered> lowered;
-    if (!runGuarded([&] { lowered = lower(module, transforms); }))
-      mlir::emitError(module.getLoc(), "MLIR crashed while lowering the module: ") << lastFault();
-    if (lowered) {
-      stages = std::move(lowered->stages);
-      if (llvm::Error error = generateCode(*lowered).moveInto(functions))
-        mlir::emitError(module.getLoc(), llvm::toString(std::move(error)));
-    }
-  }
-  if (!functions)
-    capture.fail("Cannot compile the module");
-  capture.finish();
+  auto translate = [&] {
+    std::optional<Lowered> lowered = lower(module, transforms);
+    if (!lowered)
+      return false;
+    stages = std::move(lowered->stages);
+    if (llvm::Error error = makeFunctions(*lowered).moveInto(functions))
+      mlir::emitError(lowered->module->getLoc(), llvm::toString(std::move(error)));
+    return functions.has_value();
+  };
+  call.finish(call.run(translate, Boundary::Mode::ReleaseGil), "Cannot compile the module");
 
   Kernels kernels;
   for (auto &[name, text] : stages)

@@ -1,32 +1,41 @@
-// Run-time checks, compiled into the code. A failed one calls `failureSymbol`, which does not
-// return.
+// Run-time checks, compiled into the code as calls to `abi::require`.
+//
+// What a rewrite would take for granted is checked on the user's own ops, before any rewrite.
+// Loads, stores and divisions are checked once everything is on buffers, which also covers what
+// TOSA's lowering and a user's schedule have made. The default schedule comes after that: it keeps
+// to the elements of its ops' operands, and needs no checks.
 
 #pragma once
 
-#include "mlir/IR/BuiltinOps.h"
+#include "jit/runtime/Abi.h"
 
-#include <string>
-#include <vector>
+#include "mlir/IR/BuiltinOps.h"
 
 namespace keel::jit {
 
-/// `void (int64_t check, int64_t first, int64_t second)`
-inline constexpr llvm::StringLiteral failureSymbol = "keel_check_failed";
+using Checks = std::vector<Check>;
 
-struct Check {
-  enum class Kind { Assertion, Size, Bounds, Division };
-  Kind kind;
-  /// The message, in the pieces that go around the values given to `failureSymbol`.
-  std::vector<std::string> pieces;
+/// Sizes that must agree, slices and reshapes that must fit their source, and steps of loops.
+void checkShapes(mlir::ModuleOp module, Checks &checks);
 
-  std::string message(int64_t first, int64_t second) const;
-};
+/// Views that are free to leave the memory of their source, or count on its layout.
+void checkViews(mlir::ModuleOp module, Checks &checks);
 
-/// Checks that the operands of linalg ops agree in size, and that casts, slices and reshapes fit
-/// their source. This comes before any rewrite, because rewrites take all that for granted.
-void checkShapes(mlir::ModuleOp module, std::vector<Check> &checks);
+/// Elements of tensors and vectors, whose access a rewrite may fold away.
+void checkValueAccesses(mlir::ModuleOp module, Checks &checks);
 
-/// Checks scalar loads and stores and integer divisions, and takes over every `cf.assert`.
-void checkOperations(mlir::ModuleOp module, std::vector<Check> &checks);
+/// Every access to a buffer and the size of every allocation.
+void checkMemoryAccesses(mlir::ModuleOp module, Checks &checks);
+
+/// Integer divisions and the counters of loops. Also takes over every `cf.assert`.
+void checkArithmetic(mlir::ModuleOp module, Checks &checks);
+
+/// Has each linalg op and copy on memrefs read a copy of an input that overlaps its output, as
+/// NumPy does, and checks that its outputs are apart.
+void separateOperands(mlir::ModuleOp module, Checks &checks);
+
+/// Drops the checks that are known to pass, and gives a loop a version without those that a test
+/// before it can settle.
+void hoistChecks(mlir::ModuleOp module);
 
 } // namespace keel::jit

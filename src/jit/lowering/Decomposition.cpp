@@ -1,6 +1,7 @@
 #include "jit/lowering/Decomposition.h"
 
 #include "jit/lowering/Collect.h"
+#include "jit/lowering/Tiling.h"
 
 #include "mlir/Conversion/MathToLibm/MathToLibm.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
@@ -102,6 +103,17 @@ void decomposeAggregates(ModuleOp module) {
   tensor::populateDecomposeTensorConcatPatterns(patterns);
   linalg::populateDecomposePadPatterns(patterns);
   rewriteOps<tensor::ConcatOp, tensor::PadOp>(module, std::move(patterns));
+}
+
+void decomposeIrregularOps(ModuleOp module) {
+  IRRewriter rewriter(module.getContext());
+  auto isRegular = [](AffineMap map) { return llvm::all_of(map.getResults(), isLinear); };
+  for (auto op : collect<linalg::LinalgOp>(module)) {
+    rewriter.setInsertionPoint(op);
+    if (op.hasPureBufferSemantics() && !llvm::all_of(op.getIndexingMapsArray(), isRegular) &&
+        succeeded(linalg::linalgOpToLoops(rewriter, op)))
+      rewriter.eraseOp(op);
+  }
 }
 
 void decomposeVectors(ModuleOp module) {

@@ -10,6 +10,9 @@ namespace keel::jit {
 /// Rewrites softmax, pack, unpack, pad, concat and bit casts into structured ops and slices.
 void decomposeAggregates(mlir::ModuleOp module);
 
+/// Makes loops of the linalg ops on buffers whose reach cannot be worked out beforehand.
+void decomposeIrregularOps(mlir::ModuleOp module);
+
 /// Rewrites scans, and loads and stores of more than one dimension.
 void decomposeVectors(mlir::ModuleOp module);
 

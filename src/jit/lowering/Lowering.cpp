@@ -1,8 +1,14 @@
 #include "jit/lowering/Lowering.h"
 
+#include "compat/Miscompiles.h"
+#include "jit/lowering/Admission.h"
+#include "jit/lowering/Collect.h"
 #include "jit/lowering/Decomposition.h"
+#include "jit/lowering/Lifetimes.h"
+#include "jit/lowering/Origin.h"
 #include "jit/lowering/Schedule.h"
-#include "passes/Registration.h"
+#include "jit/lowering/Tiling.h"
+#include "passes/Interruption.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Transform/Transforms/TransformInterpreterUtils.h"
@@ -28,25 +34,28 @@ constexpr StringLiteral bufferize =
     "func.func(lower-vector-mask),eliminate-empty-tensors,"
     "one-shot-bufferize{bufferize-function-boundaries allow-return-allocs-from-loops "
     "function-boundary-type-conversion=identity-layout-map},"
-    "canonicalize,cse,canonicalize,scf-forall-to-for,expand-realloc";
+    "canonicalize,cse,canonicalize,scf-forall-to-for,expand-realloc,convert-bufferization-to-"
+    "memref";
 
 constexpr StringLiteral deallocate =
-    "func.func(buffer-loop-hoisting),"
     "buffer-deallocation-pipeline,convert-bufferization-to-memref,canonicalize";
 
 /// Brings out the loads, stores and divisions that need a check.
-constexpr StringLiteral exposeOperations =
-    "func.func(affine-expand-index-ops),lower-affine,convert-math-to-funcs";
+constexpr StringLiteral exposeOperations = "func.func(affine-expand-index-ops),lower-affine";
 
 constexpr StringLiteral toLoops =
-    "convert-linalg-to-loops,func.func(lower-vector-multi-reduction,lower-vector-mask),"
+    "convert-linalg-to-loops,func.func(lower-vector-multi-reduction,lower-vector-mask)";
+
+constexpr StringLiteral toScalarsAndRows =
     "convert-vector-to-scf{full-unroll},convert-complex-to-standard,"
     "math-expand-ops{ops=clampf},canonicalize,cse";
 
 constexpr StringLiteral toLLVM =
     "memref-expand,expand-strided-metadata,lower-affine,"
-    "convert-vector-to-llvm{vector-contract-lowering=outerproduct},convert-scf-to-cf,"
-    "finalize-memref-to-llvm{use-aligned-alloc},convert-to-llvm,reconcile-unrealized-casts";
+    "convert-vector-to-llvm{vector-contract-lowering=outerproduct "
+    "force-32bit-vector-indices=false},"
+    "convert-scf-to-cf,finalize-memref-to-llvm{use-aligned-alloc},convert-to-llvm,"
+    "reconcile-unrealized-casts";
 
 StringRef nameOf(Operation *op) { return op->getName().getStringRef(); }
 
@@ -96,11 +105,12 @@ public:
     for (StringRef dialect : {"affine", "arith", "bufferization", "cf", "func", "linalg", "llvm",
                               "math", "memref", "scf", "tensor", "ub", "vector"})
       module.getContext()->getOrLoadDialect(dialect);
-    result.signatures = readSignatures(module);
-    bool done = toLinalg() && finish("linalg") && (schedule ? applySchedule(schedule) : fuse()) &&
-                finish("scheduled") && toBuffers() && finish("bufferized");
+    bool done = accept() && toLinalg() && finish("linalg") &&
+                (schedule ? applySchedule(schedule) : fuse()) && finish("scheduled") &&
+                toBuffers() && finish("bufferized");
     if (done && !schedule) {
       scheduleBuffers(module);
+      splitStridedSlices(module);
       done = runPasses("canonicalize,cse") && finish("vectorized");
     }
     if (done && toLoopsAndVectors() && finish("loops") && toLLVMDialect() && finish("llvm"))
@@ -109,31 +119,45 @@ public:
   }
 
 private:
-  bool toLinalg() {
+  bool accept() {
     // A module may carry its own schedule.
     for (Operation &op : llvm::make_early_inc_range(*module.getBody()))
       if (nameOf(&op).starts_with("transform.") || op.hasAttr("transform.with_named_sequence"))
         op.erase();
-    for (auto global : module.getOps<memref::GlobalOp>()) {
-      if (isa<BaseMemRefType>(global.getType().getElementType())) {
-        global.emitOpError("cannot hold buffers, because none outlives the call that allocates it");
-        return false;
-      }
-    }
-    if (contains([](Operation *op) { return nameOf(op).starts_with("tosa."); }) &&
-        !runPasses(tosaToLinalg))
+    recordOrigins(module);
+    if (failed(admit(module)))
       return false;
+    dropPromises(module);
+    result.signatures = readSignatures(module);
+    passesBuffers = passesBuffersBack(module);
+    return true;
+  }
+
+  bool toLinalg() {
+    auto lowerTosa = [&] { return runPasses(tosaToLinalg); };
+    if (contains([](Operation *op) { return nameOf(op).starts_with("tosa."); }) &&
+        !lowerTosaExactly(module, lowerTosa))
+      return false;
+    preventUnsoundFolds(module);
     if (!runPasses("convert-elementwise-to-linalg"))
       return false;
     checkShapes(module, result.checks);
+    checkViews(module, result.checks);
+    checkValueAccesses(module, result.checks);
+    separateOperands(module, result.checks);
+    splitStridedSlices(module);
     protectTensorArguments(module);
     return true;
   }
 
   bool fuse() {
     decomposeAggregates(module);
-    if (!runPasses("linalg-generalize-named-ops,linalg-inline-scalar-operands," + simplify))
+    if (!runPasses("linalg-generalize-named-ops"))
       return false;
+    preventUnsoundFolds(module);
+    if (!runPasses("linalg-inline-scalar-operands," + simplify))
+      return false;
+    allowFusedMultiplyAdd(module);
     fuseElementwise(module);
     if (!runPasses(simplify))
       return false;
@@ -142,51 +166,68 @@ private:
   }
 
   bool applySchedule(ModuleOp schedule) {
+    bool tilesRightly = llvm::all_of(collect<linalg::LinalgOp>(module), hasPlainIndices);
     transform::TransformOpInterface entry =
         transform::detail::findTransformEntryPoint(schedule, ModuleOp());
     if (!entry || failed(transform::applyTransformNamedSequence(module, entry, ModuleOp(), {})) ||
         failed(verify(module)) || !keptSignatures())
       return false;
+    if (!tilesRightly)
+      checkShapes(module, result.checks);
     decomposeAggregates(module);
+    splitStridedSlices(module);
     return runPasses(simplify);
   }
 
   bool toBuffers() {
-    if (!runPasses(bufferize) || !runPasses(exposeOperations))
+    unmaskReductions(module);
+    if (!runPasses(bufferize))
       return false;
-    checkOperations(module, result.checks);
-    if (needsDeallocation()) {
-      if (!runPasses("lift-cf-to-scf"))
-        return false;
-      replacePoisonBuffers(module);
-      return runPasses(deallocate);
-    }
-    return runPasses("canonicalize");
+    decomposeIrregularOps(module);
+    if (!runPasses(exposeOperations))
+      return false;
+    dropPromises(module);
+    placeAllocas(module);
+    checkMemoryAccesses(module, result.checks);
+    checkArithmetic(module, result.checks);
+    return runPasses("convert-math-to-funcs") && freeBuffers();
   }
 
-  /// Every buffer is freed when the call ends. Freeing sooner is for MLIR's ownership analysis,
-  /// which takes neither a module that frees buffers itself nor a function that returns a view.
-  bool needsDeallocation() {
-    auto isView = [](Type type) {
-      auto memref = dyn_cast<MemRefType>(type);
-      return memref && !memref.getLayout().isIdentity();
-    };
-    return contains([](Operation *op) { return nameOf(op) == "memref.alloc"; }) &&
-           !contains([&](Operation *op) {
-             return nameOf(op) == "memref.dealloc" ||
-                    (nameOf(op) == "func.return" && llvm::any_of(op->getOperandTypes(), isView));
-           });
+  bool freeBuffers() {
+    if (passesBuffers || !suitsOwnershipAnalysis(module)) {
+      manageBuffers(module, result.checks);
+      return runPasses("canonicalize");
+    }
+    if (!runPasses("lift-cf-to-scf"))
+      return false;
+    replacePoisonBuffers(module);
+    // Hoisting would part an alloc from the dealloc that separateOperands() has given it.
+    bool mayHoist = collect<memref::DeallocOp>(module).empty();
+    return (!mayHoist || runPasses("func.func(buffer-loop-hoisting)")) && runPasses(deallocate);
   }
 
   bool toLoopsAndVectors() {
     decomposeVectors(module);
-    return runPasses(toLoops);
+    if (!runPasses(toLoops))
+      return false;
+    accessWholeBytes(module);
+    if (!runPasses(toScalarsAndRows))
+      return false;
+    hoistChecks(module);
+    return true;
   }
 
   bool toLLVMDialect() {
+    expandToGivenSizes(module);
+    roundOnce(module);
+    switchOnWholeIndices(module);
+    dropConventions(module);
     prefixSymbols();
     callLibm(module);
-    return runPasses(toLLVM) && isFullyLowered();
+    if (!runPasses(toLLVM) || failed(checkFullyLowered(module)))
+      return false;
+    hoistScratchSlots(module);
+    return true;
   }
 
   void prefixSymbols() {
@@ -205,20 +246,6 @@ private:
       return std::pair(replacement, WalkResult::skip());
     });
     replacer.recursivelyReplaceElementsIn(module);
-  }
-
-  bool isFullyLowered() {
-    // A cast is only ever left over next to the op or type that is the real cause.
-    Operation *left = nullptr;
-    module.getBodyRegion().walk<WalkOrder::PreOrder>([&](Operation *op) {
-      if (op->getName().getDialectNamespace() != "llvm" &&
-          (!left ||
-           (isa<UnrealizedConversionCastOp>(left) && !isa<UnrealizedConversionCastOp>(op))))
-        left = op;
-    });
-    if (left)
-      left->emitOpError("cannot be lowered to machine code");
-    return !left;
   }
 
   /// Calls are made by the signatures that the module had at first. Bufferizing keeps those.
@@ -247,6 +274,7 @@ private:
   bool runPasses(const Twine &pipeline) {
     PassManager manager(module->getName());
     manager.enableVerifier(false);
+    makeInterruptible(manager);
     return succeeded(parsePassPipeline(pipeline.str(), manager)) && succeeded(manager.run(module));
   }
 
@@ -263,13 +291,15 @@ private:
 
   ModuleOp module;
   Lowered result;
+  bool passesBuffers = false;
 };
 
 } // namespace
 
 std::optional<Lowered> lower(ModuleOp module, ModuleOp schedule) {
-  registerPassesOnce();
-  return Lowering(module).run(schedule);
+  // A signal handler may edit either module while the work goes on.
+  OwningOpRef<ModuleOp> ownSchedule = schedule ? schedule.clone() : nullptr;
+  return Lowering(module).run(*ownSchedule);
 }
 
 } // namespace keel::jit

@@ -7,20 +7,17 @@
 
 namespace keel::jit {
 
-/// Defined symbols get this prefix, so that a function called @exp or @free is not taken for
-/// libc's.
-inline constexpr llvm::StringLiteral symbolPrefix = "keel.";
-
 struct Lowered {
   mlir::OwningOpRef<mlir::ModuleOp> module;
   std::vector<Signature> signatures;
-  std::vector<Check> checks;
+  Checks checks;
   /// The name of each step and the IR after it.
   std::vector<std::pair<std::string, std::string>> stages;
 };
 
 /// Lowers a copy of the verified `module`. `schedule` is a transform module, or null for the
-/// default one. Emits diagnostics on failure.
+/// default one. Runs inside a Boundary, with the passes registered, and emits diagnostics on
+/// failure.
 std::optional<Lowered> lower(mlir::ModuleOp module, mlir::ModuleOp schedule);
 
 } // namespace keel::jit

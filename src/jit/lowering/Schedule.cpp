@@ -169,6 +169,13 @@ std::optional<unsigned> innermostLoop(GenericOp op) {
   return best;
 }
 
+/// The op that adds a term to the running value of `init`, if nothing else sees that value.
+arith::AddFOp accumulationOf(GenericOp op, OpOperand &init) {
+  BlockArgument previous = op.getMatchingBlockArgument(&init);
+  auto sum = op.getMatchingYieldValue(&init)->get().getDefiningOp<arith::AddFOp>();
+  return sum && previous.hasOneUse() && *previous.user_begin() == sum ? sum : nullptr;
+}
+
 /// Keeps the running values of a reduction in registers, and lets LLVM split sums over lanes.
 void accumulateInRegisters(RewriterBase &rewriter, GenericOp op, unsigned loop) {
   op = keepLoops(rewriter, op, loop);
@@ -181,21 +188,14 @@ void accumulateInRegisters(RewriterBase &rewriter, GenericOp op, unsigned loop) 
     createCopy(rewriter, op.getLoc(), running, output);
     init.set(running);
 
-    BlockArgument previous = op.getMatchingBlockArgument(&init);
-    Operation *combiner = op.getMatchingYieldValue(&init)->get().getDefiningOp();
-    if (isa_and_present<arith::AddFOp>(combiner) && previous.hasOneUse() &&
-        *previous.user_begin() == combiner)
-      allowFastMath(combiner, arith::FastMathFlags::reassoc);
+    if (arith::AddFOp sum = accumulationOf(op, init))
+      allowFastMath(sum, arith::FastMathFlags::reassoc);
   }
 }
 
 void schedule(RewriterBase &rewriter, GenericOp op) {
   if (llvm::is_contained(op.getStaticLoopRanges(), 0))
     return rewriter.eraseOp(op);
-  if (!isElementwise(op))
-    for (Operation &inner : *op.getBody())
-      if (isa<arith::AddFOp, arith::MulFOp>(inner))
-        allowFastMath(&inner, arith::FastMathFlags::contract);
   if (std::optional<Contraction> contraction = findContraction(op))
     return scheduleContraction(rewriter, op, *contraction);
 
@@ -215,6 +215,21 @@ void schedule(RewriterBase &rewriter, GenericOp op) {
 }
 
 } // namespace
+
+void allowFusedMultiplyAdd(ModuleOp module) {
+  for (GenericOp op : collect<GenericOp>(module)) {
+    for (OpOperand &init : op.getDpsInitsMutable()) {
+      arith::AddFOp sum = isElementwise(op) ? nullptr : accumulationOf(op, init);
+      for (Value term : sum ? ValueRange(sum->getOperands()) : ValueRange()) {
+        if (auto product = term.getDefiningOp<arith::MulFOp>();
+            product && product->hasOneUse() && product->getBlock() == op.getBody()) {
+          allowFastMath(product, arith::FastMathFlags::contract);
+          allowFastMath(sum, arith::FastMathFlags::contract);
+        }
+      }
+    }
+  }
+}
 
 void fuseElementwise(ModuleOp module) {
   RewritePatternSet patterns(module.getContext());

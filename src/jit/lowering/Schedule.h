@@ -6,6 +6,10 @@
 
 namespace keel::jit {
 
+/// Lets the product and the sum of each contraction become one instruction. Comes before fusion, so
+/// that terms which are fused into a sum still round as they were written.
+void allowFusedMultiplyAdd(mlir::ModuleOp module);
+
 /// Merges chains of elementwise `linalg.generic`s where that repeats no work.
 void fuseElementwise(mlir::ModuleOp module);
 

@@ -1,9 +1,8 @@
 #include "jit/lowering/Signature.h"
 
+#include "jit/lowering/Aliases.h"
+
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
-#include "mlir/Interfaces/SideEffectInterfaces.h"
-#include "llvm/ADT/SetVector.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
@@ -57,75 +56,7 @@ LogicalResult readType(Type type, ValueType &result) {
   return success(element.has_value());
 }
 
-bool onlyReads(Operation *op, Value memref) {
-  if (isMemoryEffectFree(op))
-    return !op->hasTrait<OpTrait::IsTerminator>();
-  auto interface = dyn_cast<MemoryEffectOpInterface>(op);
-  if (!interface)
-    return false;
-  SmallVector<MemoryEffects::EffectInstance> effects;
-  interface.getEffectsOnValue(memref, effects);
-  return !effects.empty() && llvm::all_of(effects, [](const auto &effect) {
-    return isa<MemoryEffects::Read>(effect.getEffect());
-  });
-}
-
-/// False only if nothing can write through `argument` or a view of it.
-bool mayBeWritten(BlockArgument argument, const SymbolTable &symbols) {
-  llvm::SetVector<Value> aliases;
-  aliases.insert(argument);
-  for (size_t i = 0; i < aliases.size(); ++i) {
-    for (OpOperand &use : aliases[i].getUses()) {
-      Operation *user = use.getOwner();
-      if (auto call = dyn_cast<func::CallOp>(user)) {
-        auto callee = symbols.lookup<func::FuncOp>(call.getCallee());
-        if (!callee || callee.isExternal())
-          return true;
-        aliases.insert(callee.getArgument(use.getOperandNumber()));
-      } else if (!isa<func::ReturnOp>(user) &&
-                 (!onlyReads(user, use.get()) ||
-                  llvm::any_of(user->getResultTypes(), llvm::IsaPred<TensorType>) ||
-                  user->getName().getStringRef() == "memref.extract_aligned_pointer_as_index")) {
-        return true;
-      }
-      for (Value result : user->getResults())
-        if (isa<BaseMemRefType>(result.getType()))
-          aliases.insert(result);
-    }
-  }
-  return false;
-}
-
-/// A tensor is a value, and a linalg op may read its inputs in any order.
-void findHazards(func::FuncOp function, Signature &signature) {
-  for (auto [read, source] : llvm::enumerate(signature.parameters))
-    for (auto [written, target] : llvm::enumerate(signature.parameters))
-      if (source.kind == ValueType::Kind::Tensor && target.written)
-        signature.hazards.push_back({unsigned(read), unsigned(written), false});
-
-  auto memrefParameter = [&](OpOperand &operand) -> std::optional<unsigned> {
-    auto argument = dyn_cast<BlockArgument>(operand.get());
-    if (!argument || argument.getOwner() != &function.front() ||
-        !isa<MemRefType>(argument.getType()))
-      return std::nullopt;
-    return argument.getArgNumber();
-  };
-  function.walk([&](linalg::LinalgOp op) {
-    for (OpOperand *input : op.getDpsInputOperands()) {
-      std::optional<unsigned> read = memrefParameter(*input);
-      if (!read || signature.parameters[*read].written || !signature.parameters[*read].contiguous)
-        continue;
-      for (OpOperand &output : op.getDpsInitsMutable()) {
-        AffineMap map = op.getMatchingIndexingMap(&output);
-        bool elementwise = map.isPermutation() && map == op.getMatchingIndexingMap(input);
-        if (std::optional<unsigned> written = memrefParameter(output))
-          signature.hazards.push_back({*read, *written, elementwise});
-      }
-    }
-  });
-}
-
-Signature readSignature(func::FuncOp function, const SymbolTable &symbols) {
+Signature readSignature(func::FuncOp function, const Aliases &aliases) {
   Signature signature;
   signature.name = function.getName();
   signature.spelling = llvm::formatv("{0}", function.getFunctionType());
@@ -137,12 +68,10 @@ Signature readSignature(func::FuncOp function, const SymbolTable &symbols) {
     Parameter &parameter = signature.parameters.emplace_back();
     read(argument.getType(), parameter);
     parameter.label = labelOf(argument);
-    parameter.written =
-        parameter.kind == ValueType::Kind::MemRef && mayBeWritten(argument, symbols);
+    parameter.written = parameter.kind == ValueType::Kind::MemRef && aliases.mayBeWritten(argument);
   }
   for (Type type : function.getResultTypes())
     read(type, signature.results.emplace_back());
-  findHazards(function, signature);
   return signature;
 }
 
@@ -155,11 +84,11 @@ unsigned ValueType::numFields() const {
 }
 
 std::vector<Signature> readSignatures(ModuleOp module) {
-  SymbolTable symbols(module);
+  Aliases aliases(module);
   std::vector<Signature> signatures;
   for (auto function : module.getOps<func::FuncOp>())
     if (function.isPublic() && !function.isExternal())
-      signatures.push_back(readSignature(function, symbols));
+      signatures.push_back(readSignature(function, aliases));
   return signatures;
 }
 

@@ -38,19 +38,11 @@ struct Parameter : ValueType {
   bool written = false;
 };
 
-/// A parameter that is read on the understanding that writes to another do not change it.
-struct Hazard {
-  unsigned read, written;
-  /// Each element is read before the same one is written, so the very same array is safe.
-  bool elementwise;
-};
-
 struct Signature {
   std::string name;
   std::string spelling;
   std::vector<Parameter> parameters;
   std::vector<ValueType> results;
-  std::vector<Hazard> hazards;
   /// A type of the signature that Python has no value for, or empty.
   std::string unsupportedType;
 };

@@ -76,11 +76,28 @@ int64_t lanesOf(Type element) {
   return registerBits / (element.isIndex() ? 64 : element.getIntOrFloatBitWidth());
 }
 
+bool isLinear(AffineExpr expr) {
+  if (auto number = dyn_cast<AffineConstantExpr>(expr))
+    return llvm::isInt<32>(number.getValue());
+  auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
+  if (!binary)
+    return isa<AffineDimExpr>(expr);
+  bool isTerm = expr.getKind() == AffineExprKind::Mul && isa<AffineDimExpr>(binary.getLHS()) &&
+                isa<AffineConstantExpr>(binary.getRHS());
+  return (isTerm || expr.getKind() == AffineExprKind::Add) && isLinear(binary.getLHS()) &&
+         isLinear(binary.getRHS());
+}
+
+bool hasPlainIndices(linalg::LinalgOp op) {
+  return llvm::all_of(op.getIndexingMapsArray(), [](AffineMap map) {
+    return llvm::all_of(map.getResults(),
+                        [](AffineExpr expr) { return isPositiveSum(expr) || expr == 0; });
+  });
+}
+
 bool isTileable(GenericOp op) {
-  for (AffineMap map : op.getIndexingMapsArray())
-    for (AffineExpr expr : map.getResults())
-      if (!isPositiveSum(expr) && expr != 0)
-        return false;
+  if (!hasPlainIndices(op))
+    return false;
   for (Type type : op->getOperandTypes()) {
     auto memref = dyn_cast<MemRefType>(type);
     if (isa<VectorType>(type) || (memref && !memref.isStrided()))

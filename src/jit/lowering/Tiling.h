@@ -13,7 +13,13 @@ using mlir::linalg::GenericOp;
 /// How many `element`s fit one of the host's vector registers.
 int64_t lanesOf(mlir::Type element);
 
-/// Whether every index is a sum of loops with positive factors and the body has no side effect.
+/// Whether `expr` is a sum of constants and of loops with constant factors, all of 32 bits.
+bool isLinear(mlir::AffineExpr expr);
+
+/// Whether every index is 0 or a sum of loops with positive factors. MLIR tiles no others rightly.
+bool hasPlainIndices(mlir::linalg::LinalgOp op);
+
+/// Whether `op` has plain indices and a body without side effects.
 /// Only such an op may be tiled and have its loops reordered.
 bool isTileable(GenericOp op);
 

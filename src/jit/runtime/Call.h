@@ -1,9 +1,11 @@
-// One call into compiled code: the memory it allocates, and the way out when it fails.
+// One call into compiled code: its memory, its stack, and the way out when it fails.
 
 #pragma once
 
+#include "jit/runtime/Abi.h"
 #include "jit/runtime/Engine.h"
 
+#include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/SmallPtrSet.h"
 
 #include <csetjmp>
@@ -11,20 +13,33 @@
 namespace keel::jit {
 
 /// Owns every buffer that the code has allocated and not freed, so that neither a failed check nor
-/// a forgotten dealloc leaks. Compiled code has no destructors, and so may be left by longjmp.
+/// a forgotten dealloc leaks. Compiled code has no destructors, and so may be left by longjmp. That
+/// happens only where it calls the runtime, never from a signal handler.
 class Call {
 public:
-  enum class Outcome { Returned, CheckFailed, OutOfMemory, BadFree, Aborted };
+  enum class Outcome {
+    Returned,
+    CheckFailed,
+    OutOfMemory,
+    BadFree,
+    StackOverflow,
+    Interrupted,
+    Aborted
+  };
 
-  /// Makes the code of `engine` allocate and fail through the current Call.
+  /// Makes the code of `engine` allocate and fail through the Call that runs it.
   static llvm::Error defineRuntime(Engine &engine);
 
-  Call() = default;
+  /// The code asks `shouldStop` every few dozen microseconds.
+  explicit Call(llvm::function_ref<bool()> shouldStop) : shouldStop(shouldStop) {}
   Call(const Call &) = delete;
   ~Call();
 
-  Outcome run(PackedFunction function, void **arguments);
+  /// `frameBytes` is the most stack that the code takes without looking at its Limits.
+  Outcome run(PackedFunction function, void **arguments, size_t frameBytes);
 
+  /// What the `allocated` field of a descriptor stands for. Null for the ticket of a freed buffer.
+  void *resolve(void *allocated) const;
   bool owns(void *buffer) const { return buffers.contains(buffer); }
   /// Makes freeing `buffer` the caller's job.
   void release(void *buffer) { buffers.erase(buffer); }
@@ -35,9 +50,15 @@ public:
 private:
   [[noreturn]] static void leave(Outcome outcome, int64_t a = 0, int64_t b = 0, int64_t c = 0);
   static void *allocate(size_t alignment, size_t size);
-  static void deallocate(void *buffer);
+  static void deallocate(void *allocated);
+  static intptr_t issueTicket(void *buffer);
 
+  Limits limits;
+  llvm::function_ref<bool()> shouldStop;
   llvm::SmallPtrSet<void *, 8> buffers;
+  /// Tickets count down from -1, which no address does.
+  llvm::DenseMap<intptr_t, void *> tickets;
+  intptr_t lastTicket = 0;
   std::jmp_buf resume;
   Outcome outcome = Outcome::Returned;
 };

@@ -1,7 +1,6 @@
 #include "jit/runtime/Engine.h"
 
-#include "compat/ProcessState.h"
-#include "platform/CrashGuard.h"
+#include "context/Boundary.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/ExecutionEngine/ExecutionEngine.h"
@@ -12,31 +11,22 @@
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/Verifier.h"
 #include "llvm/Support/MemoryBuffer.h"
-#include "llvm/Support/Path.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/TargetParser/Host.h"
 
-#include <dlfcn.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 using llvm::createStringError;
-using llvm::Error;
 using llvm::Expected;
 using llvm::StringRef;
 
 namespace keel::jit {
-namespace {
 
-/// Without a handler, LLVM exits on an error such as bad inline assembly.
-void onDiagnostic(const llvm::DiagnosticInfo *diagnostic, void *errors) {
-  if (diagnostic->getSeverity() != llvm::DS_Error)
-    return;
-  llvm::raw_string_ostream stream(*static_cast<std::string *>(errors));
-  llvm::DiagnosticPrinterRawOStream printer(stream);
-  diagnostic->print(printer);
-}
+using llvm::Error; // Not keel::Error.
+
+namespace {
 
 void initializeLLVM() {
   static std::once_flag once;
@@ -45,25 +35,6 @@ void initializeLLVM() {
     llvm::InitializeNativeTargetAsmParser();
     llvm::InitializeNativeTargetAsmPrinter();
   });
-}
-
-/// The path of a library that ships beside this one.
-std::string bundled(StringRef name) {
-  Dl_info self;
-  dladdr(reinterpret_cast<void *>(&initializeLLVM), &self);
-  return (llvm::sys::path::parent_path(self.dli_fname) + "/" + name).str();
-}
-
-/// Libraries stay loaded for good, as MLIR leaves them. Null on failure, which dlerror() explains.
-void *openLibrary(const std::string &path, llvm::ArrayRef<StringRef> earlier) {
-  if (void *library = dlopen(path.c_str(), RTLD_NOW))
-    return library;
-  // It may use the symbols of an earlier one without having been linked to it.
-  if (!dlopen(path.c_str(), RTLD_LAZY))
-    return nullptr;
-  for (StringRef other : earlier)
-    makeSymbolsGlobal(other.str().c_str());
-  return dlopen(path.c_str(), RTLD_LAZY);
 }
 
 /// MLIR would overwrite the triple, and make code for the host under the other target's rules.
@@ -78,16 +49,6 @@ Error checkTarget(mlir::ModuleOp module) {
     return Error::success();
   return createStringError("the module's llvm.target_triple is " + name.getValue() +
                            ", but this machine is " + host.str());
-}
-
-/// What `library` only gets from another, such as malloc, a preloaded library may have replaced.
-void *addressIn(void *library, const char *name) {
-  void *address = dlsym(library, name), *own = nullptr, *definer = nullptr;
-  Dl_info info;
-  dlinfo(library, RTLD_DI_LINKMAP, static_cast<void *>(&own));
-  dladdr1(address, &info, &definer, RTLD_DL_LINKMAP);
-  void *global = definer == own ? nullptr : dlsym(RTLD_DEFAULT, name);
-  return global ? global : address;
 }
 
 } // namespace
@@ -110,27 +71,23 @@ Expected<std::unique_ptr<Engine>> Engine::create(mlir::ModuleOp module, const Op
   return engine;
 }
 
+/// Without a handler, LLVM exits on an error such as bad inline assembly.
+void Engine::onDiagnostic(const llvm::DiagnosticInfo *diagnostic, void *engine) {
+  Engine &self = *static_cast<Engine *>(engine);
+  if (auto *frame = llvm::dyn_cast<llvm::DiagnosticInfoStackSize>(diagnostic))
+    self.frameBytes = std::max(self.frameBytes, frame->getStackSize());
+  if (diagnostic->getSeverity() != llvm::DS_Error)
+    return;
+  llvm::raw_string_ostream stream(self.codegenErrors);
+  llvm::DiagnosticPrinterRawOStream printer(stream);
+  diagnostic->print(printer);
+}
+
 Error Engine::build(mlir::ModuleOp module, const Options &options) {
   if (Error error = checkTarget(module))
     return error;
-  llvm::SmallVector<StringRef> sharedPaths;
-  auto load = [&](const std::string &path) {
-    void *library = openLibrary(path, sharedPaths);
-    if (!library)
-      unloadable.emplace_back(dlerror());
-    // A library with this function tells MLIR of its symbols itself.
-    else if (!dlsym(library, mlir::ExecutionEngine::kLibraryInitFnName))
-      libraries.push_back(library);
-    return library != nullptr;
-  };
-  for (const std::string &path : options.sharedLibraries)
-    if (load(path))
-      sharedPaths.push_back(path);
-  load(bundled("libmlir_c_runner_utils.so"));
-  load(bundled("libmlir_runner_utils.so"));
-  // The code generator adds calls of its own, to this library and to the libgcc that it brings.
-  std::string conversions = bundled("libmlir_float16_utils.so");
-  sharedPaths.push_back(conversions);
+  libraries.emplace(options.sharedLibraries);
+  llvm::SmallVector<StringRef> sharedPaths(libraries->selfRegistering());
 
   auto host = llvm::orc::JITTargetMachineBuilder::detectHost();
   if (!host)
@@ -139,13 +96,15 @@ Error Engine::build(mlir::ModuleOp module, const Options &options) {
   host->setCodeGenOptLevel(level);
   if (options.positionIndependent)
     host->setRelocationModel(llvm::Reloc::PIC_);
+  if (options.keepSubnormals && host->getTargetTriple().isX86())
+    host->addFeatures({"-avx512bf16", "-avxneconvert"});
   auto machine = host->createTargetMachine();
   if (!machine)
     return machine.takeError();
 
   auto optimize = mlir::makeOptimizingTransformer(options.optLevel, 0, machine->get());
   auto translate = [&](mlir::Operation *op, llvm::LLVMContext &context) {
-    context.setDiagnosticHandlerCallBack(onDiagnostic, &codegenErrors);
+    context.setDiagnosticHandlerCallBack(onDiagnostic, this);
     auto translated = mlir::translateModuleToLLVMIR(op, context, "LLVMDialectModule",
                                                     /*disableVerification=*/true);
     llvm::raw_string_ostream errors(codegenErrors);
@@ -154,9 +113,14 @@ Error Engine::build(mlir::ModuleOp module, const Options &options) {
     return translated;
   };
   auto transform = [&](llvm::Module *translated) {
-    if (options.prepare)
-      options.prepare(*translated);
+    if (options.beforeOptimizing)
+      options.beforeOptimizing(*translated);
     Error error = optimize(translated);
+    if (options.afterOptimizing)
+      options.afterOptimizing(*translated);
+    // The code generator tells the size of a frame only as a warning.
+    for (llvm::Function &function : *translated)
+      function.addFnAttr("warn-stack-size", "0");
     noteSymbols(*translated);
     return error;
   };
@@ -212,10 +176,8 @@ Error Engine::resolveImports() {
   for (const std::string &name : imports) {
     if (defined.contains(name))
       continue;
-    // MLIR alone would prefer whichever library any engine of the process has loaded first.
-    auto library = llvm::find_if(libraries, [&](void *each) { return dlsym(each, name.c_str()); });
-    if (library != libraries.end())
-      found[name] = addressIn(*library, name.c_str());
+    if (void *address = libraries->find(name))
+      found[name] = address;
     else if (llvm::errorToBool(engine->lookup(name).takeError()))
       missing.push_back(name);
     else
@@ -226,6 +188,10 @@ Error Engine::resolveImports() {
                                                           missing.size() > 1 ? "s" : "",
                                                           llvm::join(missing, "', '")),
                                             llvm::inconvertibleErrorCode());
+  libraries->forEachHelper([&](StringRef name, void *address) {
+    if (!defined.contains(name))
+      found.try_emplace(name, address);
+  });
   for (auto &[name, address] : found)
     bind(name, address);
   return Error::success();
@@ -250,13 +216,14 @@ Expected<PackedFunction> Engine::lookup(StringRef name) {
   return llvm::expectedToOptional(engine->lookupPacked(name)).value_or(nullptr);
 }
 
-Error Engine::initialize() {
+Error Engine::linkConstructors() {
   std::lock_guard lock(mutex);
-  if (hasConstructors)
-    if (Error error = link())
-      return error;
+  return hasConstructors ? link() : Error::success();
+}
+
+void Engine::runConstructors() {
+  std::lock_guard lock(mutex);
   engine->initialize();
-  return Error::success();
 }
 
 Expected<std::unique_ptr<llvm::MemoryBuffer>> Engine::object() {
@@ -284,8 +251,16 @@ Expected<std::unique_ptr<llvm::MemoryBuffer>> Engine::object() {
 /// LLVM would end the process, for instance over an instruction that the host lacks.
 Error Engine::guarded(llvm::function_ref<Error()> body) {
   std::optional<Error> result;
-  if (codegenErrors.empty() && !runGuarded([&] { result.emplace(body()); }))
-    codegenErrors += lastFault();
+  if (codegenErrors.empty()) {
+    // Of its own, so that a crash ends here and the engine's lock is given back.
+    Boundary call;
+    bool returned = false;
+    llvm::scope_exit noteFailure([&] {
+      if (!returned)
+        codegenErrors += call.crash() ? *call.crash() : "out of memory";
+    });
+    returned = call.run([&] { result.emplace(body()); });
+  }
   if (codegenErrors.empty())
     return std::move(*result);
   return createStringError("LLVM cannot compile the module: " + StringRef(codegenErrors).trim());

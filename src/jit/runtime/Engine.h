@@ -2,6 +2,8 @@
 
 #pragma once
 
+#include "jit/runtime/Libraries.h"
+
 #include "mlir/IR/BuiltinOps.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Support/Error.h"
@@ -13,6 +15,7 @@ class ExecutionEngine;
 } // namespace mlir
 
 namespace llvm {
+class DiagnosticInfo;
 class MemoryBuffer;
 class Module;
 } // namespace llvm
@@ -27,7 +30,8 @@ struct MissingSymbols : llvm::ErrorInfo<MissingSymbols, llvm::StringError> {
   static char ID;
 };
 
-/// Uses neither Python nor, once made, the MLIR context. Safe to share between threads.
+/// Needs no MLIR context once made, and is safe to share between threads. What generates code must
+/// be called inside a Boundary that has let go of the GIL.
 class Engine {
 public:
   struct Options {
@@ -35,8 +39,9 @@ public:
     llvm::ArrayRef<std::string> sharedLibraries;
     bool objectDump = false;
     bool positionIndependent = false;
-    /// Sees the LLVM module before it is optimised.
-    llvm::function_ref<void(llvm::Module &)> prepare;
+    /// Does without the instructions that round to bf16, which flush subnormals to zero.
+    bool keepSubnormals = false;
+    llvm::function_ref<void(llvm::Module &)> beforeOptimizing, afterOptimizing;
   };
 
   /// `module` must be valid. Reasons that concern its ops are emitted as diagnostics.
@@ -49,7 +54,7 @@ public:
   mlir::ExecutionEngine *get() const { return engine.get(); }
 
   /// Why shared libraries could not be loaded. The engine does without them.
-  llvm::ArrayRef<std::string> loadFailures() const { return unloadable; }
+  llvm::ArrayRef<std::string> loadFailures() const { return libraries->failures(); }
 
   llvm::Error define(llvm::StringRef name, void *address);
 
@@ -58,10 +63,17 @@ public:
 
   /// Null if there is no such function.
   llvm::Expected<PackedFunction> lookup(llvm::StringRef name);
-  llvm::Error initialize();
+  llvm::Error linkConstructors();
   llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> object();
 
+  /// Runs compiled code, after linkConstructors().
+  void runConstructors();
+
+  /// The largest stack frame of any function, once the code has been generated.
+  size_t largestFrame() const { return frameBytes; }
+
 private:
+  static void onDiagnostic(const llvm::DiagnosticInfo *diagnostic, void *engine);
   llvm::Error build(mlir::ModuleOp module, const Options &options);
   void noteSymbols(llvm::Module &module);
   void bind(llvm::StringRef name, void *address);
@@ -72,15 +84,15 @@ private:
   std::unique_ptr<mlir::ExecutionEngine> engine;
   /// Recursive, because a global constructor may call back into the engine.
   std::recursive_mutex mutex;
-  /// Where imports are looked for, in order, before the process.
-  std::vector<void *> libraries;
-  std::vector<std::string> unloadable;
+  /// Where imports are looked for, before the process. An engine made elsewhere has none.
+  std::optional<Libraries> libraries;
   std::vector<std::string> imports;
   llvm::StringSet<> defined;
   /// Looking this up makes the code.
   std::string anyExport;
   /// What the code generator has complained of. The engine is of no use afterwards.
   std::string codegenErrors;
+  size_t frameBytes = 0;
   bool objectDump = false;
   bool hasConstructors = false;
   bool linked = false;

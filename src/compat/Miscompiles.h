@@ -1,0 +1,42 @@
+// Rewrites that steer round the places where MLIR 22 or LLVM 22 would compute the wrong thing. Each
+// works on all that is nested in `root`. Where a cause can be shown without a crash,
+// tests/jit/test_miscompiles.py has a test that fails once it is gone.
+
+#pragma once
+
+#include "mlir/IR/Operation.h"
+
+namespace keel {
+
+/// Runs `lower`, which takes TOSA to linalg. On their own, those passes take x * 0 for 0 and x + 0
+/// for x, and start a maximum at the least finite number.
+bool lowerTosaExactly(mlir::Operation *root, llvm::function_ref<bool()> lower);
+
+/// Keeps the canonicalizer from dropping a cast from `index` to a narrower type and back, from
+/// merging two roundings into one, and from taking (a - b) + b for a among complex numbers.
+void preventUnsoundFolds(mlir::Operation *root);
+
+/// Makes each slice either drop dimensions or take steps. One that does both crashes whatever asks
+/// which dimensions it drops.
+void splitStridedSlices(mlir::Operation *root);
+
+/// The lowering of `memref.expand_shape` works sizes out by division, and so crashes on a dimension
+/// that becomes two dynamic ones.
+void expandToGivenSizes(mlir::Operation *root);
+
+/// A masked maximum would put finite numbers in the lanes that are off, and a masked reduction over
+/// dimensions of size 1 would lose its accumulator there.
+void unmaskReductions(mlir::Operation *root);
+
+/// Has loads and stores use whole bytes. LLVM reads one bit of a bool, and packs a vector of narrow
+/// elements more tightly than a memref does.
+void accessWholeBytes(mlir::Operation *root);
+
+/// Spells out the conversions that would ignore their rounding mode, or round twice on their way to
+/// bf16.
+void roundOnce(mlir::Operation *root);
+
+/// `scf.index_switch` would look at only 32 bits.
+void switchOnWholeIndices(mlir::Operation *root);
+
+} // namespace keel

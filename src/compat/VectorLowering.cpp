@@ -1,0 +1,122 @@
+#include "compat/Miscompiles.h"
+
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using vector::CombiningKind;
+
+namespace keel {
+namespace {
+
+/// What a reduction of `kind` may take in without a change to its result.
+Attribute neutralOf(CombiningKind kind, Type element) {
+  if (auto real = dyn_cast<FloatType>(element)) {
+    const llvm::fltSemantics &semantics = real.getFloatSemantics();
+    APFloat value = APFloat::getQNaN(semantics);
+    if (kind == CombiningKind::ADD)
+      value = APFloat::getZero(semantics, /*Negative=*/true);
+    else if (kind == CombiningKind::MUL)
+      value = APFloat::getOne(semantics);
+    else if (kind == CombiningKind::MAXIMUMF || kind == CombiningKind::MINIMUMF)
+      value = APFloat::getInf(semantics, kind == CombiningKind::MAXIMUMF);
+    return FloatAttr::get(element, value);
+  }
+  unsigned width = element.isIndex() ? 64 : element.getIntOrFloatBitWidth();
+  APInt value(width, kind == CombiningKind::MUL);
+  if (kind == CombiningKind::AND || kind == CombiningKind::MINUI)
+    value = APInt::getAllOnes(width);
+  else if (kind == CombiningKind::MINSI)
+    value = APInt::getSignedMaxValue(width);
+  else if (kind == CombiningKind::MAXSI)
+    value = APInt::getSignedMinValue(width);
+  return IntegerAttr::get(element, value);
+}
+
+void unmask(vector::MaskOp masked, CombiningKind kind) {
+  Operation *reduction = masked.getMaskableOp();
+  auto type = cast<VectorType>(reduction->getOperand(0).getType());
+  ImplicitLocOpBuilder builder(reduction->getLoc(), masked);
+  Value filler = arith::ConstantOp::create(
+      builder, DenseElementsAttr::get(type, neutralOf(kind, type.getElementType())));
+  reduction->setOperand(
+      0, arith::SelectOp::create(builder, masked.getMask(), reduction->getOperand(0), filler));
+  reduction->moveBefore(masked);
+  masked->replaceAllUsesWith(reduction);
+  masked.erase();
+}
+
+/// `data` is the operand of `access` that holds elements, if it has one.
+void widen(Operation *access, OpOperand &base, OpOperand *data) {
+  auto type = dyn_cast<MemRefType>(base.get().getType());
+  if (!type || !type.getElementType().isIntOrFloat())
+    return;
+  Type element = type.getElementType();
+  unsigned bits = element.getIntOrFloatBitWidth();
+  unsigned stored = bits > 128 ? llvm::alignTo(bits, 128) : llvm::PowerOf2Ceil(std::max(bits, 8U));
+  if (bits == stored)
+    return;
+
+  ImplicitLocOpBuilder builder(access->getLoc(), access);
+  Type narrow = builder.getIntegerType(bits), wide = builder.getIntegerType(stored);
+  auto like = [](Value value, Type scalar) -> Type {
+    auto vector = dyn_cast<VectorType>(value.getType());
+    return vector ? vector.clone(scalar) : scalar;
+  };
+  auto retype = [&](Value value, Type to) {
+    return builder.createOrFold<arith::BitcastOp>(to, value);
+  };
+  base.set(UnrealizedConversionCastOp::create(builder, type.clone(wide), base.get()).getResult(0));
+  if (data)
+    data->set(arith::ExtUIOp::create(builder, like(data->get(), wide),
+                                     retype(data->get(), like(data->get(), narrow))));
+  if (access->getNumResults() == 0)
+    return;
+
+  Value loaded = access->getResult(0);
+  auto uses = llvm::to_vector(llvm::make_pointer_range(loaded.getUses()));
+  loaded.setType(like(loaded, wide));
+  builder.setInsertionPointAfter(access);
+  Value value;
+  if (bits == 1)
+    value = arith::CmpIOp::create(
+        builder, arith::CmpIPredicate::ne, loaded,
+        arith::ConstantOp::create(builder, builder.getZeroAttr(loaded.getType())));
+  else
+    value = arith::TruncIOp::create(builder, like(loaded, narrow), loaded);
+  value = retype(value, like(loaded, element));
+  for (OpOperand *use : uses)
+    use->set(value);
+}
+
+} // namespace
+
+void unmaskReductions(Operation *root) {
+  root->walk([](vector::MaskOp masked) {
+    if (auto whole = dyn_cast_if_present<vector::ReductionOp>(masked.getMaskableOp()))
+      unmask(masked, whole.getKind());
+    else if (auto partial =
+                 dyn_cast_if_present<vector::MultiDimReductionOp>(masked.getMaskableOp()))
+      unmask(masked, partial.getKind());
+  });
+}
+
+void accessWholeBytes(Operation *root) {
+  root->walk([](Operation *op) {
+    using namespace vector;
+    llvm::TypeSwitch<Operation *>(op)
+        .Case([&](memref::LoadOp load) { widen(op, load.getMemrefMutable(), nullptr); })
+        .Case([&](LoadOp load) { widen(op, load.getBaseMutable(), nullptr); })
+        .Case([&](TransferReadOp read) {
+          widen(op, read.getBaseMutable(), &read.getPaddingMutable());
+        })
+        .Case<MaskedLoadOp, ExpandLoadOp, GatherOp>(
+            [&](auto load) { widen(op, load.getBaseMutable(), &load.getPassThruMutable()); })
+        .Case<StoreOp, TransferWriteOp, MaskedStoreOp, CompressStoreOp, ScatterOp>([&](auto store) {
+          widen(op, store.getBaseMutable(), &store.getValueToStoreMutable());
+        });
+  });
+}
+
+} // namespace keel

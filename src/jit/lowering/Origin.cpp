@@ -1,0 +1,72 @@
+#include "jit/lowering/Origin.h"
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+
+namespace keel::jit {
+namespace {
+
+/// Tells our OpaqueLocs, which hold an OperationName, from any others.
+struct Origin {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(Origin)
+};
+
+OpaqueLoc findOrigin(Operation *op) {
+  OpaqueLoc found;
+  op->getLoc()->walk([&](Location location) {
+    if (auto opaque = dyn_cast<OpaqueLoc>(location);
+        opaque && opaque.getUnderlyingTypeID() == TypeID::get<Origin>())
+      found = opaque;
+    return found ? WalkResult::interrupt() : WalkResult::advance();
+  });
+  return found;
+}
+
+Location placeOf(Operation *op) {
+  OpaqueLoc origin = findOrigin(op);
+  return origin ? origin.getFallbackLocation() : op->getLoc();
+}
+
+bool hasImplicitBody(Operation *op) {
+  return isa<linalg::LinalgOp>(op) && !isa<linalg::GenericOp, linalg::MapOp, linalg::ReduceOp>(op);
+}
+
+} // namespace
+
+void recordOrigins(ModuleOp module) {
+  module.getBodyRegion().walk<WalkOrder::PreOrder>([](Operation *op) {
+    if (hasImplicitBody(op->getParentOp()))
+      op->setLoc(op->getParentOp()->getLoc());
+    else if (op->getName().getDialectNamespace() != "llvm")
+      op->setLoc(OpaqueLoc::get(reinterpret_cast<uintptr_t>(op->getName().getAsOpaquePointer()),
+                                TypeID::get<Origin>(), op->getLoc()));
+  });
+}
+
+StringRef originOf(Operation *op) {
+  OpaqueLoc origin = findOrigin(op);
+  if (!origin)
+    return op->getName().getStringRef();
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return OperationName::getFromOpaquePointer(
+             reinterpret_cast<void *>(origin.getUnderlyingLocation()))
+      .getStringRef();
+}
+
+std::string describe(Operation *op) {
+  std::string text = originOf(op).str();
+  if (auto place = placeOf(op)->findInstanceOf<FileLineColLoc>()) {
+    StringRef file = place.getFilename();
+    text += file == "-" ? llvm::formatv(" at line {0}", place.getLine()).str()
+                        : llvm::formatv(" at {0}:{1}", file, place.getLine()).str();
+  }
+  return text;
+}
+
+InFlightDiagnostic refuse(Operation *op) {
+  return emitError(placeOf(op)) << "'" << originOf(op) << "' op ";
+}
+
+} // namespace keel::jit

@@ -1,0 +1,22 @@
+// Which op of the user's an op was made from, so that errors can name that one.
+
+#pragma once
+
+#include "mlir/IR/BuiltinOps.h"
+
+namespace keel::jit {
+
+/// Adds each op's name to its location, which rewrites hand on. Locations print as before.
+void recordOrigins(mlir::ModuleOp module);
+
+/// The name of the user's op. For LLVM-dialect code, and for what a rewrite made from nothing, that
+/// of `op` itself.
+llvm::StringRef originOf(mlir::Operation *op);
+
+/// "linalg.matmul at model.py:12"
+std::string describe(mlir::Operation *op);
+
+/// Like emitOpError, but about the user's op.
+mlir::InFlightDiagnostic refuse(mlir::Operation *op);
+
+} // namespace keel::jit

@@ -1,0 +1,214 @@
+"""What MLIR 22 gets wrong on its own, and `compile` right.
+
+Each `test_cause_` fails once its cause is gone, and the workaround in src/compat can go with it.
+"""
+
+import ctypes
+import math
+
+import numpy as np
+import pytest
+
+from jit_support import assert_same, compile_text, function, function_text
+from mlir import ir
+from mlir.execution_engine import ExecutionEngine
+from mlir.passmanager import PassManager
+
+TO_LLVM = "convert-vector-to-llvm,convert-scf-to-cf,convert-to-llvm,reconcile-unrealized-casts"
+T, C = "tensor<2xf32>", "complex<f32>"
+ZEROS = f'%zeros = "tosa.const"() {{values = dense<0.0> : {T}}} : () -> {T}'
+SHIFT = '%shift = "tosa.const"() {values = dense<0> : tensor<1xi8>} : () -> tensor<1xi8>'
+INF, NAN = math.inf, math.nan
+
+# The parts of a function; arguments and the right result; passes, and what they wrongly leave.
+CASES = {
+    "index_cast": (
+        (
+            "%a: index",
+            "%b = arith.index_cast %a : index to i8\n%r = arith.index_cast %b : i8 to index",
+            "index",
+        ),
+        ([257], 1),
+        ("canonicalize", "return %arg0"),
+    ),
+    "two_roundings": (
+        ("%a: i64", "%b = arith.sitofp %a : i64 to f64\n%r = arith.truncf %b : f64 to f32", "f32"),
+        ([2**60 + 2**36 + 1], 2**60),
+        ("canonicalize", "i64 to f32"),
+    ),
+    "complex_sum": (
+        (f"%a: {C}, %b: {C}", f"%c = complex.sub %a, %b : {C}\n%r = complex.add %c, %b : {C}", C),
+        ([1, 1e30], 0),
+        ("canonicalize", "return %arg0"),
+    ),
+    "tosa_product": (
+        (
+            f"%a: {T}",
+            f"{ZEROS}\n{SHIFT}\n%r = tosa.mul %a, %zeros, %shift : ({T}, {T}, tensor<1xi8>) -> {T}",
+            T,
+        ),
+        ([np.float32([INF, 1])], [NAN, 0]),
+        ("canonicalize", "return %0 "),
+    ),
+    "tosa_sum": (
+        (f"%a: {T}", f"{ZEROS}\n%r = tosa.add %a, %zeros : ({T}, {T}) -> {T}", T),
+        ([np.float32([-0.0, 1])], [0.0, 1]),
+        ("canonicalize", "return %arg0"),
+    ),
+    "tosa_minimum": (
+        (
+            f"%a: {T}",
+            f"%r = tosa.reduce_min %a {{axis = 0 : i32}} : ({T}) -> tensor<1xf32>",
+            "tensor<1xf32>",
+        ),
+        ([np.float32([INF, INF])], [INF]),
+        ("func.func(tosa-to-linalg)", "3.40282347E+38"),
+    ),
+    "masked_maximum": (
+        (
+            "%a: f32, %n: index",
+            """%v = vector.broadcast %a : f32 to vector<4xf32>
+            %m = vector.create_mask %n : vector<4xi1>
+            %r = vector.mask %m { vector.reduction <maximumf>, %v : vector<4xf32> into f32 }
+              : vector<4xi1> -> f32""",
+            "f32",
+        ),
+        ([-5, 2], -5),
+        (TO_LLVM, "-1.401300e-45"),
+    ),
+    "switch": (
+        (
+            "%a: index, %x: i8, %y: i8",
+            """%r = scf.index_switch %a -> i8
+            case 4294967297 { scf.yield %x : i8 }
+            default { scf.yield %y : i8 }""",
+            "i8",
+        ),
+        ([1, 5, 6], 6),
+        ("convert-scf-to-cf", "index to i32"),
+    ),
+    "true_byte": (
+        ("%a: memref<i1>", "%r = memref.load %a[] : memref<i1>", "i1"),
+        ([np.array(2, np.uint8).view(bool)], True),
+        (TO_LLVM, "!llvm.ptr -> i1"),
+    ),
+    "narrow_vector": (
+        (
+            "%x: i8",
+            """%c0 = arith.constant 0 : index
+            %c1 = arith.constant 1 : index
+            %m = memref.alloca() : memref<2xi4>
+            %narrow = arith.trunci %x : i8 to i4
+            %v = vector.broadcast %narrow : i4 to vector<2xi4>
+            vector.store %v, %m[%c0] : memref<2xi4>, vector<2xi4>
+            %second = memref.load %m[%c1] : memref<2xi4>
+            %r = arith.extsi %second : i4 to i8""",
+            "i8",
+        ),
+        ([-3], -3),
+        (TO_LLVM, "vector<2xi4>, !llvm.ptr"),
+    ),
+}
+
+
+def after(passes, text):
+    module = ir.Module.parse(text)
+    PassManager.parse(f"builtin.module({passes})").run(module.operation)
+    return module
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_right_result(name):
+    parts, (arguments, expected), _ = CASES[name]
+    got = function(*parts)(*arguments)
+    assert repr(np.complex128(got)) == repr(np.complex128(expected))
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_cause_in_a_pass(context, name):
+    parts, _, (passes, trace) = CASES[name]
+    assert trace in str(after(passes, function_text(*parts)))
+
+
+# Ops from f64 %a to %r, whose type is last; %a; and the right result.
+ROUNDINGS = [
+    ("%r = arith.truncf %a : f64 to bf16", 1 + 2**-8 + 2**-40, 1 + 2**-7),
+    ("%r = arith.truncf %a downward : f64 to f32", 1 - 2**-40, 1 - 2**-24),
+    (
+        "%i = arith.fptosi %a : f64 to i32\n%r = arith.sitofp %i : i32 to bf16",
+        2**30 + 2**22 + 1,
+        2**30 + 2**23,
+    ),
+]
+
+
+def widened(ops):
+    return (
+        "%a: f64",
+        ops.replace("%r", "%n") + f"\n%r = arith.extf %n : {ops.split()[-1]} to f64",
+        "f64",
+    )
+
+
+@pytest.mark.parametrize("ops, given, expected", ROUNDINGS)
+def test_conversions_round_once(ops, given, expected):
+    assert function(*widened(ops))(given) == expected
+
+
+@pytest.mark.parametrize("ops, given, expected", ROUNDINGS)
+def test_cause_in_the_code_generator(context, ops, given, expected):
+    text = function_text(*widened(ops)).replace("{", "attributes {llvm.emit_c_interface} {", 1)
+    cells = [ctypes.pointer(ctypes.c_double(each)) for each in (given, 0)]
+    ExecutionEngine(after(TO_LLVM, text)).invoke("f", *cells)
+    assert cells[1][0] == pytest.approx(expected, rel=0.01)
+    assert cells[1][0] != expected
+
+
+@pytest.mark.parametrize(
+    "mode, expected",
+    [
+        ("to_nearest_even", [2048, -2048, 2052, 0, INF, 3]),
+        ("to_nearest_away", [2050, -2050, 2052, 0, INF, 3]),
+        ("upward", [2050, -2048, 2052, 2**-24, INF, 3]),
+        ("downward", [2048, -2050, 2050, 0, 65504, 3]),
+        ("toward_zero", [2048, -2048, 2050, 0, 65504, 3]),
+    ],
+)
+def test_rounding_modes(mode, expected):
+    t = "tensor<?xf16>"
+    f = function("%a: tensor<?xf32>", f"%r = arith.truncf %a {mode} : tensor<?xf32> to {t}", t)
+    given = np.float32([2049, -2049, 2051, 1e-30, 1e9, 3, INF, NAN] * 5)
+    assert_same(f(given), np.float16([*expected, INF, NAN] * 5))
+
+
+def test_fused_multiply_add_rounds_once():
+    f = function("%a: bf16, %b: bf16, %c: bf16", "%r = math.fma %a, %b, %c : bf16", "bf16")
+    assert [f(7, 37, c) for c in (-(2**-100), 0, 2**-100)] == [258, 260, 260]
+    assert [f(-7, 37, c) for c in (2**-100, INF)] == [-258, INF]
+
+
+def test_a_slice_that_steps_and_drops_a_dimension():
+    t, part = "tensor<3x6xf32>", "tensor<?xf32>"
+    f = function(
+        f"%a: {t}",
+        f"""%n = arith.constant 1 : index
+        %row = tensor.extract_slice %a[1, 2] [1, %n] [2, 3] : {t} to {part}
+        %r = tensor.insert_slice %row into %a[0, 0] [%n, 1] [2, 3] : {part} into {t}""",
+        t,
+    )
+    a = np.arange(18, dtype=np.float32).reshape(3, 6)
+    assert f(a).ravel().tolist() == [8, *range(1, 18)]
+
+
+def test_only_the_accumulation_of_a_sum_is_fused():
+    t = "tensor<64xf32>"
+    kernels = compile_text(f"""
+    func.func @terms(%a: {t}, %b: {t}, %start: tensor<f32>) -> tensor<f32> {{
+      %products = arith.mulf %a, %b : {t}
+      %r = linalg.reduce {{arith.addf}} ins(%products : {t}) outs(%start : tensor<f32>)
+        dimensions = [0]
+      return %r : tensor<f32>
+    }}""")
+    a, b = np.zeros((2, 64), np.float32)
+    a[0] = b[0] = 1 + 2**-12
+    assert kernels.terms(a, b, -(a[0] * b[0])) == 0
