@@ -24,12 +24,14 @@ bool readBytecode(Boundary &call, StringRef bytecode, StringRef sourceName, Bloc
   bool wasRead = call.run([&] { return bytecode::read(bytecode, block, file, limits); });
   if (call.crash())
     call.emitError() << "the input is too malformed, or nests too deeply, for MLIR's parser";
-  return wasRead;
+  // MLIR goes on after some errors.
+  return wasRead && !call.hasErrors();
 }
 
 bool hasReadableEntries(Boundary &call, StringRef bytecode) {
   Location unknown = UnknownLoc::get(call.getContext().get());
-  return call.run([&] { return bytecode::readEntriesOnly(bytecode, unknown, limits); });
+  return call.run([&] { return bytecode::readEntriesOnly(bytecode, unknown, limits); }) &&
+         !call.hasErrors();
 }
 
 std::string writeBytecode(const OpRef &ref, std::optional<int64_t> version) {

@@ -1,5 +1,7 @@
 """Damaged bytecode is refused for what it is, and whole bytecode is read as MLIR reads it."""
 
+import contextlib
+import random
 import subprocess
 import sys
 
@@ -8,6 +10,7 @@ import pytest
 from compat import damage
 from compat.reference import breaks_mlir_opt
 from mlir import ir
+from ods_support import BINDINGS, Supplies, ops_of
 
 HUGE = 2**40
 HAS_ATTRIBUTES, HAS_RESULTS, HAS_OPERANDS, HAS_SUCCESSORS = 1, 2, 4, 8
@@ -121,6 +124,10 @@ SILENT = {
         "do not fit",
     ),
     "a short array": (assemble(attribute=numbers(17, 1, 9, blob(b"ab"))), "do not fit its size"),
+    "an integer of f32": (
+        assemble(attribute=numbers(8, 0), type_=numbers(5)),
+        "an integer has the type 'f32'",
+    ),
     "a key twice": (assemble(attribute=numbers(1, 2, 2, 0, 2, 0)), "same key twice"),
     "an empty vector": (with_type(numbers(19, 1, 0, 1)), "positive constant sizes"),
     "a third signedness": (with_type(numbers(0, 8 << 2 | 3)), "unknown signedness"),
@@ -163,6 +170,31 @@ def test_whole_files_are_read_as_mlir_reads_them(path, version):
     assert text.strip() == expected.strip()
 
 
+@pytest.mark.parametrize("binding", BINDINGS, ids=lambda binding: binding.stem)
+def test_the_ops_of_every_dialect_are_read(context, binding):
+    """Each has random operands and attributes. Reading ends with verifying, which few survive."""
+    binding.generated("enum")
+    supplies, generator = Supplies(), random.Random(0)
+    for row in ops_of(binding):
+        cls = getattr(binding.generated(), row.class_name)
+        with contextlib.suppress(ir.MLIRError, TypeError, ValueError):
+            built = cls(**supplies.arguments(row, generator), ip=False)
+            # Inference makes malformed types of some such operands.
+            for result in built.operation.results:
+                ir.Type.parse(str(result.type))
+            supplies.ip.insert(built)
+
+    def result_of(read):
+        try:
+            return str(read())
+        except ir.MLIRError as error:
+            return error.error_diagnostics[0].message
+
+    data = damage.write(supplies.module)
+    expected = result_of(lambda: supplies.module.operation.verify() and supplies.module)
+    assert result_of(lambda: ir.Module.parse(data)) == expected
+
+
 def test_use_list_orders_are_kept():
     data = damage.sample_bytecode(damage.SAMPLES[0])
     assert damage.write(ir.Module.parse(data, damage.loose_context())) == data
@@ -182,6 +214,12 @@ def test_an_attribute_that_was_left_out_gets_its_default(context):
     text = str(module)
     del module.body.operations[0].regions[0].blocks[0].operations[0].attributes["fastmath"]
     assert str(ir.Module.parse(damage.write(module))) == text
+
+
+def test_an_error_that_mlir_passes_over_fails_the_read(loose_context):
+    data = damage.write(ir.Module.parse("module attributes {t.a = !toy.text} {}"))
+    with pytest.raises(ir.MLIRError, match="@ identifier expected"):
+        ir.Module.parse(data.replace(b"toy.text", b"toy.tex@"))
 
 
 def test_seeded_damage_crashes_nothing():

@@ -200,10 +200,45 @@ CASES = [
         "",
         f"{sizes(1, 1, 1, 1)}, {MAP}",
     ),
+    Case(
+        "xegpu.create_nd_tdesc",
+        "'const_shape'",
+        f"{BOX} index",
+        "!xegpu.tensor_desc<4xf32>",
+        sizes(1, 0, 1, 0),
+    ),
     Case("xegpu.create_mem_desc", "shared memory", "memref<64xi8>", "!xegpu.mem_desc<4x4xf32>"),
 ]
-# MLIR reads stray memory for these, which crashes it only now and then.
+# Whether MLIR crashes on these depends on stray memory, or on what is around them.
 UNSTEADY = [
+    Case(
+        "vector.contract",
+        "affine maps",
+        "vector<4xf32> vector<4xf32> f32",
+        "f32",
+        "indexing_maps = [0, 0, 0], iterator_types = [#vector.iterator_type<reduction>]",
+    ),
+    Case(
+        "memref.global",
+        "a tensor",
+        attributes=f'sym_name = "g", type = {BOX}, initial_value = dense<1.0> : vector<4xf32>',
+    ),
+    Case(
+        "gpu.launch",
+        "not negative",
+        "index " * 6,
+        "",
+        f"{sizes(0, *[1] * 6, 0, 0, 0, 0)}, workgroup_attributions = -1",
+        LAUNCHED,
+    ),
+    Case(
+        "linalg.fill",
+        "memoized maps",
+        f"f32 {BOX}",
+        "",
+        f"{sizes(1, 1)}, linalg.memoized_indexing_maps = []",
+        "({ linalg.yield })",
+    ),
     Case("linalg.abs", "an output", attributes=sizes(0, 0), regions="({ linalg.yield })"),
     Case(
         "linalg.matmul",

@@ -240,11 +240,12 @@ T Loader::decode(const File::Entry &entry, unsigned &height) {
 
   Bytes bytes = file.read(entry.data);
   bool isCautious = true;
-  if (std::is_same_v<T, Attribute> && entry.dialect == "builtin") {
-    Reader preview(*this, bytes, /*isCautious=*/false);
-    if (failed(checkBeforeDecoding(preview, bytes.size(), isCautious)))
-      return {};
-  }
+  Reader preview(*this, bytes, /*isCautious=*/false);
+  if (std::is_same_v<T, Type>
+          ? entry.dialect == "quant" && failed(previewQuantizedType(preview))
+          : entry.dialect == "builtin" &&
+                failed(previewBuiltinAttribute(preview, bytes.size(), isCautious)))
+    return {};
   for (;; isCautious = false) {
     Reader reader(*this, bytes, isCautious);
     T value;

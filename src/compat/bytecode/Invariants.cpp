@@ -12,7 +12,12 @@ namespace keel::bytecode {
 namespace {
 
 /// Positions in the list of attributes in mlir/IR/BuiltinDialectBytecode.td.
-enum BuiltinCode : uint64_t { FileLineColumn = 11, DenseNumbers = 18, DenseStrings = 19 };
+enum BuiltinCode : uint64_t {
+  Integer = 8,
+  FileLineColumn = 11,
+  DenseNumbers = 18,
+  DenseStrings = 19
+};
 
 /// The number of elements times `factor`, unless it is unknown or overflows.
 std::optional<int64_t> scaledSize(ShapedType type, int64_t factor = 1) {
@@ -69,11 +74,19 @@ LogicalResult checkQuantized(Type type, EmitError emitError) {
 
 } // namespace
 
-LogicalResult checkBeforeDecoding(DialectBytecodeReader &reader, size_t size, bool &mayHaveList) {
+LogicalResult previewBuiltinAttribute(DialectBytecodeReader &reader, size_t size,
+                                      bool &mayHaveList) {
   uint64_t code = 0;
   if (failed(reader.readVarInt(code)))
     return failure();
   mayHaveList = code != FileLineColumn;
+  if (code == Integer) {
+    // The decoder reports this, and then goes on with a value that it has not read.
+    Type type;
+    if (failed(reader.readType(type)))
+      return failure();
+    return type.isIntOrIndex() ? success() : reader.emitError("an integer has the type ") << type;
+  }
   if (code != DenseNumbers && code != DenseStrings)
     return success();
 
@@ -90,6 +103,32 @@ LogicalResult checkBeforeDecoding(DialectBytecodeReader &reader, size_t size, bo
                 (isSplat || scaledSize(type).value_or(INT64_MAX) <= int64_t(size)))
     return success();
   return reader.emitError("the data of a dense attribute do not fit ") << type;
+}
+
+LogicalResult previewQuantizedType(DialectBytecodeReader &reader) {
+  // The code and the fields are those in mlir/Dialect/Quant/IR/QuantDialectBytecode.td.
+  constexpr uint64_t subChannel = 6;
+  uint64_t number = 0;
+  auto skip = [&](uint64_t count) {
+    while (count && succeeded(reader.readVarInt(number)))
+      --count;
+    return count == 0;
+  };
+  auto skipList = [&] { return skip(1) && skip(number); };
+  if (!skip(1) || number != subChannel)
+    return success();
+  DenseFPElementsAttr scales;
+  DenseIntElementsAttr zeroPoints;
+  if (!skip(5) || !skipList() || !skipList() || failed(reader.readAttribute(scales)) ||
+      failed(reader.readAttribute(zeroPoints)))
+    return failure();
+  // The type's hash visits every element, even of a splat.
+  constexpr int64_t maxSplatSize = 1 << 24;
+  if (scales.getType().getShape() != zeroPoints.getType().getShape() ||
+      (scales.isSplat() && zeroPoints.isSplat() &&
+       scaledSize(scales.getType()).value_or(INT64_MAX) > maxSplatSize))
+    return reader.emitError("the scales and zero points of a quantized type have unfit shapes");
+  return success();
 }
 
 LogicalResult checkDecoded(Attribute attribute, EmitError emitError) {

@@ -8,10 +8,12 @@ namespace keel::bytecode {
 
 using EmitError = llvm::function_ref<mlir::InFlightDiagnostic()>;
 
-/// Refuses a builtin attribute of `size` bytes that cannot even be built safely. Clears
-/// `mayHaveList` for the one kind that often has large numbers.
-mlir::LogicalResult checkBeforeDecoding(mlir::DialectBytecodeReader &reader, size_t size,
-                                        bool &mayHaveList);
+// Each refuses an entry that cannot even be built safely.
+
+/// `size` is that of the entry. Clears `mayHaveList` for the one kind that often has large numbers.
+mlir::LogicalResult previewBuiltinAttribute(mlir::DialectBytecodeReader &reader, size_t size,
+                                            bool &mayHaveList);
+mlir::LogicalResult previewQuantizedType(mlir::DialectBytecodeReader &reader);
 
 // Each refuses what the parser would have refused as text.
 mlir::LogicalResult checkDecoded(mlir::Attribute attribute, EmitError emitError);

@@ -24,6 +24,11 @@ std::optional<OperandRange> operandGroup(Operation *op, unsigned index) {
   return op->getOperands().slice(llvm::sum_of(ArrayRef(sizes).take_front(index)), sizes[index]);
 }
 
+size_t countOf(Operation *op, unsigned group) {
+  std::optional<OperandRange> operands = operandGroup(op, group);
+  return operands ? operands->size() : 0;
+}
+
 size_t lengthOf(Operation *op, StringRef name) {
   Attribute attribute = op->getAttr(name);
   if (auto dense = dyn_cast_if_present<DenseArrayAttr>(attribute))

@@ -13,6 +13,9 @@ bool isListed(llvm::StringRef name, llvm::StringRef names);
 /// be the last and the others single. Nothing if the segments are wrong, which MLIR reports.
 std::optional<mlir::OperandRange> operandGroup(mlir::Operation *op, unsigned index);
 
+/// The size of that group, or zero.
+size_t countOf(mlir::Operation *op, unsigned group);
+
 /// The length of the array attribute `name`, which is zero if it is absent.
 size_t lengthOf(mlir::Operation *op, llvm::StringRef name);
 

@@ -12,91 +12,6 @@ using namespace mlir;
 namespace keel {
 namespace {
 
-// Lists that go together. A number is a group of operands, as for operandGroup().
-
-size_t countOf(Operation *op, unsigned group) {
-  std::optional<OperandRange> operands = operandGroup(op, group);
-  return operands ? operands->size() : 0;
-}
-
-LogicalResult checkLength(Operation *op, StringRef list, size_t needed, const Twine &things) {
-  if (lengthOf(op, list) >= needed)
-    return success();
-  return op->emitOpError("needs an entry in '") << list << "' for each of its " << needed << " "
-                                                << things << ", but has " << lengthOf(op, list);
-}
-
-OpCheck entryForEach(unsigned group, const char *list) {
-  return [=](Operation *op) { return checkLength(op, list, countOf(op, group), "such operands"); };
-}
-
-OpCheck entryForEach(const char *leader, const char *list) {
-  return [=](Operation *op) {
-    return checkLength(op, list, lengthOf(op, leader), Twine("entries in '") + leader + "'");
-  };
-}
-
-/// For lists that may be left out.
-OpCheck entryForEachIfGiven(unsigned group, std::vector<const char *> lists) {
-  return [=](Operation *op) {
-    return success(llvm::all_of(lists, [&](const char *list) {
-      return !op->hasAttr(list) || succeeded(entryForEach(group, list)(op));
-    }));
-  };
-}
-
-OpCheck entryForEachSuccessor(unsigned first, const char *list) {
-  return [=](Operation *op) {
-    size_t count = op->getNumSuccessors() - std::min(first, op->getNumSuccessors());
-    return checkLength(op, list, count, "cases");
-  };
-}
-
-OpCheck operandForEach(const char *list, unsigned group) {
-  return [=](Operation *op) -> LogicalResult {
-    if (!operandGroup(op, group) || countOf(op, group) >= lengthOf(op, list))
-      return success();
-    return op->emitOpError("needs an operand for each entry in '") << list << "'";
-  };
-}
-
-OpCheck operandForEachDynamic(const char *list, unsigned group) {
-  return [=](Operation *op) -> LogicalResult {
-    size_t needed = llvm::count(integersOf(op, list), ShapedType::kDynamic);
-    if (!operandGroup(op, group) || countOf(op, group) == needed)
-      return success();
-    return op->emitOpError("needs one operand for each dynamic entry in '") << list << "'";
-  };
-}
-
-OpCheck splitBy(unsigned group, const char *list) {
-  return [=](Operation *op) -> LogicalResult {
-    SmallVector<int64_t> sizes = integersOf(op, list);
-    if (!operandGroup(op, group) || (llvm::all_of(sizes, [](int64_t size) { return size >= 0; }) &&
-                                     size_t(llvm::sum_of(sizes)) == countOf(op, group)))
-      return success();
-    return op->emitOpError("needs '") << list << "' to add up to its number of such operands";
-  };
-}
-
-OpCheck madeByOps(std::vector<unsigned> groups) {
-  return [=](Operation *op) -> LogicalResult {
-    for (unsigned group : groups)
-      if (auto operands = operandGroup(op, group);
-          operands && llvm::any_of(*operands, llvm::IsaPred<BlockArgument>))
-        return op->emitOpError("needs a data operand to come from a data op, not a block argument");
-    return success();
-  };
-}
-
-// Conditions on the whole op.
-
-OpCheck needs(const char *what, bool (*isMet)(Operation *)) {
-  return [=](Operation *op) -> LogicalResult {
-    return isMet(op) ? success() : op->emitOpError("needs ") << what;
-  };
-}
-
 Type operandType(Operation *op, unsigned index) {
   return index < op->getNumOperands() ? op->getOperand(index).getType() : Type();
 }
@@ -130,6 +45,13 @@ bool hasShapedOutputs(Operation *op) {
   std::optional<OperandRange> outputs = operandGroup(op, 1);
   return !outputs ||
          (!outputs->empty() && llvm::all_of(outputs->getTypes(), llvm::IsaPred<ShapedType>));
+}
+
+bool hasSoundCacheOfMaps(Operation *op) {
+  auto maps =
+      dyn_cast_if_present<ArrayAttr>(op->getDiscardableAttr("linalg.memoized_indexing_maps"));
+  return !maps ||
+         (maps.size() >= op->getNumOperands() && llvm::all_of(maps, llvm::IsaPred<AffineMapAttr>));
 }
 
 bool hasMaskableMap(Operation *op) {
@@ -217,6 +139,7 @@ std::vector<Rule> coreRules() {
               })}},
       {"cf.switch llvm.switch spirv.Switch", {entryForEachSuccessor(1, "case_operand_segments")}},
       {"cf.switch", {entryForEachSuccessor(1, "case_values")}},
+      {"gpu.func gpu.launch", {notNegative("workgroup_attributions")}},
       {"gpu.launch omp.canonical_loop", {needs("a block in its region", hasBody)}},
       {"gpu.launch", {needs("18 block arguments, since it has clusters", hasClusterArguments)}},
       {"linalg.batch_matmul linalg.batch_reduce_matmul linalg.contract linalg.matmul",
@@ -241,6 +164,12 @@ std::vector<Rule> coreRules() {
                 return op->hasAttr("callee") || !operandGroup(op, 0) || countOf(op, 0);
               })}},
       {"llvm.indirectbr", {entryForEachSuccessor(0, "indbr_operand_segments")}},
+      {"memref.global",
+       {needs("an initial value that is a tensor",
+              [](Operation *op) {
+                auto value = op->getAttrOfType<ElementsAttr>("initial_value");
+                return !value || isa<TensorType>(value.getType());
+              })}},
       {"nvgpu.mma.sync nvgpu.mma.sp.sync",
        {needs("three sizes in 'mmaShape'",
               [](Operation *op) {
@@ -264,11 +193,8 @@ std::vector<Rule> coreRules() {
                 return countOf(op, 0) && op->getNumRegions() == lengthOf(op, "cases");
               })}},
       {"spirv.EXT.ConstantCompositeReplicate", {needs("a value that has a type", hasTypedValue)}},
-      {"tensor.concat",
-       {needs("a 'dim' that is not negative",
-              [](Operation *op) {
-                return llvm::all_of(integersOf(op, "dim"), [](int64_t dim) { return dim >= 0; });
-              })}},
+      {"tensor.concat", {notNegative("dim")}},
+      {"vector.contract", {holdsMaps("indexing_maps")}},
       {"vector.extract", {operandForEachDynamic("static_position", 1)}},
       {"vector.insert", {operandForEachDynamic("static_position", 2)}},
       {"vector.transfer_read vector.transfer_write",
@@ -279,6 +205,8 @@ std::vector<Rule> coreRules() {
                 auto source = dyn_cast_if_present<MemRefType>(operandType(op, 0));
                 return !source || source.getMemorySpace();
               })}},
+      {"xegpu.create_nd_tdesc",
+       {operandForEachDynamic("const_shape", 2), operandForEachDynamic("const_strides", 3)}},
   };
 }
 
@@ -379,8 +307,9 @@ SmallVector<const OpCheck *> verifierChecksFor(RegisteredOperationName name) {
   static const auto &tables = *new std::array{coreRules(), transformRules(), clauseRules()};
   static const auto &encodings = *new auto(
       needs("all its tensors to be ranked, since one has an encoding", isRankedIfEncoded));
-  static const auto &outputs =
-      *new auto(needs("an output that is a tensor or a memref", hasShapedOutputs));
+  static const auto &namedLinalg =
+      *new std::array{needs("an output that is a tensor or a memref", hasShapedOutputs),
+                      needs("a map for each operand in its memoized maps", hasSoundCacheOfMaps)};
 
   SmallVector<const OpCheck *> checks;
   for (const std::vector<Rule> &table : tables)
@@ -389,11 +318,10 @@ SmallVector<const OpCheck *> verifierChecksFor(RegisteredOperationName name) {
         llvm::append_range(checks, llvm::make_pointer_range(rule.checks));
   if (name.hasTrait<OpTrait::SameOperandsAndResultType>())
     checks.push_back(&encodings);
-  // The named ops take the number of their loops from their first output.
   if (name.getDialectNamespace() == "linalg" && name.hasInterface<DestinationStyleOpInterface>() &&
       name.hasTrait<OpTrait::AttrSizedOperandSegments>() &&
       !isListed(name.getStringRef(), "linalg.generic linalg.pack"))
-    checks.push_back(&outputs);
+    llvm::append_range(checks, llvm::make_pointer_range(namedLinalg));
   return checks;
 }
 
