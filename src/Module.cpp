@@ -42,6 +42,7 @@ NB_MODULE(keel, root) {
   bindBulkEdits();
   bindModuleMerge();
   bindDisplay();
+  bindReprs(ir);
   bindPickling();
   bindNativeDialects(root);
   bindOds(root, ir);

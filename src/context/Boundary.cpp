@@ -108,13 +108,17 @@ public:
     if (wasLocked)
       call.unlockContext();
     if (call.context && !call.context->treeLocks.empty())
-      call.context->noteLayoutEdit();
+      call.context->noteNativeEdit();
   }
   OpenContext(const OpenContext &) = delete;
 
   ~OpenContext() {
-    if (call.context && call.context->mutex.tryAwait() && wasLocked)
-      call.lockContext();
+    if (call.context && call.context->mutex.tryAwait()) {
+      if (!call.context->treeLocks.empty())
+        call.context->expectNativeEdit();
+      if (wasLocked)
+        call.lockContext();
+    }
     if (call.workers) {
       --pausedWorkers;
       call.workers->resume();

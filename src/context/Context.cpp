@@ -95,6 +95,14 @@ OperationName Context::operationName(StringRef name) {
   return {name, context};
 }
 
+void Context::checkOpCanExist(StringRef name, StringRef argument) {
+  loadDialectOf(name);
+  Dialect *dialect = context->getLoadedDialect(name.split('.').first);
+  if (dialect && !dialect->allowsUnknownOperations() && !context->isOperationRegistered(name))
+    throwValueError("{0} is '{1}', but the {2} dialect has no such op", argument, name,
+                    dialect->getNamespace());
+}
+
 uint64_t Context::validityVersion() {
   std::pair<size_t, bool> now(context->getRegistryHash(), context->allowsUnregisteredDialects());
   if (std::exchange(rules, now) != now)

@@ -64,6 +64,12 @@ public:
   /// Loads the op's dialect. Throws ValueError for an op that this context does not allow.
   mlir::OperationName operationName(llvm::StringRef name);
 
+  /// Throws ValueError if the dialect of `name` exists and has no such op: a misspelt name would
+  /// match nothing, and nobody would know why.
+  void checkOpCanExist(llvm::StringRef name, llvm::StringRef argument);
+  /// Whether it stands for a context that had all dialects loaded from the start.
+  bool hasAllDialects = true;
+
   /// Throws ValueError unless the type, attribute, location or affine object is from this context.
   template <typename T>
   T own(T object, const llvm::Twine &argument) const {

@@ -24,8 +24,11 @@ template struct DiagnosticObject<false>;
 template struct DiagnosticObject<true>;
 
 void DiagnosticHandlers::attach(nb::object handler) {
-  llvm::erase_if(handlers,
-                 [](nb::handle old) { return !payloadOf<DiagnosticHandler>(old).callback; });
+  auto isDetached = [](nb::handle old) { return !payloadOf<DiagnosticHandler>(old).callback; };
+  if (handlers.size() == handlers.capacity()) {
+    llvm::erase_if(handlers, isDetached);
+    handlers.reserve(2 * handlers.size());
+  }
   payloadOf<DiagnosticHandler>(handler).serial = attached++;
   handlers.push_back(std::move(handler));
 }

@@ -1,8 +1,5 @@
 #include "context/Registry.h"
 
-#include "ir/Bindings.h"
-#include "ir/Handles.h"
-
 #include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
@@ -16,14 +13,10 @@ struct Registry {
   std::vector<std::string> searchPackages{ownPackage};
   /// For each dialect that has been looked for, whether it has a module.
   llvm::StringMap<bool> searched;
+  PyTypeObject *opView = nullptr;
   llvm::StringMap<nb::object> opClasses, dialectClasses;
   /// Changes when a lookup may give a new answer.
   unsigned version = 0;
-
-  void searchAgain() {
-    searched.clear();
-    ++version;
-  }
 };
 auto &registry = *new Registry;
 
@@ -72,7 +65,7 @@ nb::handle lookUp(const llvm::StringMap<nb::object> &map, StringRef name) {
 
 /// Python gives every subclass its general, slow memory management. Most have no need of it.
 void manageLikeOpView(PyTypeObject *cls) {
-  PyTypeObject *base = classes.opView;
+  PyTypeObject *base = registry.opView;
   if (cls->tp_basicsize != base->tp_basicsize || cls->tp_dictoffset != base->tp_dictoffset ||
       cls->tp_finalize)
     return;
@@ -80,31 +73,6 @@ void manageLikeOpView(PyTypeObject *cls) {
   cls->tp_free = base->tp_free;
   cls->tp_dealloc = base->tp_dealloc;
   cls->tp_traverse = base->tp_traverse;
-}
-
-std::string stringAttribute(nb::handle cls, const char *name) {
-  return fromPython<StringRef>(nb::getattr(cls, name), name, "a str").str();
-}
-
-void bindDecorators(nb::module_ &root) {
-  root.def(
-      "register_dialect",
-      [](Annotated<"_F"> cls) {
-        registerDialectClass(stringAttribute(cls.object, "DIALECT_NAMESPACE"), cls.object);
-        return cls;
-      },
-      nb::arg("dialect_class"), "A decorator that registers a subclass of Dialect.");
-  root.def(
-      "register_operation",
-      [](nb::type_object dialect, bool replace)->Annotated<"collections.abc.Callable[[_F], _F]"> {
-        return {nb::cpp_function([dialect = std::move(dialect), replace](nb::type_object cls) {
-          registerOpClass(stringAttribute(cls, "OPERATION_NAME"), cls, replace);
-          nb::setattr(dialect, cls.attr("__name__"), cls);
-          return cls;
-        })};
-      },
-      nb::arg("dialect_class"), nb::kw_only(), nb::arg("replace") = false,
-      "A decorator that makes ops come back as this subclass of OpView.");
 }
 
 } // namespace
@@ -123,7 +91,7 @@ bool loadDialectModule(StringRef dialect) {
 
 void registerOpClass(StringRef name, nb::handle cls, bool replace) {
   if (!PyType_Check(cls.ptr()) ||
-      !PyType_IsSubtype(reinterpret_cast<PyTypeObject *>(cls.ptr()), classes.opView))
+      !PyType_IsSubtype(reinterpret_cast<PyTypeObject *>(cls.ptr()), registry.opView))
     throwTypeError("the class of '{0}' must be a subclass of OpView", name);
   add(registry.opClasses, "Operation", name, cls, replace);
   manageLikeOpView(reinterpret_cast<PyTypeObject *>(cls.ptr()));
@@ -146,7 +114,7 @@ PyTypeObject *opClassFor(Context &context, OperationName name) {
   if (std::exchange(cache.version, registry.version) != registry.version)
     cache.classes.clear();
   nb::handle cls = lookUp(registry.opClasses, name.getStringRef());
-  return cache.classes[name] = cls ? reinterpret_cast<PyTypeObject *>(cls.ptr()) : classes.opView;
+  return cache.classes[name] = cls ? reinterpret_cast<PyTypeObject *>(cls.ptr()) : registry.opView;
 }
 
 nb::handle dialectClassFor(StringRef dialect) {
@@ -154,39 +122,16 @@ nb::handle dialectClassFor(StringRef dialect) {
   return lookUp(registry.dialectClasses, dialect);
 }
 
-void bindRegistry(nb::module_ &root, nb::class_<Globals> &globals) {
-  bindDecorators(root);
-  globals
-      .def_prop_rw(
-          "dialect_search_modules", [](Globals &) { return registry.searchPackages; },
-          [](Globals &, std::vector<std::string> packages) {
-            registry.searchPackages = std::move(packages);
-            registry.searchAgain();
-          },
-          "The packages in which dialect modules are looked for.")
-      .def(
-          "append_dialect_search_prefix",
-          [](Globals &, std::string package) {
-            registry.searchPackages.push_back(std::move(package));
-            registry.searchAgain();
-          },
-          nb::arg("module_name"))
-      .def(
-          "_check_dialect_module_loaded",
-          [](Globals &, StringRef dialect) { return loadDialectModule(dialect); },
-          nb::arg("dialect_namespace"))
-      .def(
-          "_register_dialect_impl",
-          [](Globals &, StringRef dialect, nb::handle cls) { registerDialectClass(dialect, cls); },
-          nb::arg("dialect_namespace"), nb::arg("dialect_class"))
-      .def(
-          "_register_operation_impl",
-          [](Globals &, StringRef name, nb::handle cls, bool replace) {
-            registerOpClass(name, cls, replace);
-          },
-          nb::arg("operation_name"), nb::arg("operation_class"), nb::kw_only(),
-          nb::arg("replace") = false);
+const std::vector<std::string> &dialectPackages() { return registry.searchPackages; }
 
+void setDialectPackages(std::vector<std::string> packages) {
+  registry.searchPackages = std::move(packages);
+  registry.searched.clear();
+  ++registry.version;
+}
+
+void startRegistry(PyTypeObject *opView) {
+  registry.opView = opView;
   atInterpreterExit([] {
     ++registry.version;
     auto ops = std::move(registry.opClasses), dialects = std::move(registry.dialectClasses);

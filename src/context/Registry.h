@@ -1,8 +1,8 @@
-// The Python classes and casters that dialect modules and users register.
+// The Python classes that dialect modules and users register.
 
 #pragma once
 
-#include "ir/Uniqued.h"
+#include "context/Context.h"
 
 namespace keel {
 
@@ -20,7 +20,11 @@ PyTypeObject *opClassFor(Context &context, mlir::OperationName name);
 /// The registered class of a dialect, or null. May import a module.
 nb::handle dialectClassFor(llvm::StringRef dialect);
 
-/// The user's caster for values of `type`, or null. May import a module.
-nb::handle valueCasterFor(mlir::Type type);
+/// The packages in which dialect modules are looked for.
+const std::vector<std::string> &dialectPackages();
+void setDialectPackages(std::vector<std::string> packages);
+
+/// Call once. Every op class derives from `opView`.
+void startRegistry(PyTypeObject *opView);
 
 } // namespace keel

@@ -47,7 +47,7 @@ Transformation::Transformation(OpRef op, const char *worker, Reach reach)
 }
 
 bool Transformation::execute(Mode mode, function_ref<LogicalResult()> body) {
-  lock.emplace(target, worker);
+  lock.emplace(target, reachable(), worker);
   tellOuterDrivers(/*starting=*/true);
   bool result = attempt(mode, [&] { return succeeded(body()); });
   lock.reset();

@@ -2,11 +2,14 @@
 
 #pragma once
 
+#include <nanobind/nanobind.h>
+
 namespace keel {
 
 void bindBulkEdits();
 void bindDisplay();
 void bindModuleMerge();
 void bindPickling();
+void bindReprs(nanobind::module_ &ir);
 
 } // namespace keel

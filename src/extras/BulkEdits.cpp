@@ -56,6 +56,10 @@ SmallVector<OpRef> findAll(const OpOrModule &self, nb::handle kind, const nb::ar
       if (entry->second)
         found.emplace_back(op, self.op.tree());
     });
+  for (OperationName name : llvm::make_first_range(isWanted))
+    names.erase(name.getStringRef());
+  for (StringRef name : names.keys())
+    Context::of(self.op).checkOpCanExist(name, "a kind");
   return found;
 }
 

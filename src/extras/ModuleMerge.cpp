@@ -81,9 +81,9 @@ struct Side {
       throwValueError("{0} must have one block", argument);
     TreeLock::checkInside(module.context(), op);
     body = {&op->getRegion(0).front(), module.tree()};
-    for (Operation &child : *body.get())
-      if (StringAttr name = symbolName(&child); name && !symbols.insert({name, &child}).second)
-        throwValueError("{0} has two symbols called @{1}", argument, name.getValue());
+    symbols = module.context().lists.symbolsOf(body.get());
+    if (StringAttr name = symbols->findDuplicate())
+      throwValueError("{0} has two symbols called @{1}", argument, name.getValue());
   }
 
   /// MLIR's replaceAllSymbolUses takes a walk for each symbol, and may fail half-way.
@@ -108,7 +108,7 @@ struct Side {
       throwValueError("the IR is too malformed for the uses of its symbols to be renamed");
     auto key = StringAttr::get(root->getContext(), SymbolTable::getSymbolAttrName());
     for (auto [old, renamed] : renames)
-      changes.push_back({symbols.lookup(old), {key, renamed}});
+      changes.push_back({symbols->find(old), {key, renamed}});
   }
 
   /// The module's own attributes as they will be, but for its name and visibility.
@@ -131,7 +131,8 @@ struct Side {
 
   OpRef module;
   BlockRef body;
-  llvm::MapVector<StringAttr, Operation *> symbols;
+  /// Good until the first edit.
+  std::shared_ptr<const SymbolIndex> symbols;
   Renames renames;
   SmallVector<AttributeChange> changes;
   /// Declarations of what the other module has.
@@ -143,9 +144,9 @@ public:
   Merge(const OpRef &self, const OpRef &other) : ours(self, "this module"), theirs(other, "other") {
     if (self->isAncestor(other.get()) || other->isAncestor(self.get()))
       throwValueError("a module cannot be merged with itself, or with one inside it");
-    for (auto [name, their] : theirs.symbols)
-      if (Operation *our = ours.symbols.lookup(name))
-        planClash(name, our, their);
+    for (Operation &their : *theirs.body.get())
+      if (StringAttr name = symbolName(&their); Operation *our = ours.symbols->find(name))
+        planClash(name, our, &their);
     ours.planRenames();
     theirs.planRenames();
     planAttributes();
@@ -187,7 +188,7 @@ private:
   StringAttr unusedName(StringAttr name) const {
     for (unsigned suffix = 0;; ++suffix) {
       auto candidate = StringAttr::get(name.getContext(), name.getValue() + "_" + Twine(suffix));
-      if (!ours.symbols.contains(candidate) && !theirs.symbols.contains(candidate))
+      if (!ours.symbols->find(candidate) && !theirs.symbols->find(candidate))
         return candidate;
     }
   }

@@ -39,11 +39,14 @@ void bindCore(nb::module_ &root, nb::module_ &ir) {
   bindPrinting(ir);
   bindWalk(ir);
   bindSymbolTable(ir);
+  bindTraits(ir);
+  bindEquivalence(ir);
+  bindRemarks(ir);
   bindGlobalDebug(ir);
 
   nb::class_<Globals> globals(root, "_Globals");
   bindRegistry(root, globals);
-  bindPythonLocation(globals);
+  bindPythonLocation(ir, globals);
   bindCasters(root);
   root.attr("globals") = Globals();
 }

@@ -11,4 +11,7 @@ namespace keel {
 template <IsUniqued Family>
 void addDowncast(mlir::TypeID typeID, bool (*matches)(Family), PyTypeObject *cls);
 
+/// The user's caster for values of `type`, or null. May import a module.
+nb::handle valueCasterFor(mlir::Type type);
+
 } // namespace keel

@@ -117,10 +117,20 @@ void bindContext(nb::module_ &ir) {
       .def(
           "is_registered_operation",
           [](Context &self, StringRef name) {
-            self.loadDialectOf(name);
+            if (self.hasAllDialects)
+              self.loadDialectOf(name);
             return self.get()->isOperationRegistered(name);
           },
           nb::arg("operation_name"))
+      .def(
+          "is_dialect_loaded",
+          [](Context &self, StringRef name) {
+            MLIRContext *loader = self.get();
+            return (self.hasAllDialects ? loader->getOrLoadDialect(name)
+                                        : loader->getLoadedDialect(name)) != nullptr;
+          },
+          nb::arg("dialect_name"))
+      .def_rw("_has_all_dialects", &Context::hasAllDialects)
       .def("load_all_available_dialects", &Context::loadAllDialects,
            "Loads every registered dialect now. Otherwise each loads on first use.");
   bindThreading(context);

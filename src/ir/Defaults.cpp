@@ -1,5 +1,8 @@
 #include "ir/Defaults.h"
 
+#include "context/Nesting.h"
+#include "ir/PythonLocation.h"
+
 using namespace mlir;
 
 namespace keel {
@@ -17,21 +20,39 @@ const Position *resolvePosition(nb::handle ip) {
   return position;
 }
 
+/// `inner`, inside the names that `outer` starts with.
+static Location wrapInNames(Location outer, Location inner) {
+  auto named = dyn_cast<NameLoc>(outer);
+  if (!named || outer.getContext() != inner.getContext())
+    return inner;
+  NameLoc wrapped = NameLoc::get(named.getName(), wrapInNames(named.getChildLoc(), inner));
+  checkNesting(wrapped);
+  return wrapped;
+}
+
 Location resolveLocation(nb::handle loc, Context *implied) {
-  if (!loc.is_none()) {
-    std::optional<Location> given = unwrap<Location>(loc);
-    if (!given)
-      throwWrongType("loc", "a Location or None", loc);
+  std::optional<Location> given, entered;
+  if (!loc.is_none() && !(given = unwrap<Location>(loc)))
+    throwWrongType("loc", "a Location or None", loc);
+  if (given && LLVM_LIKELY(!tracebacks.enabled))
     return *given;
-  }
   const Defaults &defaults = currentDefaults();
-  if (LLVM_LIKELY(defaults.location && !locationTracebacks))
-    return Location::getFromOpaquePointer(payloadOf<Uniqued>(defaults.location).impl);
-  Context *context = defaults.context ? defaults.context : implied;
+  if (defaults.location)
+    entered = Location::getFromOpaquePointer(payloadOf<Uniqued>(defaults.location).impl);
+  if (LLVM_LIKELY(entered && !tracebacks.enabled))
+    return *entered;
+
+  Context *context = given              ? &Context::of(given->getContext())
+                     : defaults.context ? defaults.context
+                                        : implied;
   if (!context)
     throwRuntimeError(
         "a Location or a Context is needed: pass loc=, or call this in `with Context():`");
-  return pythonLocation(*context);
+  Location location = given && tracebacks.onExplicit == OnExplicitAction::UseExplicit
+                          ? *given
+                          : pythonLocation(*context);
+  bool wraps = entered && tracebacks.onCurrent == CurrentLocAction::NameLocWrap;
+  return wraps ? wrapInNames(*entered, location) : location;
 }
 
 } // namespace keel

@@ -16,11 +16,6 @@ const Position *resolvePosition(nb::handle ip);
 /// context, or in `implied` if none is entered. It runs no Python code but the garbage collector.
 mlir::Location resolveLocation(nb::handle loc, Context *implied = nullptr);
 
-/// The location of the Python code that is running: its whole traceback under ir.loc_tracebacks,
-/// and otherwise one line.
-mlir::Location pythonLocation(Context &context);
-inline bool locationTracebacks = false;
-
 /// An argument that defaults to the current location. Declare it as `locationArg()`.
 struct DefaultLocation {
   nb::handle given = nb::none();

@@ -15,6 +15,7 @@ struct Ops {
   using NodeRef = OpRef;
   static constexpr const char *name = "OperationList", *iteratorName = "OperationIterator";
   static auto &nodes(const BlockRef &block) { return block->getOperations(); }
+  static Block *list(const BlockRef &block) { return block.get(); }
   static const Ref &ref(const BlockRef &block) { return block; }
 };
 
@@ -24,52 +25,8 @@ struct Blocks {
   using NodeRef = BlockRef;
   static constexpr const char *name = "BlockList", *iteratorName = "BlockIterator";
   static auto &nodes(const RegionRef &region) { return region.get().getBlocks(); }
+  static Region *list(const RegionRef &region) { return &region.get(); }
   static const Ref &ref(const RegionRef &region) { return region.op; }
-};
-
-/// The lengths of the lists that were used since the layout last changed, and the place last
-/// visited in each, so that `for i in range(len(ops)): ops[i]` takes linear time.
-template <typename Kind>
-class Bookmarks : public Context::State {
-public:
-  using Node = typename Kind::Node;
-
-  static size_t size(const typename Kind::Owner &owner) { return of(owner).size; }
-
-  /// `index` must be in range.
-  static Node *at(const typename Kind::Owner &owner, size_t index) {
-    Bookmark &mark = of(owner);
-    auto &nodes = Kind::nodes(owner);
-    size_t fromMark = mark.node ? llvm::AbsoluteDifference(index, mark.index) : mark.size;
-    if (index < fromMark && index <= mark.size / 2)
-      mark.node = &nodes.front(), mark.index = 0;
-    else if (mark.size - 1 - index < fromMark)
-      mark.node = &nodes.back(), mark.index = mark.size - 1;
-    mark.node = &*std::next(mark.node->getIterator(), static_cast<ptrdiff_t>(index - mark.index));
-    mark.index = index;
-    return mark.node;
-  }
-
-private:
-  struct Bookmark {
-    size_t size = 0, index = 0;
-    Node *node = nullptr;
-  };
-
-  static Bookmark &of(const typename Kind::Owner &owner) {
-    auto &nodes = Kind::nodes(owner);
-    Context &context = Context::of(Kind::ref(owner));
-    auto &self = context.state<Bookmarks>();
-    if (uint64_t now = context.layoutVersion(); std::exchange(self.version, now) != now)
-      self.marks.clear();
-    auto [entry, added] = self.marks.try_emplace(&nodes);
-    if (added)
-      entry->second.size = nodes.size();
-    return entry->second;
-  }
-
-  llvm::SmallDenseMap<const void *, Bookmark> marks;
-  uint64_t version = 0;
 };
 
 template <typename Kind>
@@ -102,9 +59,10 @@ struct List {
   typename Kind::Owner owner;
 
   int traverse(visitproc visit, void *arg) const { return owner.traverse(visit, arg); }
-  size_t size() const { return Bookmarks<Kind>::size(owner); }
+  ListIndex &index() const { return Kind::ref(owner).context().lists; }
+  size_t size() const { return index().size(Kind::list(owner)); }
   NodeRef refTo(Node *node) const { return {node, Kind::ref(owner).tree()}; }
-  NodeRef at(size_t index) const { return refTo(Bookmarks<Kind>::at(owner, index)); }
+  NodeRef at(size_t position) const { return refTo(index().at(Kind::list(owner), position)); }
 
   /// Finds a node near either end without counting the list, which a builder keeps changing.
   Node *nearAnEnd(Py_ssize_t index) const {
@@ -153,7 +111,7 @@ struct List {
     SmallVector<NodeRef> chosen;
     if (bounds.length == 0)
       return chosen;
-    auto node = Bookmarks<Kind>::at(owner, bounds.start)->getIterator();
+    auto node = index().at(Kind::list(owner), bounds.start)->getIterator();
     chosen.push_back(refTo(&*node));
     for (Py_ssize_t i = 1; i < bounds.length; ++i)
       chosen.push_back(refTo(&*(node = std::next(node, bounds.step))));

@@ -1,4 +1,4 @@
-// ir.Location.
+// ir.Location and its kinds.
 
 #include "context/Boundary.h"
 #include "context/Nesting.h"
@@ -36,54 +36,103 @@ int64_t coordinate(Location location) {
   return range ? static_cast<int64_t>((range.*get)()) : -1;
 }
 
-void addConstructors(Class &cls) {
+/// The class of each kind, by its TypeID.
+auto &kindClasses = *new llvm::SmallDenseMap<TypeID, PyTypeObject *, 8>;
+
+/// As a result, a location that is known to be of one kind.
+template <Literal annotation>
+Annotated<annotation> as(Location location) {
+  return {wrap(location)};
+}
+
+auto unknown(DefaultContext context) {
+  return as<"mlir.ir.UnknownLoc">(UnknownLoc::get(context.get()));
+}
+
+auto named(StringRef name, std::optional<Location> child, DefaultContext given) {
+  Context &context = child ? given.orThatOf(child->getContext()) : *given;
+  auto text = StringAttr::get(context.get(), name);
+  return as<"mlir.ir.NameLoc">(
+      child ? withinLimit(NameLoc::get(text, context.own(*child, "the child location")))
+            : Location(NameLoc::get(text)));
+}
+
+auto callSite(Location callee, const Locations &frames, DefaultContext given) {
+  if (frames.empty())
+    throwValueError("No caller frames provided");
+  Context &context = given.orThatOf(callee.getContext());
+  context.ownAll(frames, "a frame");
+  return as<"mlir.ir.CallSiteLoc">(
+      withinLimit(CallSiteLoc::get(context.own(callee, "callee"), frames)));
+}
+
+Location fused(const Locations &parts, std::optional<Attribute> metadata, DefaultContext given) {
+  Context &context = parts.empty() ? *given : given.orThatOf(parts[0].getContext());
+  context.ownAll(parts, "a location");
+  if (metadata)
+    context.own(*metadata, "metadata");
+  return withinLimit(FusedLoc::get(parts, metadata.value_or(nullptr), context.get()));
+}
+
+auto strictlyFused(const Locations &parts, std::optional<Attribute> metadata,
+                   DefaultContext given) {
+  Location location = fused(parts, metadata, given);
+  if (!isa<FusedLoc>(location))
+    throwValueError("the locations would collapse to {0}; Location.fused allows that", location);
+  return as<"mlir.ir.FusedLoc">(location);
+}
+
+void addFileConstructors(Class cls, const char *name) {
   cls.staticMethod(
-         "unknown",
-         [](DefaultContext context) -> Location { return UnknownLoc::get(context.get()); },
-         contextArg())
+         name,
+         [](StringRef file, unsigned line, unsigned column, DefaultContext context) {
+           return as<"mlir.ir.FileLineColLoc">(
+               FileLineColLoc::get(context.get(), file, line, column));
+         },
+         nb::arg("filename"), nb::arg("line"), nb::arg("col"), contextArg())
       .staticMethod(
-          "file",
-          [](StringRef file, unsigned line, unsigned column, DefaultContext context) -> Location {
-            return FileLineColLoc::get(context.get(), file, line, column);
-          },
-          nb::arg("filename"), nb::arg("line"), nb::arg("col"), contextArg())
-      .staticMethod(
-          "file",
+          name,
           [](StringRef file, unsigned line, unsigned column, unsigned endLine, unsigned endColumn,
-             DefaultContext context) -> Location {
-            return FileLineColRange::get(context.get(), file, line, column, endLine, endColumn);
+             DefaultContext context) {
+            return as<"mlir.ir.FileLineColLoc">(
+                FileLineColRange::get(context.get(), file, line, column, endLine, endColumn));
           },
           nb::arg("filename"), nb::arg("start_line"), nb::arg("start_col"), nb::arg("end_line"),
-          nb::arg("end_col"), contextArg())
-      .staticMethod(
-          "name",
-          [](StringRef name, std::optional<Location> child, DefaultContext given) {
-            Context &context = child ? given.orThatOf(child->getContext()) : *given;
-            auto text = StringAttr::get(context.get(), name);
-            return child ? withinLimit(NameLoc::get(text, context.own(*child, "childLoc")))
-                         : Location(NameLoc::get(text));
-          },
-          nb::arg("name"), nb::arg("childLoc") = nb::none(), contextArg())
-      .staticMethod(
-          "callsite",
-          [](Location callee, const Locations &frames, DefaultContext given) {
-            if (frames.empty())
-              throwValueError("No caller frames provided");
-            Context &context = given.orThatOf(callee.getContext());
-            context.ownAll(frames, "a frame");
-            return withinLimit(CallSiteLoc::get(context.own(callee, "callee"), frames));
-          },
-          nb::arg("callee"), nb::arg("frames"), contextArg())
-      .staticMethod(
-          "fused",
-          [](const Locations &parts, std::optional<Attribute> metadata, DefaultContext given) {
-            Context &context = parts.empty() ? *given : given.orThatOf(parts[0].getContext());
-            context.ownAll(parts, "a location");
-            if (metadata)
-              context.own(*metadata, "metadata");
-            return withinLimit(FusedLoc::get(parts, metadata.value_or(nullptr), context.get()));
-          },
-          nb::arg("locations"), nb::arg("metadata") = nb::none(), contextArg())
+          nb::arg("end_col"), contextArg());
+}
+
+template <typename Kind>
+Class createKind(nb::module_ &ir, const char *name, const char *doc) {
+  Class cls = keel::detail::createSubclass<Location>(
+      ir, name, {.doc = doc, .typeID = Kind::getTypeID()}, isKind<Kind>, /*mlirName=*/{});
+  kindClasses[Kind::getTypeID()] = cls.pointer();
+  return cls;
+}
+
+/// Their accessors are those of Location, where release 22 has them.
+void bindKinds(nb::module_ &ir) {
+  createKind<UnknownLoc>(ir, "UnknownLoc", "No place.").staticMethod("get", unknown, contextArg());
+  addFileConstructors(
+      createKind<FileLineColRange>(ir, "FileLineColLoc", "A place or a range in a file."), "get");
+  createKind<NameLoc>(ir, "NameLoc", "A name for another location.")
+      .staticMethod("get", named, nb::arg("name"), nb::arg("child_loc") = nb::none(), contextArg());
+  createKind<CallSiteLoc>(ir, "CallSiteLoc", "A location, and the calls that led there.")
+      .staticMethod("get", callSite, nb::arg("callee"), nb::arg("frames"), contextArg());
+  createKind<FusedLoc>(ir, "FusedLoc", "Several locations as one.")
+      .staticMethod("get", strictlyFused, nb::arg("locations"), nb::arg("metadata") = nb::none(),
+                    contextArg())
+      .property("metadata", [](Location self) -> std::optional<Attribute> {
+        return expect<FusedLoc>(self, "fused").getMetadata();
+      });
+}
+
+void addConstructors(Class &cls) {
+  addFileConstructors(cls, "file");
+  cls.staticMethod("unknown", unknown, contextArg())
+      .staticMethod("name", named, nb::arg("name"), nb::arg("childLoc") = nb::none(), contextArg())
+      .staticMethod("callsite", callSite, nb::arg("callee"), nb::arg("frames"), contextArg())
+      .staticMethod("fused", fused, nb::arg("locations"), nb::arg("metadata") = nb::none(),
+                    contextArg())
       .staticMethod(
           "from_attr",
           [](Attribute attribute, DefaultContext given) -> Location {
@@ -97,6 +146,7 @@ void addConstructors(Class &cls) {
 
 void addAccessors(Class &cls) {
   cls.property("attr", [](Location self) -> Attribute { return LocationAttr(self); })
+      .property("typeid", [](Location self) { return self->getTypeID(); })
       .method("is_a_file", isKind<FileLineColRange>)
       .property("filename",
                 [](Location self) {
@@ -125,8 +175,13 @@ void addAccessors(Class &cls) {
 
 } // namespace
 
+nb::object wrap(Location location) {
+  return wrapAs(kindClasses.lookup_or(location->getTypeID(), familyClass<Location>), location);
+}
+
 void bindLocation(nb::module_ &ir) {
-  Class cls = createFamily<Location>(ir, "Location", "Where a piece of IR came from.");
+  Class cls =
+      createFamily<Location>(ir, "Location", "Where a piece of IR came from.", "cast_from_loc");
   addConstructors(cls);
   addAccessors(cls);
   cls.method("__enter__",
@@ -152,6 +207,7 @@ void bindLocation(nb::module_ &ir) {
             call.finish();
           },
           nb::arg("message"), "Sends an error to the context's diagnostic handlers.");
+  bindKinds(ir);
 }
 
 } // namespace keel

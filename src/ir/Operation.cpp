@@ -205,8 +205,11 @@ void bindOperationClass(nb::module_ &ir) {
           "replace_uses_of_with",
           [](const OpRef &self, const ValueRef &old, const ValueRef &replacement) {
             checkSameContext(self.context(), old, "of");
-            Operation *op = self.get();
-            replaceUses(old, replacement, [&](Operation *user) { return user == op; });
+            checkSameContext(self.context(), replacement, "the replacement");
+            replacement.get();
+            for (unsigned index : llvm::seq(self->getNumOperands()))
+              if (self->getOperand(index) == old.get())
+                setOperand(self, index, replacement);
           },
           nb::arg("of"), nb::arg("with_"), "Replaces `of` wherever it is an operand of this op.")
       .staticMethod("_CAPICreate", [](nb::handle capsule) {

@@ -36,10 +36,14 @@ nb::object toOutput(StringRef text, bool binary) {
 
 /// Everything is printed before any of it is written, so `file` cannot disturb the printer.
 void write(nb::handle file, StringRef text, bool binary) {
+  if (nb::isinstance<nb::str>(file) || nb::hasattr(file, "__fspath__")) {
+    nb::module_::import_("pathlib").attr("Path")(file).attr("write_bytes")(toOutput(text, true));
+    return;
+  }
   nb::object target =
       file.is_none() ? nb::module_::import_("sys").attr("stdout") : nb::borrow(file);
   if (!nb::hasattr(target, "write"))
-    throwWrongType("file", "an object with a write method", target);
+    throwWrongType("file", "a path, or an object with a write method", target);
   target.attr("write")(toOutput(text, binary));
 }
 
@@ -97,12 +101,11 @@ struct StateObject {
   int traverse(visitproc visit, void *arg) const { return names ? names->traverse(visit, arg) : 0; }
 };
 
-Text nameOf(const ValueRef &ref, Names &names) {
-  Value value = ref.get();
+std::string nameOf(Value value, AsmState &state) {
   std::string name;
   llvm::raw_string_ostream stream(name);
-  value.printAsOperand(stream, names.forNames());
-  return {name};
+  value.printAsOperand(stream, state);
+  return name;
 }
 
 std::string valueText(const ValueRef &ref) {
@@ -158,7 +161,8 @@ void bindOpPrinting() {
           nb::arg("use_local_scope") = false, nb::arg("use_name_loc_as_prefix") = false,
           nb::arg("assume_verified") = false, nb::arg("file") = nb::none(),
           nb::arg("binary") = false, nb::arg("skip_regions") = false,
-          "Writes the op's text to `file`, by default sys.stdout. Invalid IR is in generic form.")
+          "Writes the op's text to `file`, a path or a file object, by default sys.stdout. Invalid "
+          "IR is in generic form.")
       .method(
           "get_asm",
           [](const OpRef &self, bool binary, Limit elements, Limit resources, bool debugInfo,
@@ -207,17 +211,21 @@ void bindValuePrinting() {
       .method(
           "get_name",
           [](const ValueRef &self, bool localScope, bool nameLocAsPrefix) {
-            Names names(
-                opOf(self),
-                OpPrintingFlags().useLocalScope(localScope).printNameLocAsPrefix(nameLocAsPrefix));
-            return nameOf(self, names);
+            auto flags =
+                OpPrintingFlags().useLocalScope(localScope).printNameLocAsPrefix(nameLocAsPrefix);
+            OpRef op = opOf(self);
+            Value value = self.get();
+            return Text{printPart(op, flags, [&](llvm::raw_ostream &stream, AsmState &state) {
+              value.printAsOperand(stream, state);
+            })};
           },
           nb::arg("use_local_scope") = false, nb::arg("use_name_loc_as_prefix") = false,
           "The value's name in printed IR, such as '%0'.")
       .method(
           "get_name",
           [](const ValueRef &self, Self<StateObject> state) {
-            return nameOf(self, state->get(self));
+            Value value = self.get();
+            return Text{nameOf(value, state->get(self).forNames())};
           },
           nb::arg("state"));
 }
@@ -229,11 +237,10 @@ void bindPrinting(nb::module_ &ir) {
   bindOpPrinting();
   bindValuePrinting();
   Class(classes.block).method("__str__", [](const BlockRef &self) {
-    Names names(opOf(self), {});
+    OpRef op = opOf(self);
     Block *block = self.get();
-    return Text{runPrinter(Context::of(self), [&](llvm::raw_ostream &stream) {
-      block->print(stream, names.forNames());
-    })};
+    return Text{printPart(
+        op, {}, [&](llvm::raw_ostream &stream, AsmState &state) { block->print(stream, state); })};
   });
 }
 

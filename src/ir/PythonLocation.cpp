@@ -1,8 +1,7 @@
-// Locations that point at the Python code that is running.
+#include "ir/PythonLocation.h"
 
 #include "context/Nesting.h"
 #include "ir/Bindings.h"
-#include "ir/Defaults.h"
 
 using namespace mlir;
 
@@ -23,6 +22,8 @@ struct FileFilter {
   void add(llvm::SmallVector<std::string> &to, llvm::SmallVector<std::string> &from,
            const std::string &prefix) {
     llvm::erase(from, prefix);
+    if (llvm::is_contained(to, prefix))
+      return;
     to.push_back(prefix);
     ++version;
   }
@@ -95,10 +96,10 @@ Location pythonLocation(Context &context) {
   auto &sites = context.state<CallSites>();
   SmallVector<Location> frames;
   nb::object frame = nb::borrow(reinterpret_cast<PyObject *>(PyEval_GetFrame()));
-  while (frame && (!locationTracebacks || frames.size() < frameLimit)) {
+  while (frame && (!tracebacks.enabled || frames.size() < frameLimit)) {
     auto *current = reinterpret_cast<PyFrameObject *>(frame.ptr());
     if (CallSites::Site site = sites.of(current, context); site.line) {
-      if (!locationTracebacks)
+      if (!tracebacks.enabled)
         return site.line;
       frames.push_back(site.namedRange);
     }
@@ -110,10 +111,24 @@ Location pythonLocation(Context &context) {
                             : CallSiteLoc::get(frames.front(), ArrayRef(frames).drop_front());
 }
 
-void bindPythonLocation(nb::class_<Globals> &globals) {
-  globals.def("loc_tracebacks_enabled", [](Globals &) { return locationTracebacks; })
+void bindPythonLocation(nb::module_ &ir, nb::class_<Globals> &globals) {
+  nb::enum_<OnExplicitAction>(ir, "OnExplicitAction", "Whether loc= counts under loc_tracebacks.")
+      .value("USE_EXPLICIT", OnExplicitAction::UseExplicit)
+      .value("USE_TRACEBACK", OnExplicitAction::UseTraceback);
+  nb::enum_<CurrentLocAction>(ir, "CurrentLocAction",
+                              "Whether the names of Location.current go around a traceback.")
+      .value("FALLBACK", CurrentLocAction::Fallback)
+      .value("NAMELOC_WRAP", CurrentLocAction::NameLocWrap);
+
+  globals.def("loc_tracebacks_enabled", [](Globals &) { return tracebacks.enabled; })
       .def("set_loc_tracebacks_enabled",
-           [](Globals &, bool enable) { locationTracebacks = enable; })
+           [](Globals &, bool enable) { tracebacks.enabled = enable; })
+      .def("traceback_action_on_explicit_loc", [](Globals &) { return tracebacks.onExplicit; })
+      .def("set_traceback_action_on_explicit_loc",
+           [](Globals &, OnExplicitAction action) { tracebacks.onExplicit = action; })
+      .def("traceback_action_on_current_loc", [](Globals &) { return tracebacks.onCurrent; })
+      .def("set_traceback_action_on_current_loc",
+           [](Globals &, CurrentLocAction action) { tracebacks.onCurrent = action; })
       .def("loc_tracebacks_frame_limit", [](Globals &) { return frameLimit; })
       .def("set_loc_tracebacks_frame_limit",
            [](Globals &, std::optional<int64_t> limit) {

@@ -83,6 +83,13 @@ struct BlockPredecessors {
   static BlockRef at(const BlockRef &block, size_t index) {
     return BlockRef::reached(*std::next(blocks(block).begin(), index), block.tree());
   }
+  /// It is a linked list, so a loop over it gets a copy.
+  static SmallVector<BlockRef> copy(const BlockRef &block) {
+    SmallVector<BlockRef> all;
+    for (Block *from : blocks(block))
+      all.push_back(BlockRef::reached(from, block.tree()));
+    return all;
+  }
 };
 
 /// A whole list, whose length follows the IR, or a slice of one.
@@ -124,6 +131,13 @@ struct List {
     });
   }
 
+  static PyObject *iterate(PyObject *self) {
+    if constexpr (requires { Kind::copy; })
+      if (const List &list = payloadOf<List>(self); list.bounds.length < 0)
+        return slotBarrier(Kind::name, [&] { return nb::iter(toPython(Kind::copy(list.owner))); });
+    return iterateByIndex(self);
+  }
+
   static PyObject *subscript(PyObject *self, PyObject *key) {
     return slotBarrier(Kind::name, [&] {
       const List &list = payloadOf<List>(self);
@@ -155,7 +169,7 @@ Class bindList(nb::module_ &ir, const char *doc) {
   SmallVector<PyType_Slot> slots{slot(Py_sq_length, Payload::length),
                                  slot(Py_sq_item, Payload::item),
                                  slot(Py_mp_subscript, Payload::subscript),
-                                 slot(Py_tp_iter, iterateByIndex), slot(Py_nb_add, concatenate)};
+                                 slot(Py_tp_iter, Payload::iterate), slot(Py_nb_add, concatenate)};
   if constexpr (requires { Kind::set; })
     slots.push_back(slot(Py_mp_ass_subscript, Payload::assign));
   Class cls = Class::create<Payload>(ir, Kind::name, {.doc = doc, .slots = slots});
@@ -231,8 +245,11 @@ void appendValues(nb::handle object, const Twine &argument, SmallVectorImpl<Valu
 }
 
 void bindSequences(nb::module_ &ir) {
-  bindList<Operands>(ir, "The operands of an op.").property("types", typesOf<Operands>);
+  bindList<Operands>(ir, "The operands of an op.")
+      .makeGeneric()
+      .property("types", typesOf<Operands>);
   bindList<Results>(ir, "The results of an op.")
+      .makeGeneric()
       .property("types", typesOf<Results>)
       .property("owner", [](Self<List<Results>> self) { return self->owner; });
   bindList<Regions>(ir, "The regions of an op.");

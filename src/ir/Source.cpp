@@ -6,6 +6,7 @@
 #include "ir/Bytecode.h"
 #include "lifetime/Edit.h"
 
+#include "mlir/IR/AsmState.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/ADT/ScopeExit.h"
 
@@ -21,6 +22,20 @@ StringRef wideEncodingOf(StringRef text) {
   size_t signs = start.count('\0') + (start.contains("\xFF\xFE") || start.contains("\xFE\xFF"));
   return signs == 2 ? "UTF-16" : signs == 3 ? "UTF-32" : "";
 }
+
+auto settingsOf(const OpPrintingFlags &flags) {
+  return std::tuple(flags.getLargeElementsAttrLimit(), flags.getLargeResourceStringLimit(),
+                    flags.shouldPrintDebugInfo(), flags.shouldPrintDebugInfoPrettyForm(),
+                    flags.shouldPrintGenericOpForm(), flags.shouldUseLocalScope(),
+                    flags.shouldUseNameLocAsPrefix(), flags.shouldSkipRegions());
+}
+
+/// The names that were last used to print a part of the IR.
+struct RecentNames : Context::State {
+  using Key = std::tuple<Operation *, uint64_t, decltype(settingsOf({}))>;
+  static constexpr size_t capacity = 4;
+  llvm::SmallVector<std::pair<Key, std::unique_ptr<AsmState>>, capacity> entries;
+};
 
 /// The one op that the parsed `block` stands for, taken out of it; null after an error.
 Operation *takeTopLevelOp(Block &block, Location fileLocation, bool asModule) {
@@ -127,9 +142,39 @@ std::string runPrinter(Context &context, llvm::function_ref<void(llvm::raw_ostre
   return text;
 }
 
+std::string printPart(const OpRef &op, OpPrintingFlags flags,
+                      llvm::function_ref<void(llvm::raw_ostream &, AsmState &)> print) {
+  Context &context = Context::of(op);
+  OpRef scope = printingScope(op, flags);
+  RecentNames::Key key(scope.get(), context.validityVersion(), settingsOf(flags));
+  auto &entries = context.state<RecentNames>().entries;
+  llvm::erase_if(entries, [&](auto &entry) { return get<1>(entry.first) != get<1>(key); });
+  auto *entry = llvm::find_if(entries, [&](auto &known) { return known.first == key; });
+  if (entry == entries.end()) {
+    if (entries.size() == RecentNames::capacity)
+      entries.erase(entries.begin());
+    entry = &entries.emplace_back(key, nullptr);
+  }
+  std::unique_ptr<AsmState> state = std::move(entry->second);
+  if (!state)
+    flags = safeFlags(scope, flags);
+  std::string text = runPrinter(context, [&](llvm::raw_ostream &stream) {
+    if (!state)
+      state = std::make_unique<AsmState>(get<0>(key), flags);
+    print(stream, *state);
+  });
+  // A state numbers distinct attributes as it meets them, and each text starts from zero.
+  if (!StringRef(text).contains("distinct["))
+    entry->second = std::move(state);
+  return text;
+}
+
 std::string printOp(const OpRef &ref, OpPrintingFlags flags) {
-  flags = safeFlags(printingScope(ref, flags), flags);
   Operation *op = ref.get();
+  if (op->getParentOp())
+    return printPart(ref, flags,
+                     [&](llvm::raw_ostream &stream, AsmState &state) { op->print(stream, state); });
+  flags = safeFlags(ref, flags);
   return runPrinter(Context::of(ref), [&](llvm::raw_ostream &stream) { op->print(stream, flags); });
 }
 

@@ -35,6 +35,11 @@ mlir::OpPrintingFlags safeFlags(const OpRef &scope, mlir::OpPrintingFlags flags)
 /// What `print` writes. Throws RuntimeError if MLIR's printer cannot finish.
 std::string runPrinter(Context &context, llvm::function_ref<void(llvm::raw_ostream &)> print);
 
+/// What `print` writes of a part of `op`, given the names of the values around it. Those are worked
+/// out once for as long as nothing is edited.
+std::string printPart(const OpRef &op, mlir::OpPrintingFlags flags,
+                      llvm::function_ref<void(llvm::raw_ostream &, mlir::AsmState &)> print);
+
 /// The text of `op`; in generic form if it is invalid. Runs no Python code.
 std::string printOp(const OpRef &op, mlir::OpPrintingFlags flags = {});
 

@@ -40,16 +40,19 @@ public:
     auto isCurrent = [&](const OpRef &symbol) {
       return symbol.isAlive() && symbol->getBlock() == block && nameOf(symbol.get()) == name;
     };
-    if (OpRef known = symbols.lookup(name); isCurrent(known))
+    ContextBase &context = op.context();
+    if (!context.isSharedWithC()) {
+      Operation *found = context.lists.symbolsOf(block)->find(name);
+      return found ? OpRef(found, op.tree()) : OpRef();
+    }
+    // Another extension edits unseen, so only a hit can be trusted.
+    if (OpRef known = seen.lookup(name); isCurrent(known))
       return known;
-    if (version == op.context().version())
-      return {};
-    auto outdated = std::move(symbols);
+    auto outdated = std::move(seen);
     for (Operation &child : *block)
       if (StringAttr childName = nameOf(&child))
-        symbols.try_emplace(childName, &child, op.tree());
-    version = op.context().version();
-    return symbols.lookup(name);
+        seen.try_emplace(childName, &child, op.tree());
+    return seen.lookup(name);
   }
 
   OpRef expect(StringRef name) {
@@ -66,8 +69,6 @@ public:
     std::string unique = name.str();
     for (OpRef other = lookUp(unique); other && other != symbol; other = lookUp(unique))
       unique = (name.getValue() + "_" + Twine(renamings++)).str();
-    // A miss, unlike a hit, has brought the index up to date.
-    bool upToDate = version == op.context().version();
 
     if (symbol->getBlock() != block.get()) {
       bool terminated = !block->empty() && block->back().hasTrait<OpTrait::IsTerminator>();
@@ -77,9 +78,6 @@ public:
       name = StringAttr::get(name.getContext(), unique);
       setAttribute(symbol, nameAttribute, name);
     }
-    symbols[name] = symbol;
-    if (upToDate)
-      version = op.context().version();
     return name;
   }
 
@@ -90,7 +88,7 @@ public:
   }
 
   int traverse(visitproc visit, void *arg) const {
-    for (const OpRef &symbol : llvm::make_second_range(symbols))
+    for (const OpRef &symbol : llvm::make_second_range(seen))
       if (int result = symbol.traverse(visit, arg))
         return result;
     return op.traverse(visit, arg);
@@ -98,8 +96,7 @@ public:
 
 private:
   OpRef op;
-  llvm::DenseMap<StringAttr, OpRef> symbols;
-  uint64_t version = 0;
+  llvm::DenseMap<StringAttr, OpRef> seen;
   unsigned renamings = 0;
 };
 

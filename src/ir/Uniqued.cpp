@@ -8,8 +8,9 @@ using namespace mlir;
 namespace keel {
 namespace {
 
+/// Whether users can derive from it, and cast to it.
 template <typename Family>
-constexpr bool hasSubclasses = llvm::is_one_of<Family, Type, Attribute, AffineExpr>::value;
+constexpr bool isOpen = llvm::is_one_of<Family, Type, Attribute, AffineExpr>::value;
 
 template <typename Family>
 const char *familyName;
@@ -89,7 +90,7 @@ Class createFamily(nb::handle scope, const char *name, const char *doc, const ch
   Class cls = Class::create<Uniqued>(
       scope, name,
       {.doc = doc,
-       .open = hasSubclasses<Family>,
+       .open = isOpen<Family>,
        .slots = {slot(Py_tp_richcompare, compare<Family>), slot(Py_tp_hash, hash)}});
   familyClass<Family> = cls.pointer();
 
@@ -99,11 +100,8 @@ Class createFamily(nb::handle scope, const char *name, const char *doc, const ch
           "dump", [](Family self) { llvm::errs() << textFor(self) << "\n"; },
           "Prints it to standard error.");
   addCapsules<Family>(cls);
-  if constexpr (std::is_same_v<Family, Location>)
-    cls.set("__repr__", cls.object().attr("__str__"));
-  else
-    cls.method("__repr__", [name](Family self) { return describe(name, self); });
-  if constexpr (hasSubclasses<Family>) {
+  cls.method("__repr__", [name](Family self) { return describe(name, self); });
+  if constexpr (isOpen<Family>) {
     addCastingConstructor<Family>(cls, name, nullptr);
     cls.method(
         "maybe_downcast", [](Family self) { return self; },
@@ -127,8 +125,10 @@ Class detail::createSubclass(nb::handle scope, const char *name, const SubclassO
       addDowncast(TypeID::get<void>(), matches, cls.pointer());
   } else {
     cls.method("__repr__", [name](Family self) { return describe(name, self); });
-    if (options.typeID && options.downcast)
-      addDowncast(*options.typeID, matches, cls.pointer());
+    cls.makeGeneric();
+    if constexpr (isOpen<Family>)
+      if (options.typeID && options.downcast)
+        addDowncast(*options.typeID, matches, cls.pointer());
     cls.staticProperty("static_typeid", [name, typeID = options.typeID] {
       if (!typeID)
         throwAttributeError("{0} has no typeid", name);
@@ -153,5 +153,7 @@ template Class detail::createSubclass(nb::handle, const char *, const SubclassOp
                                       bool (*)(Attribute), StringRef);
 template Class detail::createSubclass(nb::handle, const char *, const SubclassOptions &,
                                       bool (*)(AffineExpr), StringRef);
+template Class detail::createSubclass(nb::handle, const char *, const SubclassOptions &,
+                                      bool (*)(Location), StringRef);
 
 } // namespace keel

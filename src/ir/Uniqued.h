@@ -95,8 +95,9 @@ nb::object wrapAs(PyTypeObject *cls, T value) {
 nb::object wrap(mlir::Type type);
 nb::object wrap(mlir::Attribute attribute);
 nb::object wrap(mlir::AffineExpr expression);
+nb::object wrap(mlir::Location location);
 template <IsUniqued T>
-  requires llvm::is_one_of<T, mlir::Location, mlir::AffineMap, mlir::IntegerSet>::value
+  requires llvm::is_one_of<T, mlir::AffineMap, mlir::IntegerSet>::value
 nb::object wrap(T value) {
   return wrapAs(familyClass<T>, value);
 }

@@ -1,9 +1,10 @@
 // ir.Value, its two kinds, and ir.OpOperand.
 
-#include "context/Registry.h"
 #include "ir/Bindings.h"
+#include "ir/Casters.h"
 #include "ir/Handles.h"
 #include "lifetime/EditSupport.h"
+#include "lifetime/UseCursor.h"
 #include "python/RawProperty.h"
 
 using namespace mlir;
@@ -13,60 +14,30 @@ namespace {
 
 constexpr const char *capsuleName = "mlir.ir.Value._CAPIPtr";
 
-/// One operand of an op.
-struct Use {
-  OpRef user;
-  unsigned index;
-  /// If this changes, native code has shifted the operands.
-  unsigned operandCount;
-
-  bool isIntact() const { return user.isAlive() && user->getNumOperands() == operandCount; }
-  OpOperand &get() const {
-    if (user->getNumOperands() != operandCount)
-      throwRuntimeError(
-          "the use has been invalidated: the operands of {0} were changed by native code",
-          user->getName());
-    return user->getOpOperand(index);
-  }
-  bool operator==(const Use &other) const { return user == other.user && index == other.index; }
-  int traverse(visitproc visit, void *arg) const { return user.traverse(visit, arg); }
-};
-
-/// Goes over a copy of a use list, skipping the uses that have gone since.
 struct UseIterator {
-  ValueRef value;
-  std::vector<Use> remaining;
+  std::unique_ptr<UseCursor> cursor;
 
   int traverse(visitproc visit, void *arg) const {
-    for (const Use &use : remaining)
-      if (int result = use.traverse(visit, arg))
-        return result;
-    return value.traverse(visit, arg);
+    return cursor ? cursor->traverse(visit, arg) : 0;
   }
 
-  static PyObject *next(PyObject *object) {
+  static PyObject *next(PyObject *self) {
     return slotBarrier("Value.uses", [&] {
-      auto &self = payloadOf<UseIterator>(object);
-      while (!self.remaining.empty()) {
-        Use use = std::move(self.remaining.back());
-        self.remaining.pop_back();
-        if (use.isIntact() && self.value.isAlive() && use.get().get() == self.value.get())
-          return instantiate(classOf<Use>, std::move(use));
-      }
-      return nb::object();
+      std::optional<Use> use = payloadOf<UseIterator>(self).cursor->next();
+      return use ? instantiate(classOf<Use>, std::move(*use)) : nb::object();
     });
+  }
+
+  static int hasNext(PyObject *self) {
+    return slotBarrier("Value.uses",
+                       [&]() -> int { return payloadOf<UseIterator>(self).cursor->hasNext(); });
   }
 };
 
 Annotated<"mlir.ir.OpOperandIterator"> usesOf(const ValueRef &value) {
-  std::vector<Use> uses;
   if (value.tree().hasCrossTreeUses)
     sweepOrphansIfDue(value.context());
-  for (OpOperand &use : value.get().getUses())
-    uses.push_back({OpRef::reached(use.getOwner(), value.tree()), use.getOperandNumber(),
-                    use.getOwner()->getNumOperands()});
-  std::reverse(uses.begin(), uses.end());
-  return {instantiate(classOf<UseIterator>, UseIterator{value, std::move(uses)})};
+  return {instantiate(classOf<UseIterator>, UseIterator{std::make_unique<UseCursor>(value)})};
 }
 
 template <typename Payload>
@@ -133,14 +104,12 @@ Class &addConstructor(Class &cls) {
 }
 
 void bindValueClass(nb::module_ &ir) {
-  static PyMethodDef methods[] = {
-      {"__class_getitem__", Py_GenericAlias, METH_O | METH_CLASS, nullptr}, {}};
-  Class cls = Class::create<ValueRef>(ir, "Value",
-                                      {.doc = "The result of an op, or an argument of a block.",
-                                       .open = true,
-                                       .slots = {slot(Py_tp_richcompare, compare<ValueRef>),
-                                                 slot(Py_tp_hash, hashValue),
-                                                 {Py_tp_methods, methods}}});
+  Class cls = Class::create<ValueRef>(
+      ir, "Value",
+      {.doc = "The result of an op, or an argument of a block.",
+       .open = true,
+       .slots = {slot(Py_tp_richcompare, compare<ValueRef>), slot(Py_tp_hash, hashValue)}});
+  cls.makeGeneric();
   classes.value = cls.pointer();
   addRawProperty<ValueRef, typeOf>(cls, "Value.type");
   addRawProperty<ValueRef, ownerObject>(cls, "Value.owner",
@@ -236,7 +205,8 @@ void bindValue(nb::module_ &ir) {
       .property("operand_number", [](Self<Use> self) { return self->get().getOperandNumber(); });
   Class::create<UseIterator>(
       ir, "OpOperandIterator",
-      {.slots = {slot(Py_tp_iter, PyObject_SelfIter), slot(Py_tp_iternext, UseIterator::next)}});
+      {.slots = {slot(Py_tp_iter, PyObject_SelfIter), slot(Py_tp_iternext, UseIterator::next),
+                 slot(Py_nb_bool, UseIterator::hasNext)}});
 }
 
 } // namespace keel

@@ -1,6 +1,7 @@
 // Walks whose callback may erase and move any op. An op that is taken away before its turn is not
 // visited, and neither is its inside.
 
+#include "context/Registry.h"
 #include "ir/Bindings.h"
 #include "ir/Handles.h"
 #include "lifetime/Cursor.h"
@@ -48,9 +49,54 @@ WalkResult walkOp(const OpRef &op, WalkOrder order, Visitor visit, unsigned dept
 
 using Callback = Annotated<"collections.abc.Callable[[mlir.ir.Operation], mlir.ir.WalkResult]">;
 
-void walkFromPython(const OpRef &self, const Callback &callback, WalkOrder order) {
+using OpClass = Annotated<"type[mlir.ir.OpView]">;
+
+/// Accepts the ops that come back as instances of a class, or with None all.
+class ClassFilter {
+public:
+  explicit ClassFilter(const OpClass &opClass) : wanted(opClass.object) {
+    if (!wanted.is_none() && !(wanted.is_type() && PyType_IsSubtype(type(), classes.opView)))
+      throwTypeError("op_class must be a subclass of OpView, not {0}", nb::repr(wanted).c_str());
+  }
+
+  /// May import a module.
+  bool accepts(const OpRef &op) const {
+    return wanted.is_none() || PyType_IsSubtype(opClassFor(Context::of(op), op->getName()), type());
+  }
+
+private:
+  PyTypeObject *type() const { return reinterpret_cast<PyTypeObject *>(wanted.ptr()); }
+
+  nb::handle wanted;
+};
+
+SmallVector<OpRef> opsOfType(const OpOrModule &root, const OpClass &opClass) {
+  ClassFilter filter(opClass);
+  SmallVector<OpRef> found;
+  auto visit = [&](const OpRef &op) {
+    if (filter.accepts(op))
+      found.push_back(op);
+    return WalkResult::advance();
+  };
+  walkOp(root.op, WalkOrder::PostOrder, visit, 0);
+  return found;
+}
+
+std::optional<OpRef> parentOfType(OpRef op, const OpClass &opClass) {
+  ClassFilter filter(opClass);
+  while (Operation *parent = op->getParentOp())
+    if (op = OpRef(parent, op.tree()); filter.accepts(op))
+      return op;
+  return std::nullopt;
+}
+
+void walkFromPython(const OpRef &self, const Callback &callback, WalkOrder order,
+                    const OpClass &opClass) {
+  ClassFilter filter(opClass);
   nb::object advance = nb::cast(Step::Advance);
   auto visit = [&](const OpRef &op) {
+    if (!filter.accepts(op))
+      return WalkResult::advance();
     nb::object result =
         stealOrThrow(PyObject_CallOneArg(callback.object.ptr(), wrap(AsOperation{op}).ptr()));
     if (result.is(advance))
@@ -76,9 +122,14 @@ void bindWalk(nb::module_ &ir) {
       .attr("__class__") = quickEnumType();
 
   Class(classes.operationBase)
-      .method(
-          "walk", walkFromPython, nb::arg("callback"), nb::arg("walk_order") = WalkOrder::PostOrder,
-          "Calls `callback` on this op and each op in it. The callback may erase or move any op.");
+      .method("walk", walkFromPython, nb::arg("callback"),
+              nb::arg("walk_order") = WalkOrder::PostOrder, nb::arg("op_class") = nb::none(),
+              "Calls `callback` on this op and each op in it, or only on those of `op_class`. The "
+              "callback may erase or move any op.");
+  ir.def("get_ops_of_type", opsOfType, nb::arg("root"), nb::arg("op_class") = nb::none(),
+         "`root` and the ops in it that are of `op_class`, in post-order.")
+      .def("get_parent_of_type", parentOfType, nb::arg("op"), nb::arg("op_class"),
+           "The nearest op around `op` that is of `op_class`, or None.");
 }
 
 } // namespace keel

@@ -4,6 +4,7 @@
 #include "lifetime/EditSupport.h"
 #include "lifetime/OutsideUses.h"
 #include "lifetime/TreeLock.h"
+#include "lifetime/UseCursor.h"
 
 using namespace mlir;
 
@@ -59,15 +60,19 @@ void destroyBlock(const BlockRef &ref, const char *call) {
   Tree::Pin pin(ref.tree());
   {
     Modification modification(context, ownerOf(block));
-    Cursor::noteRemoval(context, block, /*survives=*/false);
+    Cursor::noteRemoval(ref);
     for (Operation &op : llvm::reverse(*block))
       notifyErased(context, &op);
-    TreeLock::notifyBlockErased(context, block);
+    TreeLock::notify(context, block,
+                     [&](RewriterBase::Listener &listener) { listener.notifyBlockErased(block); });
     auto blamed = blame(context, call);
-    block->dropAllReferences();
+    context.lists.noteRemoving(block);
+    context.lists.forgetInside(block);
+    for (Operation &op : *block)
+      UseCursor::dropAllReferences(context, &op);
     block->erase();
   }
-  context.noteLayoutEdit();
+  context.noteEdit();
   if (ref.tree().hasCrossTreeUses)
     sweepOrphansIfDue(context);
 }

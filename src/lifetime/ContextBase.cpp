@@ -1,8 +1,11 @@
 #include "lifetime/ContextBase.h"
 
+#include "lifetime/UseCursor.h"
 #include "platform/Interrupt.h"
 
 namespace keel {
+
+void ContextBase::expectNativeEdit() { UseCursor::copyAll(*this); }
 
 void ContextMutex::lock() {
   mutex.lock();

@@ -3,8 +3,10 @@
 #pragma once
 
 #include "compat/Uniquer.h"
+#include "lifetime/ListIndex.h"
 #include "python/Errors.h"
 
+#include "llvm/ADT/SmallPtrSet.h"
 #include "llvm/ADT/SmallVector.h"
 
 #include <array>
@@ -16,7 +18,10 @@ namespace keel {
 
 class Cursor;
 class TreeLock;
+class UseCursor;
+struct SleepingCursors;
 struct Tree;
+struct Watch;
 
 /// Keeps other Python threads out of a context while MLIR works in it without the GIL. A Boundary
 /// takes it, and whatever hands out a pointer into the context waits for it. All of this needs the
@@ -67,12 +72,19 @@ public:
 
   /// Changes whenever any IR in the context, or a mutable type, may have.
   uint64_t version() { return (sharedWithC ? ++edits : edits) + countStorageMutations(); }
-  /// Changes whenever an op or block may have been added, moved or removed.
-  uint64_t layoutVersion() { return sharedWithC ? ++layoutEdits : layoutEdits; }
   void noteEdit() { ++edits; }
-  void noteLayoutEdit() { ++edits, ++layoutEdits; }
+  /// MLIR may have changed whatever a TreeLock lets it.
+  void noteNativeEdit() {
+    noteEdit();
+    lists.forgetTransient();
+  }
+  /// MLIR is about to.
+  void expectNativeEdit();
   /// From now on another extension may edit the IR at any time.
-  void noteSharedWithC() { sharedWithC = true; }
+  void noteSharedWithC() {
+    expectNativeEdit();
+    sharedWithC = true;
+  }
   bool isSharedWithC() const { return sharedWithC; }
 
   ContextMutex mutex;
@@ -84,7 +96,14 @@ public:
   size_t orphansAfterSweep = 0;
   /// Op names, by hash, that have been found not to be terminators.
   std::array<const void *, 16> nonTerminators{};
+  ListIndex lists{*this};
+  /// Those that are awake, and the others by their upcoming node.
   llvm::SmallVector<Cursor *> cursors;
+  llvm::DenseMap<const Watch *, SleepingCursors *> sleepingCursors;
+  /// By the first use that they have not copied.
+  llvm::DenseMap<mlir::OpOperand *, llvm::SmallPtrSet<UseCursor *, 1>> useCursors;
+  /// The trees that may have gained a cross-tree use while a TreeLock existed.
+  llvm::SmallPtrSet<Tree *, 4> newlyCrossed;
   llvm::SmallVector<TreeLock *, 2> treeLocks;
 
 protected:
@@ -92,7 +111,6 @@ protected:
 
 private:
   uint64_t edits = 1;
-  uint64_t layoutEdits = 1;
   bool sharedWithC = false;
 };
 

@@ -3,6 +3,7 @@
 #include "lifetime/Edit.h"
 #include "lifetime/OutsideUses.h"
 #include "lifetime/TreeLock.h"
+#include "lifetime/UseCursor.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "llvm/ADT/SetVector.h"
@@ -26,6 +27,17 @@ SmallVector<OpRef> findCrossTreeUsers(const OpRef &op) {
   return llvm::map_to_vector(users, [&](Operation *user) { return OpRef(user, op.context()); });
 }
 
+bool mayHaveGainedCrossTreeUses(const OpRef &op) {
+  Operation *root = rootOf(op.get());
+  auto isInTree = [&](Operation *other) { return rootOf(other) == root; };
+  return op.context().isSharedWithC() || llvm::any_of(op.context().newlyCrossed, [&](Tree *tree) {
+           if (tree == &op.tree() || !tree->root || !tree->root->isAlive())
+             return false;
+           auto *other = static_cast<Operation *>(tree->root->object);
+           return findOutsideUser(other, isInTree) || findUserOfOtherTree(other, isInTree);
+         });
+}
+
 void sever(const OpRef &userRef, Operation *root) {
   Operation *user = userRef.get();
   OpBuilder builder(user->getContext());
@@ -41,7 +53,7 @@ void sever(const OpRef &userRef, Operation *root) {
     OperationState state(user->getLoc(), UnrealizedConversionCastOp::getOperationName());
     state.addTypes(operand.get().getType());
     OpRef placeholder = standIn(state);
-    operand.set(placeholder->getResult(0));
+    UseCursor::set(userRef.context(), operand, placeholder->getResult(0));
   }
   for (BlockOperand &successor : user->getBlockOperands()) {
     if (!isInside(successor.get()->getParentOp()))

@@ -13,6 +13,10 @@ namespace keel {
 /// have been freed.
 llvm::SmallVector<OpRef> findCrossTreeUsers(const OpRef &op);
 
+/// Whether a use between the tree of `op` and another was made under a TreeLock, and is still
+/// there. It looks only at the other trees, which are mostly small.
+bool mayHaveGainedCrossTreeUses(const OpRef &op);
+
 /// Gives `user` placeholders for whatever it uses in the tree of `root`.
 void sever(const OpRef &user, mlir::Operation *root);
 

@@ -12,16 +12,99 @@ Region *listAround(Block *block) { return block->getParent(); }
 const Ref &refOf(const BlockRef &block) { return block; }
 const Ref &refOf(const RegionRef &region) { return region.op; }
 
+/// `node` must be alive.
+template <typename NodeRef>
+auto *pointerOf(const Ref &node) {
+  return static_cast<decltype(NodeRef().get())>(node.getWatch().object);
+}
+
 } // namespace
 
-Cursor::Cursor(ContextBase &context) : context(context) { context.cursors.push_back(this); }
+/// The context owns it for as long as it has members.
+struct SleepingCursors {
+  Ref upcoming;
+  llvm::simple_ilist<Cursor> members = {};
+  size_t size = 0;
+
+  /// Moves the group to `node`, where there may be another already.
+  static void settle(ContextBase &context, SleepingCursors *group, Ref node) {
+    group->upcoming = std::move(node);
+    if (!group->upcoming)
+      return;
+    SleepingCursors *&resident = context.sleepingCursors[&group->upcoming.getWatch()];
+    if (!resident || resident->size < group->size)
+      std::swap(resident, group);
+    if (!group)
+      return;
+    for (Cursor &member : group->members)
+      member.group = resident;
+    resident->members.splice(resident->members.end(), group->members);
+    resident->size += group->size;
+    delete group;
+  }
+};
+
+Cursor::Cursor(ContextBase &context) : context(context) { join(); }
 
 Cursor::~Cursor() { leave(); }
 
+void Cursor::join() {
+  constexpr size_t maxAwake = 16;
+  if (context.cursors.size() == maxAwake)
+    context.cursors.front()->sleep();
+  context.cursors.push_back(this);
+}
+
 void Cursor::leave() {
+  if (group) {
+    quitGroup();
+    return;
+  }
   auto found = llvm::find(llvm::reverse(context.cursors), this);
   if (found != context.cursors.rend())
     context.cursors.erase(std::prev(found.base()));
+}
+
+void Cursor::sleep() {
+  auto *alone = new SleepingCursors{.upcoming = {}, .size = 1};
+  leave();
+  alone->members.push_back(*this);
+  group = alone;
+  SleepingCursors::settle(context, group, std::move(upcoming));
+}
+
+Ref Cursor::quitGroup() {
+  SleepingCursors *left = std::exchange(group, nullptr);
+  Ref node = left->upcoming;
+  left->members.remove(*this);
+  if (--left->size == 0) {
+    if (node)
+      context.sleepingCursors.erase(&node.getWatch());
+    delete left;
+  }
+  return node;
+}
+
+void Cursor::leaveGroup() {
+  upcoming = quitGroup();
+  join();
+}
+
+int Cursor::traverseUpcoming(visitproc visit, void *arg) const {
+  bool speaksForGroup = group && &group->members.front() == this;
+  return (speaksForGroup ? group->upcoming : upcoming).traverse(visit, arg);
+}
+
+void Cursor::noteRemoval(const Ref &node) {
+  ContextBase &context = node.context();
+  ++node.getWatch().moves;
+  for (Cursor *cursor : context.cursors)
+    if (cursor->upcoming == node)
+      cursor->upcoming = cursor->skip(node);
+  if (SleepingCursors *group = context.sleepingCursors.lookup(&node.getWatch())) {
+    context.sleepingCursors.erase(&node.getWatch());
+    SleepingCursors::settle(context, group, group->members.front().skip(node));
+  }
 }
 
 template <typename ParentRef, typename NodeRef>
@@ -32,13 +115,13 @@ ListCursor<ParentRef, NodeRef>::ListCursor(ParentRef list)
 }
 
 template <typename ParentRef, typename NodeRef>
-bool ListCursor<ParentRef, NodeRef>::isInParent(const NodeRef &node) const {
-  return node.isAlive() && listAround(node.get()) == listOf(this->parent);
+bool ListCursor<ParentRef, NodeRef>::isInParent(const Ref &node) const {
+  return node.isAlive() && listAround(pointerOf<NodeRef>(node)) == listOf(this->parent);
 }
 
 template <typename ParentRef, typename NodeRef>
-NodeRef ListCursor<ParentRef, NodeRef>::following(const NodeRef &node) const {
-  auto *next = node->getNextNode();
+NodeRef ListCursor<ParentRef, NodeRef>::following(const Ref &node) const {
+  auto *next = pointerOf<NodeRef>(node)->getNextNode();
   if (!next)
     return {};
   // By the time the loop's body has run, the node after this one will be in the cache.
@@ -52,6 +135,11 @@ NodeRef ListCursor<ParentRef, NodeRef>::following(const NodeRef &node) const {
 
 template <typename ParentRef, typename NodeRef>
 NodeRef ListCursor<ParentRef, NodeRef>::next() {
+  // Other threads may put this cursor to sleep for as long as this one waits.
+  refOf(this->parent).context().mutex.await();
+  wake();
+  if (current && LLVM_UNLIKELY(current.getWatch().moves != currentMoves))
+    moved.try_emplace(&current.getWatch(), current);
   while (upcoming) {
     // MLIR itself, unlike an edit from Python, takes nodes away without telling.
     if (!isInParent(upcoming)) {
@@ -61,7 +149,8 @@ NodeRef ListCursor<ParentRef, NodeRef>::next() {
       upcoming = following(current);
       continue;
     }
-    current = std::exchange(upcoming, following(upcoming));
+    current = NodeRef::downcast(std::exchange(upcoming, following(upcoming)));
+    currentMoves = current.getWatch().moves;
     if (moved.empty() || !moved.contains(&current.getWatch()))
       return current;
   }
@@ -72,23 +161,20 @@ NodeRef ListCursor<ParentRef, NodeRef>::next() {
 }
 
 template <typename ParentRef, typename NodeRef>
-void ListCursor<ParentRef, NodeRef>::onRemoval(const void *node, bool survives) {
-  if (upcoming.address() == node && isInParent(upcoming))
-    upcoming = following(upcoming);
-  else if (survives && upcoming && current.address() == node && current.isAlive())
-    moved.try_emplace(&current.getWatch(), current);
+Ref ListCursor<ParentRef, NodeRef>::skip(const Ref &node) const {
+  bool isOurs = refOf(this->parent).isAlive() && isInParent(node);
+  return isOurs ? Ref(following(node)) : node;
 }
 
 template <typename ParentRef, typename NodeRef>
 int ListCursor<ParentRef, NodeRef>::traverse(visitproc visit, void *arg) const {
-  for (const Ref *ref :
-       std::initializer_list<const Ref *>{&refOf(this->parent), &current, &upcoming})
+  for (const Ref *ref : std::initializer_list<const Ref *>{&refOf(this->parent), &current})
     if (int result = ref->traverse(visit, arg))
       return result;
   for (const NodeRef &node : llvm::make_second_range(moved))
     if (int result = node.traverse(visit, arg))
       return result;
-  return 0;
+  return traverseUpcoming(visit, arg);
 }
 
 template class ListCursor<BlockRef, OpRef>;

@@ -8,6 +8,13 @@ using namespace mlir;
 
 namespace keel {
 
+static void noteInserted(ContextBase &context, Block *block) {
+  context.lists.noteInserted(block);
+  TreeLock::notify(context, block, [&](RewriterBase::Listener &listener) {
+    listener.notifyBlockInserted(block, /*previous=*/nullptr, {});
+  });
+}
+
 RegionRef regionOf(const BlockRef &ref) {
   Block *block = ref.get();
   Operation *owner = ownerOf(block);
@@ -21,7 +28,7 @@ BlockRef createBlock(const RegionRef &ref, Block *before, TypeRange types,
   auto *block = new Block;
   region.getBlocks().insert(before ? before->getIterator() : region.end(), block);
   block->addArguments(types, locations);
-  ref.op.context().noteLayoutEdit();
+  noteInserted(ref.op.context(), block);
   return {block, ref.op.tree()};
 }
 
@@ -44,14 +51,15 @@ void moveBlockToEnd(const BlockRef &ref, const RegionRef &destination) {
   if (Operation *oldOwner = block->getParentOp()) {
     Modification departure(context, oldOwner);
     allowCrossTreeUses(source, oldOwner, target, newOwner);
-    Cursor::noteRemoval(context, block, /*survives=*/true);
+    Cursor::noteRemoval(ref);
     for (Operation &op : *block)
       notifyErased(context, &op);
+    context.lists.noteRemoving(block);
     block->getParent()->getBlocks().remove(block);
   }
   region.push_back(block);
-  context.noteLayoutEdit();
   target.takeOver(block);
+  noteInserted(context, block);
   for (Operation &op : *block)
     notifyInserted(context, &op);
 }

@@ -4,6 +4,7 @@
 #include "lifetime/EditSupport.h"
 #include "lifetime/OutsideUses.h"
 #include "lifetime/TreeLock.h"
+#include "lifetime/UseCursor.h"
 
 #include "mlir/IR/IRMapping.h"
 
@@ -81,19 +82,21 @@ void Destination::noteCrossTreeUse(const Ref &used, StringRef argument) {
     allowCrossTreeUses(*tree, ownerOf(block), used.tree(), opAt(used));
   } else {
     TreeLock::checkCrossTreeUse(context, opAt(used));
-    used.tree().hasCrossTreeUses = true;
+    used.tree().noteCrossTreeUse();
   }
   hasCrossTreeUses = true;
 }
 
 OpRef Destination::adopt(Operation *op) {
-  context.noteLayoutEdit();
+  context.noteEdit();
   if (!tree) {
     OpRef detached = OpRef::adopt(op, context);
-    detached.tree().hasCrossTreeUses = hasCrossTreeUses;
+    if (hasCrossTreeUses)
+      detached.tree().noteCrossTreeUse();
     return detached;
   }
   block->getOperations().insert(before, op);
+  context.lists.noteInserted(op);
   if (LLVM_UNLIKELY(!context.treeLocks.empty()))
     notifyInserted(context, op);
   return {op, *tree};
@@ -105,6 +108,7 @@ Modification::Modification(ContextBase &context, Operation *op) : context(contex
 
 Modification::~Modification() {
   context.noteEdit();
+  context.lists.noteModified(op);
   TreeLock::notify(context, op,
                    [&](RewriterBase::Listener &listener) { listener.notifyOperationModified(op); });
 }
@@ -145,14 +149,16 @@ void moveOp(const OpRef &ref, const Position &position) {
 
   OpBuilder::InsertPoint previous;
   if (Block *block = op->getBlock()) {
-    Cursor::noteRemoval(context, op, /*survives=*/true);
+    Cursor::noteRemoval(ref);
     if (changesTree)
       notifyErased(context, op);
     previous = {block, std::next(op->getIterator())};
+    context.lists.noteRemoving(op);
     op->remove();
   }
   place.block->getOperations().insert(place.before, op);
-  context.noteLayoutEdit();
+  context.lists.noteInserted(op);
+  context.noteEdit();
 
   if (changesTree || !previous.isSet()) {
     place.tree.takeOver(op);
@@ -174,13 +180,16 @@ void detachOp(const OpRef &ref) {
 
   Tree &source = ref.tree();
   Tree::Pin pin(source);
-  Cursor::noteRemoval(context, op, /*survives=*/true);
+  Cursor::noteRemoval(ref);
   notifyErased(context, op);
+  context.lists.noteRemoving(op);
   op->remove();
-  context.noteLayoutEdit();
+  context.noteEdit();
   Tree &detached = Tree::create(context, op, /*owned=*/true);
-  if (findOutsideUser(op) || findUserOfOtherTree(op))
-    source.hasCrossTreeUses = detached.hasCrossTreeUses = true;
+  if (findOutsideUser(op) || findUserOfOtherTree(op)) {
+    source.noteCrossTreeUse();
+    detached.noteCrossTreeUse();
+  }
 }
 
 void eraseOp(const OpRef &ref) {
@@ -195,15 +204,18 @@ void eraseOp(const OpRef &ref) {
                     user->getName(), user->getLoc());
 
   Tree::Pin pin(ref.tree());
-  Cursor::noteRemoval(context, op, /*survives=*/false);
+  Cursor::noteRemoval(ref);
   notifyErased(context, op);
   {
     auto blamed = blame(context, "a call to erase()");
+    if (op->getBlock())
+      context.lists.noteRemoving(op);
+    context.lists.forgetInside(op);
     // In invalid IR one region can use the values of another, which goes first.
-    op->dropAllReferences();
+    UseCursor::dropAllReferences(context, op);
     op->erase();
   }
-  context.noteLayoutEdit();
+  context.noteEdit();
   if (ref.tree().hasCrossTreeUses)
     sweepOrphansIfDue(context);
 }

@@ -59,7 +59,8 @@ void allowCrossTreeUses(Tree &first, Operation *inFirst, Tree &second, Operation
     return;
   TreeLock::checkCrossTreeUse(first.context, inFirst);
   TreeLock::checkCrossTreeUse(second.context, inSecond);
-  first.hasCrossTreeUses = second.hasCrossTreeUses = true;
+  first.noteCrossTreeUse();
+  second.noteCrossTreeUse();
 }
 
 Block *blockAround(Operation *op) {

@@ -2,6 +2,7 @@
 
 #include "lifetime/EditSupport.h"
 #include "lifetime/TreeLock.h"
+#include "lifetime/UseCursor.h"
 
 using namespace mlir;
 
@@ -28,8 +29,9 @@ void redirect(const OpRef &user, const UsedRef &used, StringRef argument, Edit e
 } // namespace
 
 void setOperand(const OpRef &op, unsigned index, const ValueRef &value) {
-  redirect(op, value, "the value",
-           [&](Operation *user, Value target) { user->setOperand(index, target); });
+  redirect(op, value, "the value", [&](Operation *user, Value target) {
+    UseCursor::set(op.context(), user->getOpOperand(index), target);
+  });
 }
 
 void setSuccessor(const OpRef &op, unsigned index, const BlockRef &block) {
@@ -54,13 +56,16 @@ void replaceUses(const ValueRef &from, const ValueRef &to,
   // The users may be in any tree that uses that of `from`.
   if (!uses.empty() && (&from.tree() != &to.tree())) {
     allowCrossTreeUses(from.tree(), opAt(from), to.tree(), opAt(to));
-    for (OpOperand *use : uses)
-      TreeLock::checkCrossTreeUse(context, use->getOwner());
+    if (!context.treeLocks.empty())
+      for (OpOperand *use : uses) {
+        TreeLock::checkCrossTreeUse(context, use->getOwner());
+        OpRef(use->getOwner(), context).tree().noteCrossTreeUse();
+      }
   }
 
   for (OpOperand *use : uses) {
     Modification modification(context, use->getOwner());
-    use->set(replacement);
+    UseCursor::set(context, *use, replacement);
   }
   // The old definer may now be dead code, which a driver wants to see again.
   if (Operation *definer = old.getDefiningOp())

@@ -85,12 +85,16 @@ public:
     return {op, Tree::create(context, op, /*owned=*/true)};
   }
 
+  /// `ref` must stand for an op.
+  static OpRef downcast(Ref ref) { return OpRef(std::move(ref)); }
+
   mlir::Operation *get() const { return static_cast<mlir::Operation *>(checked("operation", "")); }
   mlir::Operation *operator->() const { return get(); }
 
 private:
   friend class ValueRef;
   explicit OpRef(Watch *watch) : Ref(watch) {}
+  explicit OpRef(Ref &&ref) : Ref(std::move(ref)) {}
 };
 
 class BlockRef : public Ref {
@@ -98,9 +102,14 @@ public:
   BlockRef() = default;
   BlockRef(mlir::Block *block, Tree &tree);
   static BlockRef reached(mlir::Block *block, Tree &origin);
+  /// `ref` must stand for a block.
+  static BlockRef downcast(Ref ref) { return BlockRef(std::move(ref)); }
 
   mlir::Block *get() const { return static_cast<mlir::Block *>(checked("block", "a block of ")); }
   mlir::Block *operator->() const { return get(); }
+
+private:
+  explicit BlockRef(Ref &&ref) : Ref(std::move(ref)) {}
 };
 
 /// A region is part of its op's memory, and dies with it.

@@ -1,5 +1,7 @@
 #include "lifetime/Tree.h"
 
+#include "lifetime/UseCursor.h"
+
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/SmallPtrSet.h"
 
@@ -117,10 +119,11 @@ private:
     for (Tree *member : group) {
       if (member->mayHaveCrossTreeUses())
         findUserOfOtherTree(ownedRoot(*member), reconsider);
-      ownedRoot(*member)->dropAllReferences();
+      UseCursor::dropAllReferences(member->context, ownedRoot(*member));
     }
     for (Tree *member : group) {
-      member->context.noteLayoutEdit();
+      member->context.noteEdit();
+      member->context.lists.forgetInside(ownedRoot(*member));
       ownedRoot(*member)->destroy();
       discard(*member);
     }
@@ -133,6 +136,7 @@ private:
       return;
     if (tree.root)
       tree.root->destroy();
+    tree.context.newlyCrossed.erase(&tree);
     delete &tree;
   }
 

@@ -28,6 +28,11 @@ struct Tree {
   std::optional<size_t> orphanIndex = std::nullopt;
 
   bool isPinned() const { return pins > deadPins.load(std::memory_order_relaxed); }
+  void noteCrossTreeUse() {
+    hasCrossTreeUses = true;
+    if (!context.treeLocks.empty())
+      context.newlyCrossed.insert(this);
+  }
   bool mayHaveCrossTreeUses() const { return hasCrossTreeUses || context.isSharedWithC(); }
 
   /// A tree for `root`, which must get a Ref at once.

@@ -7,12 +7,15 @@ using namespace mlir;
 
 namespace keel {
 
-TreeLock::TreeLock(const OpRef &op, const char *worker) : op(op), worker(worker) {
+TreeLock::TreeLock(const OpRef &op, const OpRef &reach, const char *worker)
+    : op(op), reach(reach), worker(worker) {
   ContextBase &context = op.context();
   checkInside(context, op.get());
+  context.expectNativeEdit();
+  context.lists.forgetInside(reach.get());
   context.treeLocks.push_back(this);
   context.destroyer = worker;
-  context.noteLayoutEdit();
+  context.noteNativeEdit();
 }
 
 TreeLock::~TreeLock() {
@@ -21,7 +24,9 @@ TreeLock::~TreeLock() {
   llvm::erase(context.treeLocks, this);
   context.destroyer =
       context.treeLocks.empty() ? ContextBase::unknownDestroyer : context.treeLocks.back()->worker;
-  context.noteLayoutEdit();
+  context.noteNativeEdit();
+  if (context.treeLocks.empty())
+    context.newlyCrossed.clear();
   if (!context.orphans.empty())
     sweepOrphansIfDue(context);
 }
@@ -32,6 +37,12 @@ bool TreeLock::covers(Operation *other) const {
 
 bool TreeLock::isLocked(ContextBase &context, Operation *op) {
   return llvm::any_of(context.treeLocks, [&](TreeLock *lock) { return lock->covers(op); });
+}
+
+bool TreeLock::mayChange(ContextBase &context, Operation *op) {
+  return llvm::any_of(context.treeLocks, [&](TreeLock *lock) {
+    return lock->reach.isAlive() && lock->reach->isAncestor(op);
+  });
 }
 
 bool TreeLock::isOpenToThisThread() const {
@@ -71,17 +82,16 @@ void TreeLock::notifyListeners(ContextBase &context, Operation *op,
       notify(*editScope->listener);
 }
 
-void TreeLock::notifyBlockErased(ContextBase &context, Block *block) {
+void TreeLock::notify(ContextBase &context, Block *block,
+                      llvm::function_ref<void(RewriterBase::Listener &)> notify) {
   for (TreeLock *lock : context.treeLocks)
     if (EditScope *editScope = lock->editScope;
         editScope && editScope->listener && editScope->scope->isAncestor(block->getParentOp()))
-      editScope->listener->notifyBlockErased(block);
+      notify(*editScope->listener);
 }
 
 TreeLock::EditScope::EditScope(TreeLock &lock, Operation *scope, RewriterBase::Listener *listener)
-    : lock(lock), scope(scope), listener(listener), previous(std::exchange(lock.editScope, this)) {
-  lock.op.context().noteLayoutEdit();
-}
+    : lock(lock), scope(scope), listener(listener), previous(std::exchange(lock.editScope, this)) {}
 
 TreeLock::EditScope::~EditScope() {
   lock.op.context().mutex.tryAwait();
@@ -90,6 +100,11 @@ TreeLock::EditScope::~EditScope() {
 
 void TreeLock::EditScope::checkNoCrossTreeUses() {
   if (!std::exchange(mayHaveCrossTreeUses, false))
+    return;
+  bool gained = mayHaveGainedCrossTreeUses(lock.op);
+  if (ContextBase &context = lock.op.context(); context.treeLocks.size() == 1)
+    context.newlyCrossed.clear();
+  if (!gained)
     return;
   SmallVector<OpRef> users = findCrossTreeUsers(lock.op);
   for (const OpRef &userRef : users)

@@ -14,9 +14,10 @@ class TreeLock {
 public:
   class EditScope;
 
-  /// `worker` is a string literal that completes "was erased by ...". Throws if this thread may not
-  /// edit the inside of `op`.
-  TreeLock(const OpRef &op, const char *worker);
+  /// `worker` is a string literal that completes "was erased by ...". MLIR may change the inside of
+  /// `reach`, which is `op` or lies around it. Throws if this thread may not edit the inside of
+  /// `op`.
+  TreeLock(const OpRef &op, const OpRef &reach, const char *worker);
   TreeLock(const TreeLock &) = delete;
   ~TreeLock();
 
@@ -32,6 +33,8 @@ public:
   }
   /// Whether MLIR is working on the tree of `op`.
   static bool isLocked(ContextBase &context, mlir::Operation *op);
+  /// Whether MLIR may change the inside of `op`.
+  static bool mayChange(ContextBase &context, mlir::Operation *op);
   /// Throws unless this thread may make a use that leads into or out of the tree of `op`.
   static void checkCrossTreeUse(ContextBase &context, mlir::Operation *op);
 
@@ -41,8 +44,9 @@ public:
     if (LLVM_UNLIKELY(!context.treeLocks.empty()))
       notifyListeners(context, op, notify);
   }
-  /// Tells the listener of each EditScope around `block`.
-  static void notifyBlockErased(ContextBase &context, mlir::Block *block);
+  /// The same for `block`.
+  static void notify(ContextBase &context, mlir::Block *block,
+                     llvm::function_ref<void(mlir::RewriterBase::Listener &)> notify);
 
 private:
   static void check(ContextBase &context, mlir::Operation *op, bool inside);
@@ -51,7 +55,7 @@ private:
   bool covers(mlir::Operation *other) const;
   bool isOpenToThisThread() const;
 
-  OpRef op;
+  OpRef op, reach;
   const char *worker;
   std::thread::id thread = std::this_thread::get_id();
   EditScope *editScope = nullptr;

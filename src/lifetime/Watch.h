@@ -45,6 +45,8 @@ struct Watch {
   _object *wrapper;
   uint32_t refs;
   Kind kind;
+  /// How often, modulo its range, an edit has taken the op or block from its place.
+  unsigned moves : 24 = 0;
 
   bool isAlive() const { return !destroyer.load(std::memory_order_relaxed); }
 

@@ -101,8 +101,6 @@ private:
     if (generation > maxGeneration)
       throwRuntimeError(notConverging);
     rewriter.edits().forEach([&](Operation *op, RewriteLog::Kind kind) {
-      if (kind == RewriteLog::Kind::Affected)
-        return;
       generations[op] = generation;
       if (kind == RewriteLog::Kind::Created)
         worklist.notifyOperationInserted(op, {});

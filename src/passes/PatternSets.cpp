@@ -53,7 +53,7 @@ public:
     if (benefit < 0 || benefit > maxBenefit)
       throwValueError("benefit must be between 0 and {0}, but is {1}", maxBenefit, benefit);
     std::string name = rootName(root);
-    checkCanExist(name);
+    context.checkOpCanExist(name, "root");
     callables.append(function);
     entries.push_back({std::move(name), static_cast<unsigned>(benefit), function});
   }
@@ -80,16 +80,6 @@ private:
     unsigned benefit;
     nb::handle callable;
   };
-
-  /// A misspelt op of a known dialect would never match, and nobody would know why.
-  void checkCanExist(StringRef name) {
-    context.loadDialectOf(name);
-    Dialect *dialect = context.get()->getLoadedDialect(name.split('.').first);
-    if (dialect && !dialect->allowsUnknownOperations() &&
-        !context.get()->isOperationRegistered(name))
-      throwValueError("root is '{0}', but the {1} dialect has no such op", name,
-                      dialect->getNamespace());
-  }
 
   nb::object contextObject;
   Context &context;

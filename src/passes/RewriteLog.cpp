@@ -12,14 +12,6 @@ namespace {
 
 bool isLastInBlock(Operation *op) { return !op->getNextNode(); }
 
-bool lacksTerminator(Operation *op) {
-  if (!op->getNumRegions() || op->mightHaveTrait<OpTrait::NoTerminator>())
-    return false;
-  return llvm::any_of(op->getRegions(), [](Region &region) {
-    return llvm::any_of(region, [](Block &block) { return !block.mightHaveTerminator(); });
-  });
-}
-
 /// The part of dominance that keeps a use from dangling when its definition is erased.
 bool seesOperands(Operation *op) {
   for (OpOperand &operand : op->getOpOperands()) {
@@ -38,26 +30,44 @@ bool seesOperands(Operation *op) {
   return true;
 }
 
-bool verifyAlone(Operation *op) { return succeeded(verify(op, /*verifyRecursively=*/false)); }
+bool lacksTerminator(Block *block) {
+  return !block->mightHaveTerminator() &&
+         !block->getParentOp()->mightHaveTrait<OpTrait::NoTerminator>();
+}
+
+/// mlir::verify() would check dominance in all of its regions.
+bool verifyWithoutRegions(Operation *op) {
+  if (!op->getNumRegions())
+    return succeeded(verify(op, /*verifyRecursively=*/false));
+  return !llvm::is_contained(op->getOperands(), Value()) &&
+         succeeded(op->getName().verifyInvariants(op)) &&
+         succeeded(op->getName().verifyRegionInvariants(op));
+}
 
 bool verifyEdited(Operation *op, RewriteLog::Kind kind) {
-  // Only a recursive verification looks at blocks.
-  if (lacksTerminator(op) && failed(verify(op)))
+  if (!seesOperands(op))
     return false;
-  if (kind == RewriteLog::Kind::Affected)
-    return true;
-  if (!seesOperands(op) || !verifyAlone(op))
+  if (kind == RewriteLog::Kind::Created) {
+    bool isWhole = llvm::none_of(op->getRegions(), [](Region &region) {
+      return llvm::any_of(llvm::make_pointer_range(region), lacksTerminator);
+    });
+    // Only a recursive verification looks at blocks.
+    if (failed(verify(op, /*verifyRecursively=*/!isWhole)))
+      return false;
+  } else if (!verifyWithoutRegions(op)) {
     return false;
+  }
   if (kind == RewriteLog::Kind::Moved && !llvm::all_of(op->getUsers(), seesOperands))
     return false;
   // What leaves a region is checked by the op around it.
   bool leavesRegion = op->hasTrait<OpTrait::IsTerminator>() && !op->getNumSuccessors();
-  return !leavesRegion || verifyAlone(op->getParentOp());
+  return !leavesRegion || verifyWithoutRegions(op->getParentOp());
 }
 
 } // namespace
 
 void RewriteLog::clear() {
+  ends.clear();
   order.clear();
   kinds.clear();
   erased = 0;
@@ -69,14 +79,14 @@ void RewriteLog::note(Operation *op, Kind kind) {
     order.push_back(op);
   entry->second = std::max(entry->second, kind);
   if (kind >= Kind::Moved && isLastInBlock(op))
-    note(op->getParentOp(), Kind::Affected);
+    noteEnd(op->getBlock());
 }
 
 void RewriteLog::noteErased(Operation *op) {
   erased += kinds.lookup(op) != Kind::Created;
   kinds.erase(op);
   if (isLastInBlock(op))
-    note(op->getParentOp(), Kind::Affected);
+    noteEnd(op->getBlock());
 }
 
 void RewriteLog::forEach(function_ref<void(Operation *, Kind)> visit) const {
@@ -87,8 +97,12 @@ void RewriteLog::forEach(function_ref<void(Operation *, Kind)> visit) const {
 
 bool RewriteLog::verify(Boundary &call) const {
   bool valid = true;
-  Operation *current = nullptr;
+  Operation *current = scope.get();
   bool survived = call.run([&] {
+    for (const BlockRef &block : ends)
+      if (valid && block.isAlive() && scope->isAncestor(block->getParentOp()) &&
+          lacksTerminator(block.get()))
+        valid = succeeded(mlir::verify(current = block->getParentOp()));
     forEach([&](Operation *op, Kind kind) { valid = valid && verifyEdited(current = op, kind); });
   });
   if (!survived)

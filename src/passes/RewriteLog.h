@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "mlir/IR/Operation.h"
+#include "lifetime/Refs.h"
 
 namespace keel {
 
@@ -12,20 +12,23 @@ class RewriteLog {
 public:
   /// Each kind includes the ones before it.
   enum class Kind : uint8_t {
-    /// The op is as it was, but something in or around it changed that can make it invalid.
-    Affected,
     Modified,
     Moved,
     Created,
   };
 
+  /// The edits lie inside `scope`.
+  explicit RewriteLog(const OpRef &scope) : scope(scope) {}
+
   void clear();
   void note(mlir::Operation *op, Kind kind);
   /// `op` is still in its block.
   void noteErased(mlir::Operation *op);
+  /// The block is new, or its last op may be another now.
+  void noteEnd(mlir::Block *block) { ends.emplace_back(block, scope.tree()); }
   void noteErasedBlock() { ++erased; }
 
-  bool empty() const { return order.empty(); }
+  bool empty() const { return order.empty() && ends.empty(); }
   /// How many blocks, and ops that were there before, were erased.
   unsigned erasures() const { return erased; }
 
@@ -37,6 +40,8 @@ public:
   bool verify(Boundary &call) const;
 
 private:
+  const OpRef &scope;
+  llvm::SmallVector<BlockRef> ends;
   llvm::SmallVector<mlir::Operation *> order;
   llvm::SmallDenseMap<mlir::Operation *, Kind, 16> kinds;
   unsigned erased = 0;

@@ -11,7 +11,7 @@ using namespace nanobind::literals;
 namespace keel {
 
 Rewriter::Rewriter(Transformation &run, const FrozenRewritePatternSet &patterns)
-    : PatternRewriter(run.op()->getContext()), owner(run), applicator(patterns) {
+    : PatternRewriter(run.op()->getContext()), owner(run), applicator(patterns), record(run.op()) {
   setListener(this);
   applicator.applyDefaultCostModel();
 }
@@ -108,7 +108,7 @@ void Rewriter::notifyOperationInserted(Operation *op, InsertPoint previous) {
   gone.erase(op);
   record.note(op, previous.isSet() ? RewriteLog::Kind::Moved : RewriteLog::Kind::Created);
   if (previous.isSet() && previous.getPoint() == previous.getBlock()->end())
-    record.note(previous.getBlock()->getParentOp(), RewriteLog::Kind::Affected);
+    record.noteEnd(previous.getBlock());
   if (op == root.address() && root.isAlive())
     setInsertionPoint(op);
   else if (previous.isSet() && getInsertionPoint() == op->getIterator())
@@ -116,6 +116,7 @@ void Rewriter::notifyOperationInserted(Operation *op, InsertPoint previous) {
 }
 
 void Rewriter::notifyBlockInserted(Block *block, Region *previous, Region::iterator) {
+  record.noteEnd(block);
   for (Region *region : {block->getParent(), previous})
     if (region && owner.op()->isProperAncestor(region->getParentOp()))
       record.note(region->getParentOp(), RewriteLog::Kind::Modified);

@@ -93,7 +93,7 @@ void nameMembers(nb::handle scope) {
     } else if (PyObject_TypeCheck(value.ptr(), &PyProperty_Type)) {
       nameFunction(nb::getattr(value, "fget"), member);
       nameFunction(nb::getattr(value, "fset"), member);
-    } else if (Py_IS_TYPE(value.ptr(), &PyClassMethod_Type)) {
+    } else if (PyObject_TypeCheck(value.ptr(), &PyClassMethod_Type)) {
       nameFunction(nb::getattr(value, "__func__"), member);
     } else if (PyCFunction_Check(value.ptr())) {
       // A fast path stands in front of the function that reports its errors.

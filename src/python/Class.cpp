@@ -21,6 +21,13 @@ PyObject *readStaticProperty(PyObject *self, PyObject *, PyObject *) {
   return PyObject_CallNoArgs(payloadOf<StaticProperty>(self).getter.ptr());
 }
 
+PyObject *readClassOnlyMethod(PyObject *self, PyObject *instance, PyObject *cls) {
+  if (!instance)
+    return PyClassMethod_Type.tp_descr_get(self, nullptr, cls);
+  nb::object inherited = nb::steal(PyObject_GetAttrString(self, "inherited"));
+  return inherited ? PyMethod_New(inherited.ptr(), instance) : nullptr;
+}
+
 /// Python 3.11 keeps a pointer to a class's name.
 const char *keepForever(const llvm::Twine &text) {
   static auto *names = new llvm::BumpPtrAllocator;
@@ -65,6 +72,24 @@ void atInterpreterExit(void (*cleanUp)()) {
 Class &Class::set(const char *name, nb::handle value) {
   object().attr(name) = value;
   return *this;
+}
+
+Class &Class::makeGeneric() {
+  static PyMethodDef method{"__class_getitem__", Py_GenericAlias, METH_O | METH_CLASS, nullptr};
+  return set(method.ml_name, stealOrThrow(PyDescr_NewClassMethod(type, &method)));
+}
+
+Class &Class::setClassOnlyMethod(const char *name, nb::handle function) {
+  static PyType_Slot slots[] = {slot(Py_tp_descr_get, readClassOnlyMethod), {}};
+  static PyType_Spec spec{"mlir._mlir_libs._mlir.class_only_method", 0, 0, Py_TPFLAGS_DEFAULT,
+                          slots};
+  static nb::handle descriptorClass =
+      stealOrThrow(
+          PyType_FromSpecWithBases(&spec, reinterpret_cast<PyObject *>(&PyClassMethod_Type)))
+          .release();
+  nb::object descriptor = descriptorClass(function);
+  descriptor.attr("inherited") = object().attr(name);
+  return set(name, descriptor);
 }
 
 Class &Class::registerAs(const char *name) {

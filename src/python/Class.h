@@ -133,6 +133,13 @@ public:
     return set(name, stealOrThrow(PyClassMethod_New(bound.ptr())));
   }
 
+  /// The same, but an instance gets the method of that name from the base class.
+  template <typename Function, typename... Extra>
+  Class &classOnlyMethod(const char *name, Function &&function, const Extra &...extra) {
+    return setClassOnlyMethod(
+        name, nb::cpp_function(std::forward<Function>(function), nb::name(name), extra...));
+  }
+
   template <typename Getter, typename... Extra>
   Class &property(const char *name, Getter &&getter, const Extra &...extra) {
     return setProperty(name, accessor(std::forward<Getter>(getter), extra...), nb::none());
@@ -153,6 +160,8 @@ public:
 
   Class &set(const char *name, nb::handle value);
 
+  /// Lets `cls[...]` give a types.GenericAlias.
+  Class &makeGeneric();
   /// Makes isinstance() true for the class `name` of collections.abc.
   Class &registerAs(const char *name);
   /// Adds mixin methods of the class `name` of collections.abc.
@@ -187,6 +196,7 @@ private:
   }
 
   Class &setProperty(const char *name, nb::handle getter, nb::handle setter);
+  Class &setClassOnlyMethod(const char *name, nb::handle function);
   Class &setStaticProperty(const char *name, nb::handle getter);
 
   PyTypeObject *type;

@@ -15,7 +15,8 @@ def test_file():
     point, span = ir.Location.file("é.py", 1, 2), ir.Location.file("a", 1, 2, 3, 4)
     assert (point.is_a_file(), point.filename) == (True, "é.py")
     assert (span.start_line, span.start_col, span.end_line, span.end_col) == (1, 2, 3, 4)
-    assert repr(span) == str(span) == 'loc("a":1:2 to 3:4)'
+    assert str(span) == 'loc("a":1:2 to 3:4)'
+    assert repr(span) == f"FileLineColLoc({span})"
     assert ir.Location.unknown().start_line == -1
 
 

@@ -110,8 +110,8 @@ def test_bytecode_refusals():
         bytecode(module.operation, desired_version=99)
     with pytest.raises(ValueError, match="from outside the arith.addi"):
         bytecode(entry(module).operations[1])
-    with pytest.raises(TypeError, match="file must be an object with a write method"):
-        module.operation.write_bytecode("out.mlirbc")
+    with pytest.raises(TypeError, match="file must be a path, or an object with a write method"):
+        module.operation.write_bytecode(7)
 
 
 @given(cut=st.integers(4, 200))

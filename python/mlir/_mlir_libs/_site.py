@@ -58,6 +58,7 @@ class Context(_Context):
                 self.enable_multithreading(False)
         if thread_pool is not None:
             self.set_thread_pool(thread_pool)
+        self._has_all_dialects = load_on_create_dialects is None
         for dialect in (
             _load_on_create if load_on_create_dialects is None else load_on_create_dialects
         ):

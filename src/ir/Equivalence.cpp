@@ -1,0 +1,75 @@
+// Comparing and hashing ops by their structure.
+
+#include "context/Boundary.h"
+#include "ir/Bindings.h"
+#include "ir/Handles.h"
+
+using namespace mlir;
+
+namespace keel {
+namespace {
+
+enum class Ignored : unsigned {
+  None = 0,
+  Locations = OperationEquivalence::IgnoreLocations,
+  DiscardableAttrs = OperationEquivalence::IgnoreDiscardableAttrs,
+  Properties = OperationEquivalence::IgnoreProperties,
+  /// MLIR 22 has no flag for it.
+  Commutativity = 8
+};
+
+/// The members of an IntFlag are ints, and so is the default.
+OperationEquivalence::Flags flagsForMlir(int64_t flags) {
+  constexpr auto last = llvm::to_underlying(Ignored::Commutativity);
+  if (flags < 0 || flags >= 2 * last)
+    throwValueError("flags is {0}, which is no combination of OperationEquivalenceFlags", flags);
+  return static_cast<OperationEquivalence::Flags>(flags & (last - 1));
+}
+
+bool isEquivalentInOrder(Operation *left, Operation *right, OperationEquivalence::Flags flags) {
+  DenseMap<Value, Value> matches;
+  return OperationEquivalence::isEquivalentTo(
+      left, right,
+      [&](Value ours, Value theirs) { return success(matches.lookup_or(ours, ours) == theirs); },
+      [&](Value ours, Value theirs) { matches[ours] = theirs; }, flags);
+}
+
+bool isEquivalent(const OpRef &self, const OpRef &other, int64_t given) {
+  OperationEquivalence::Flags flags = flagsForMlir(given);
+  checkSameContext(self.context(), other, "other");
+  Boundary call(Context::of(self));
+  Operation *left = self.get(), *right = other.get();
+  bool equivalent = call.run([&] {
+    return given & llvm::to_underlying(Ignored::Commutativity)
+               ? isEquivalentInOrder(left, right, flags)
+               : OperationEquivalence::isEquivalentTo(left, right, flags);
+  });
+  call.finish(!call.crash(), "The ops cannot be compared");
+  return equivalent;
+}
+
+size_t structuralHash(const OpRef &self, int64_t flags) {
+  return OperationEquivalence::computeHash(self.get(), OperationEquivalence::directHashValue,
+                                           OperationEquivalence::ignoreHashValue,
+                                           flagsForMlir(flags));
+}
+
+} // namespace
+
+void bindEquivalence(nb::module_ &ir) {
+  nb::enum_<Ignored>(ir, "OperationEquivalenceFlags", "What a comparison of ops leaves out.",
+                     nb::is_flag(), nb::is_arithmetic())
+      .value("NONE", Ignored::None)
+      .value("IGNORE_LOCATIONS", Ignored::Locations)
+      .value("IGNORE_DISCARDABLE_ATTRS", Ignored::DiscardableAttrs)
+      .value("IGNORE_PROPERTIES", Ignored::Properties)
+      .value("IGNORE_COMMUTATIVITY", Ignored::Commutativity);
+
+  Class(classes.operationBase)
+      .method("is_structurally_equivalent", isEquivalent, nb::arg("other"), nb::arg("flags") = 0,
+              "Whether the two ops, regions and all, do the same to the same operands.")
+      .method("structural_hash", structuralHash, nb::arg("flags") = 0,
+              "A hash that equivalent ops share. It leaves out their regions.");
+}
+
+} // namespace keel
