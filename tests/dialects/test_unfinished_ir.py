@@ -3,7 +3,7 @@
 import pytest
 
 from mlir import ir
-from mlir.dialects import func, gpu, memref, pdl, scf, tensor, transform
+from mlir.dialects import arith, func, gpu, memref, pdl, scf, tensor, transform
 from mlir.dialects.transform import structured
 
 DYNAMIC = ir.ShapedType.get_dynamic_size()
@@ -38,6 +38,7 @@ def forall(body):
         (forall, "1 dynamic upper bound"),
         (lambda body: func.FuncOp("g", body.x.type), "function_type"),
         (lambda body: gpu.GPUFuncOp(body.x.type, "g"), "function_type"),
+        (lambda body: arith.CmpFOp(1, body.n, body.n), "must be floating-point-like"),
         (two_bodies, "0 or 1 blocks"),
         (tile, "number of loops"),
     ],

@@ -173,12 +173,18 @@ static void readInference(const tblgen::Operator &op, Op &result) {
   result.inference = allKnown ? Inference::Sources : Inference::Interface;
 }
 
-/// Whether MLIR's inference may look at the type of the argument. What ODS derives reads only the
-/// arguments that it names.
+/// Whether an ODS expression in `$_self` has a value for a type of any kind.
+static bool takesAnyType(StringRef transformer) {
+  transformer.consume_front("::");
+  return transformer == "$_self" || transformer == "getI1SameShape($_self)";
+}
+
+/// Whether MLIR's inference may rely on the kind of the argument's type. What ODS derives reads
+/// only the arguments that it names.
 static bool inferenceMayRead(const tblgen::Operator &op, int argument) {
   return !op.allResultTypesKnown() || any_of(seq(op.getNumResults()), [&](int result) {
     const tblgen::InferredResultType &inferred = op.getInferredResultType(result);
-    return inferred.getIndex() == argument && inferred.getTransformer() != "$_self";
+    return inferred.getIndex() == argument && !takesAnyType(inferred.getTransformer());
   });
 }
 

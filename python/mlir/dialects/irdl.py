@@ -69,8 +69,8 @@ attribute = AttributeOp
 
 
 @register_attribute_builder("VariadicityArrayAttr")
-def _variadicity_array_attr(items: Iterable[Variadicity | str], context: Context) -> Attribute:
-    names = [str(item) for item in items]
+def _variadicity_array_attr(x: Iterable[Variadicity | str], context: Context) -> Attribute:
+    names = [str(item) for item in x]
     for name in names:
         if name not in Variadicity.__members__:
             raise ValueError(f"variadicity must be single, optional or variadic, not {name!r}")
