@@ -9,8 +9,12 @@
 namespace keel {
 
 /// Runs `lower`, which takes TOSA to linalg. On their own, those passes take x * 0 for 0 and x + 0
-/// for x, and start a maximum at the least finite number.
+/// for x, cast a constant true to -1, and start a maximum at the least finite number.
 bool lowerTosaExactly(mlir::Operation *root, llvm::function_ref<bool()> lower);
+
+/// Spells out the ops on scalars and vectors whose own lowering is wrong: a clamp swaps its bounds,
+/// a ceiling of the least index changes sign, and powers and complex sines lose small results.
+void correctFormulas(mlir::Operation *root);
 
 /// Keeps the canonicalizer from dropping a cast from `index` to a narrower type and back, from
 /// merging two roundings into one, and from taking (a - b) + b for a among complex numbers.

@@ -2,6 +2,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 
@@ -10,12 +11,21 @@ namespace {
 
 constexpr StringLiteral screenMark = "keel.screen";
 
+bool foldsWrongly(Operation *op) {
+  StringRef name = op->getName().getStringRef();
+  if (name == "tosa.cast")
+    return getElementTypeOrSelf(op->getOperand(0)).isInteger(1) ||
+           getElementTypeOrSelf(op->getResult(0)).isInteger(1);
+  return llvm::is_contained({"tosa.add", "tosa.sub", "tosa.mul"}, name) &&
+         isa<FloatType>(getElementTypeOrSelf(op->getResult(0)));
+}
+
 /// Puts a copy, which nothing folds through, between `op` and each operand that may be a constant.
 void screenOperands(Operation *op) {
   OpBuilder builder(op);
-  for (OpOperand &operand : op->getOpOperands()) {
+  for (OpOperand &operand : op->getOpOperands().take_front(2)) {
     auto type = dyn_cast<RankedTensorType>(operand.get().getType());
-    if (!type || !type.hasStaticShape() || !isa<FloatType>(type.getElementType()))
+    if (!type || !type.hasStaticShape())
       continue;
     auto screen = bufferization::AllocTensorOp::create(builder, op->getLoc(), type, ValueRange(),
                                                        operand.get());
@@ -31,7 +41,7 @@ bool lowerTosaExactly(Operation *root, function_ref<bool()> lower) {
   auto extremum = StringAttr::get(root->getContext(), "keel.extremum");
   root->walk([&](Operation *op) {
     StringRef name = op->getName().getStringRef();
-    if (llvm::is_contained({"tosa.add", "tosa.sub", "tosa.mul"}, name))
+    if (foldsWrongly(op))
       screenOperands(op);
     else if (llvm::is_contained(
                  {"tosa.reduce_max", "tosa.reduce_min", "tosa.max_pool2d", "tosa.argmax"}, name))

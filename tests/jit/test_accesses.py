@@ -227,6 +227,27 @@ def test_updates_of_a_parallel_loop():
         f(np.zeros(3, np.float32), 4)
 
 
+def test_a_masked_access_needs_adjacent_elements():
+    f = function(
+        f"%a: {ANY_ROW}, %n: index",
+        f"""%c0 = arith.constant 0 : index
+        %ones = arith.constant dense<1.0> : vector<2xf32>
+        %mask = vector.create_mask %n : vector<2xi1>
+        vector.maskedstore %a[%c0], %mask, %ones : {ANY_ROW}, vector<2xi1>, vector<2xf32>""",
+    )
+    a = np.zeros(3, np.float32)
+    with pytest.raises(ValueError, match="last stride is not 1"):
+        f(a[::-1], 2)
+    f(a, 2)
+    assert a.tolist() == [1, 1, 0]
+
+
+def test_numbered_memory_spaces_are_plain_memory():
+    t = "memref<?xf32, 257>"
+    f = function(f"%a: {t}", f"%r = bufferization.clone %a : {t} to {t}", t)
+    assert f(np.float32([1, 2])).tolist() == [1, 2]
+
+
 def test_assumed_alignment():
     f = function(f"%a: {ROW}", f"%r = memref.assume_alignment %a, 64 : {ROW}", ROW)
     a = np.arange(64, dtype=np.float32)
@@ -375,11 +396,15 @@ def test_checks_leave_a_loop():
     "op, cause",
     [
         ("memref.alloc() : memref<2xmemref<2xf32>>", "cannot hold buffers"),
-        ("memref.alloc() : memref<2xf32, 257>", "not in the host's memory"),
+        (
+            "memref.alloc() : memref<2xf32, #gpu.address_space<workgroup>>",
+            "not in the host's memory",
+        ),
         ("memref.alloc() : memref<2xf32, strided<[3]>>", "default layout"),
         ("memref.alloc() {alignment = 48} : memref<2xf32>", "power of two"),
         ("memref.alloc() : memref<8xf32, affine_map<(i) -> (i mod 4)>>", "without strides"),
         ("tensor.empty() : tensor<4294967296x4294967296xi8>", "too large"),
+        ("arith.constant 0 : i0", "no bits"),
         ("vector.step : vector<[4]xindex>", "scalable"),
         ("vector.step : vector<100000xindex>", "too many lanes"),
         ("ub.poison : memref<2xf32>", "only for numbers"),

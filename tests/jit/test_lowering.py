@@ -165,6 +165,8 @@ def test_math_in_functions_named_like_libms(element, tolerance):
         ("math.clampf %a to [%b, %c] : f32", "f32 f32 f32 f32", (9, 1, 2), 2),
         ("math.ctpop %a : i32", "i32 i32", (255,), 8),
         ("math.isnan %a : f32", "f32 i1", (math.nan,), True),
+        ("math.isinf %a : f32", "f32 i1", (-math.inf,), True),
+        ("math.isnormal %a : f32", "f32 i1", (1e-40,), False),
         ("arith.floordivsi %a, %b : i32", "i32 i32 i32", (-7, 2), -4),
         ("arith.ceildivsi %a, %b : i32", "i32 i32 i32", (7, 2), 4),
         ("arith.remf %a, %b : f64", "f64 f64 f64", (7.5, 2), 1.5),
@@ -414,13 +416,13 @@ def test_a_type_that_cannot_be_lowered_is_not_blamed_on_the_function(context):
         mlir.jit.compile(module)
 
 
-def test_errors_of_passes_have_the_users_location():
+def test_an_op_without_a_form_on_buffers():
     gather = "tensor.gather %a[%b] gather_dims([0]) : (tensor<4xf32>, tensor<2x1xindex>) -> R"
     with pytest.raises(ir.MLIRError, match=r"(?s)error: \"-\":3:.*tensor\.gather") as caught:
         one_op(
             gather.replace("R", "tensor<2xf32>"), [shaped([4]), "tensor<2x1xindex>"], shaped([2])
         )
-    assert str(caught.value.error_diagnostics[0].location).startswith('loc("-":3:')
+    assert caught.value.error_diagnostics[0].location.start_line == 3
 
 
 @pytest.mark.parametrize(
@@ -455,6 +457,16 @@ def test_modules_for_other_machines_are_refused(attribute, cause):
 def test_a_global_cannot_keep_a_buffer():
     with pytest.raises(ir.MLIRError, match="cannot hold buffers"):
         compile_text("memref.global @kept : memref<memref<4xf32>> = uninitialized")
+
+
+def test_a_global_that_does_not_fit_in_memory():
+    t = f"memref<{2**50}xi8>"
+    with pytest.raises(MemoryError):
+        compile_text(f"""memref.global @g : {t} = uninitialized
+        func.func @f(%i: index) -> i8 {{
+          %g = memref.get_global @g : {t}
+          %x = memref.load %g[%i] : {t}
+          return %x : i8 }}""")
 
 
 def test_bad_arguments_of_compile(context):

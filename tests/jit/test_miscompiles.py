@@ -76,6 +76,51 @@ CASES = {
         ([-5, 2], -5),
         (TO_LLVM, "-1.401300e-45"),
     ),
+    "masked_unit_dimension": (
+        (
+            "%a: i32, %n: index",
+            """%v = vector.broadcast %a : i32 to vector<2x1xi32>
+            %start = arith.constant dense<7> : vector<2xi32>
+            %m = vector.create_mask %n, %n : vector<2x1xi1>
+            %sums = vector.mask %m {
+              vector.multi_reduction <add>, %v, %start [1] : vector<2x1xi32> to vector<2xi32>
+            } : vector<2x1xi1> -> vector<2xi32>
+            %r = vector.extract %sums[1] : i32 from vector<2xi32>""",
+            "i32",
+        ),
+        ([5, 1], 7),
+        ("canonicalize", "arith.select"),
+    ),
+    "tosa_cast": (
+        (
+            "",
+            f"""%t = "tosa.const"() {{values = dense<true> : tensor<2xi1>}} : () -> tensor<2xi1>
+            %r = tosa.cast %t : (tensor<2xi1>) -> {T}""",
+            T,
+        ),
+        ([], [1, 1]),
+        ("canonicalize", "dense<-1.0"),
+    ),
+    "clamp": (
+        ("%a: f32, %low: f32, %high: f32", "%r = math.clampf %a to [%low, %high] : f32", "f32"),
+        ([-5, 0, 1], 0),
+        ("math-expand-ops", "minimumf %arg0, %arg1"),
+    ),
+    "ceiling": (
+        ("%a: index", "%two = index.constant 2\n%r = index.ceildivs %a, %two", "index"),
+        ([-(2**63)], -(2**62)),
+        ("convert-index-to-llvm", "llvm.sub"),
+    ),
+    "small_power": (
+        ("%a: f32, %n: i32", "%r = math.fpowi %a, %n : f32, i32", "f32"),
+        ([2, -141], 2**-141),
+        ("convert-math-to-funcs", "arith.divf"),
+    ),
+    "complex_sine": (
+        (f"%a: {C}", f"%r = complex.sin %a : {C}", C),
+        ([2**-70 * 1j], 2**-70 * 1j),
+        ("convert-complex-to-standard", "math.exp"),
+    ),
     "switch": (
         (
             "%a: index, %x: i8, %y: i8",

@@ -40,12 +40,14 @@ public:
   void checkBlock(Value base, ValueRange indices, VectorType vector, Value mask = nullptr) {
     if (isa<VectorType>(getElementTypeOrSelf(base)))
       return checkElement(base, indices);
-    // The verifier lets a vector have more dimensions than its memref, or any stride if masked.
+    // The verifier lets a vector have more dimensions than its memref.
     ArrayRef<int64_t> shape = vector.getShape();
     int64_t extra = std::max<int64_t>(0, vector.getRank() - indices.size());
     require(truth(llvm::product_of(shape.take_front(extra)) == 1), Check::Kind::Bounds,
             "the vector has more dimensions than the buffer");
     SmallVector<Reach> reaches = lanesOf(shape, mask);
+    if (!shape.empty() && shape.back() != 1)
+      checkUnitStride(base);
     reaches.erase(reaches.begin(), reaches.begin() + extra);
     reaches.insert(reaches.begin(), indices.size() - reaches.size(), Reach());
     checkReaches(base, indices, reaches);
@@ -72,6 +74,7 @@ public:
     auto type = cast<VectorType>(mask.getType()).clone(getI64Type());
     Value count = reduce(CombiningKind::ADD, createOrFold<arith::ExtUIOp>(type, mask));
     idle = isEmpty(count);
+    checkUnitStride(base);
     SmallVector<Reach> reaches(indices.size());
     if (!reaches.empty())
       reaches.back() = {index(0), subtract(count, index(1))};
@@ -81,6 +84,7 @@ public:
   void checkScattered(Value base, ValueRange indices, Value offsets, Value mask) {
     Reach reach = extremes(offsets, mask);
     idle = compare(Predicate::sgt, reach.first, reach.last);
+    checkUnitStride(base);
     SmallVector<Reach> reaches(indices.size());
     if (!cast<MemRefType>(base.getType()).getLayout().isIdentity() || indices.size() < 2) {
       if (!reaches.empty())
@@ -112,6 +116,14 @@ public:
 private:
   void checkIndex(Value at, Value size, int64_t position) {
     require(either(idle, compare(Predicate::ult, at, size)), outOfBounds(position), {at, size});
+  }
+
+  /// The lowering takes it for granted, though the verifier does not always ask for it.
+  void checkUnitStride(Value base) {
+    if (cast<MemRefType>(base.getType()).isLastDimUnitStride())
+      return;
+    Value stride = memref::ExtractStridedMetadataOp::create(*this, base).getStrides().back();
+    require(compare(Predicate::eq, stride, 1), Check::Kind::Value, "the last stride is not 1");
   }
 
   Check outOfBounds(int64_t position) {

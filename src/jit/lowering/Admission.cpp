@@ -20,8 +20,6 @@ namespace {
 
 /// LLVM's code generator counts the lanes of a vector in 16 bits.
 constexpr int64_t maxLanes = 1 << 15;
-/// From here on, x86 gives address spaces a meaning, such as that of a segment.
-constexpr int64_t firstSpecialSpace = 256;
 
 bool isLLVM(Operation *op) { return op->getName().getDialectNamespace() == "llvm"; }
 
@@ -34,16 +32,14 @@ bool isNumeric(Type type) {
 StringRef problemOf(Type type) {
   auto shaped = dyn_cast<ShapedType>(type);
   if (!shaped)
-    return "";
+    return type.isInteger(0) ? "has no bits" : "";
   if (isa<BaseMemRefType>(shaped.getElementType()))
     return "cannot hold buffers, whose lifetime could not be checked there";
   if (StringRef inner = problemOf(shaped.getElementType()); !inner.empty())
     return inner;
-  if (auto memref = dyn_cast<BaseMemRefType>(type); memref && memref.getMemorySpace()) {
-    auto space = dyn_cast<IntegerAttr>(memref.getMemorySpace());
-    if (!space || space.getValue().uge(firstSpecialSpace))
-      return "is not in the host's memory";
-  }
+  if (auto memref = dyn_cast<BaseMemRefType>(type);
+      memref && memref.getMemorySpace() && !isa<IntegerAttr>(memref.getMemorySpace()))
+    return "is not in the host's memory";
   if (!shaped.hasRank())
     return "";
   if (auto memref = dyn_cast<MemRefType>(type); memref && !memref.isStrided())
@@ -73,11 +69,6 @@ StringRef problemOf(Operation *op) {
     if (auto alignment = op->getAttrOfType<IntegerAttr>("alignment");
         alignment && (!alignment.getValue().isPowerOf2() || alignment.getValue().ugt(1 << 30)))
       return "needs an alignment that is a power of two, up to 2^30";
-  if (isa<vector::MaskedLoadOp, vector::MaskedStoreOp, vector::ExpandLoadOp,
-          vector::CompressStoreOp, vector::ScatterOp>(op))
-    if (auto type = dyn_cast<MemRefType>(op->getOperand(0).getType());
-        type && !type.isLastDimUnitStride())
-      return "needs a buffer whose last stride is 1";
   if (auto cast = dyn_cast<vector::TypeCastOp>(op)) {
     MemRefType from = cast.getMemRefType(), to = cast.getResultMemRefType();
     if (from.getNumElements() * bytesOf(from.getElementType()) !=
@@ -151,6 +142,17 @@ LogicalResult admit(ModuleOp module) {
                  module.walk<WalkOrder::PreOrder>(visit).wasInterrupted());
 }
 
+void dropMemorySpaces(ModuleOp module) {
+  AttrTypeReplacer replacer;
+  replacer.addReplacement([](BaseMemRefType type) -> Type {
+    if (auto ranked = dyn_cast<MemRefType>(type))
+      return MemRefType::Builder(ranked).setMemorySpace({});
+    return UnrankedMemRefType::get(type.getElementType(), Attribute());
+  });
+  replacer.recursivelyReplaceElementsIn(module, /*replaceAttrs=*/true, /*replaceLocs=*/false,
+                                        /*replaceTypes=*/true);
+}
+
 void dropPromises(ModuleOp module) {
   std::optional<Aliases> aliases;
   for (auto buffer : collect<bufferization::ToBufferOp>(module)) {
@@ -207,6 +209,15 @@ void dropConventions(ModuleOp module) {
       function.removeResAttrsAttr();
     }
   }
+}
+
+LogicalResult checkBufferizable(ModuleOp module) {
+  for (Operation *op : collect(module)) {
+    bool makesTensors = llvm::any_of(op->getResultTypes(), llvm::IsaPred<TensorType>);
+    if (makesTensors && !op->use_empty() && !isa<bufferization::BufferizableOpInterface>(op))
+      return refuse(op) << "cannot be lowered to machine code";
+  }
+  return success();
 }
 
 LogicalResult checkFullyLowered(ModuleOp module) {

@@ -4,6 +4,7 @@
 #include "jit/lowering/Tiling.h"
 
 #include "mlir/Conversion/MathToLibm/MathToLibm.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/Transforms/Transforms.h"
@@ -77,6 +78,15 @@ LogicalResult storeToTransfer(vector::StoreOp store, PatternRewriter &rewriter) 
   return success();
 }
 
+template <typename Test, llvm::FPClassTest Classes>
+LogicalResult toClassTest(Test test, PatternRewriter &rewriter) {
+  auto vector = dyn_cast<VectorType>(test.getType());
+  if (!LLVM::isCompatibleType(test.getOperand().getType()) || (vector && vector.getRank() != 1))
+    return failure();
+  rewriter.replaceOpWithNewOp<LLVM::IsFPClass>(test, test.getType(), test.getOperand(), Classes);
+  return success();
+}
+
 } // namespace
 
 void decomposeAggregates(ModuleOp module) {
@@ -123,11 +133,14 @@ void decomposeVectors(ModuleOp module) {
   rewriteOps<vector::LoadOp, vector::ScanOp, vector::StoreOp>(module, std::move(patterns));
 }
 
-void callLibm(ModuleOp module) {
+void decomposeMath(ModuleOp module) {
   RewritePatternSet patterns(module.getContext());
   populateMathToLibmConversionPatterns(patterns);
+  patterns.add(toClassTest<math::IsInfOp, llvm::fcInf>)
+      .add(toClassTest<math::IsNormalOp, llvm::fcNormal>);
   rewriteOps<math::AcoshOp, math::AsinhOp, math::AtanhOp, math::CbrtOp, math::ErfOp, math::ErfcOp,
-             math::ExpM1Op, math::Log1pOp>(module, std::move(patterns));
+             math::ExpM1Op, math::IsInfOp, math::IsNormalOp, math::Log1pOp>(module,
+                                                                            std::move(patterns));
 }
 
 } // namespace keel::jit

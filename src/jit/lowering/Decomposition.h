@@ -16,7 +16,8 @@ void decomposeIrregularOps(mlir::ModuleOp module);
 /// Rewrites scans, and loads and stores of more than one dimension.
 void decomposeVectors(mlir::ModuleOp module);
 
-/// Calls libm for what LLVM has no intrinsic for, or MLIR would expand imprecisely.
-void callLibm(mlir::ModuleOp module);
+/// Calls libm for what LLVM has no intrinsic for, or MLIR would expand imprecisely, and rewrites
+/// the tests of a number's class.
+void decomposeMath(mlir::ModuleOp module);
 
 } // namespace keel::jit

@@ -48,7 +48,7 @@ constexpr StringLiteral toLoops =
 
 constexpr StringLiteral toScalarsAndRows =
     "convert-vector-to-scf{full-unroll},convert-complex-to-standard,"
-    "math-expand-ops{ops=clampf},canonicalize,cse";
+    "canonicalize,cse";
 
 constexpr StringLiteral toLLVM =
     "memref-expand,expand-strided-metadata,lower-affine,"
@@ -127,6 +127,7 @@ private:
     recordOrigins(module);
     if (failed(admit(module)))
       return false;
+    dropMemorySpaces(module);
     dropPromises(module);
     result.signatures = readSignatures(module);
     passesBuffers = passesBuffersBack(module);
@@ -138,9 +139,11 @@ private:
     if (contains([](Operation *op) { return nameOf(op).starts_with("tosa."); }) &&
         !lowerTosaExactly(module, lowerTosa))
       return false;
-    preventUnsoundFolds(module);
     if (!runPasses("convert-elementwise-to-linalg"))
       return false;
+    correctFormulas(module);
+    preventUnsoundFolds(module);
+    unmaskReductions(module);
     checkShapes(module, result.checks);
     checkViews(module, result.checks);
     checkValueAccesses(module, result.checks);
@@ -176,12 +179,12 @@ private:
       checkShapes(module, result.checks);
     decomposeAggregates(module);
     splitStridedSlices(module);
+    unmaskReductions(module);
     return runPasses(simplify);
   }
 
   bool toBuffers() {
-    unmaskReductions(module);
-    if (!runPasses(bufferize))
+    if (failed(checkBufferizable(module)) || !runPasses(bufferize))
       return false;
     decomposeIrregularOps(module);
     if (!runPasses(exposeOperations))
@@ -223,7 +226,7 @@ private:
     switchOnWholeIndices(module);
     dropConventions(module);
     prefixSymbols();
-    callLibm(module);
+    decomposeMath(module);
     if (!runPasses(toLLVM) || failed(checkFullyLowered(module)))
       return false;
     hoistScratchSlots(module);

@@ -105,6 +105,13 @@ void keepInRange(math::ExpOp exp) {
       product, SmallPtrSet<Operation *, 2>{factor.getDefiningOp(), product.getDefiningOp()});
 }
 
+/// MLIR's polynomial makes 0 of -0.
+void keepSign(math::ErfOp erf) {
+  ImplicitLocOpBuilder builder(erf.getLoc(), erf->getNextNode());
+  auto result = math::CopySignOp::create(builder, erf, erf.getOperand());
+  erf.getResult().replaceAllUsesExcept(result, result);
+}
+
 /// libm has no vector forms. These polynomials are within a few units in the last place.
 void approximateMath(GenericOp op) {
   auto isApproximated = [](StringRef name) {
@@ -119,6 +126,8 @@ void approximateMath(GenericOp op) {
   for (Operation *inner : ops)
     if (auto exp = dyn_cast<math::ExpOp>(inner))
       keepInRange(exp);
+    else if (auto erf = dyn_cast<math::ErfOp>(inner))
+      keepSign(erf);
   RewritePatternSet patterns(op.getContext());
   populateMathPolynomialApproximationPatterns(patterns, isApproximated);
   (void)applyOpPatternsGreedily(

@@ -260,6 +260,8 @@ Error Engine::guarded(llvm::function_ref<Error()> body) {
         codegenErrors += call.crash() ? *call.crash() : "out of memory";
     });
     returned = call.run([&] { result.emplace(body()); });
+    if (call.crash() && StringRef(*call.crash()).starts_with("Unable to allocate"))
+      throwOutOfMemory();
   }
   if (codegenErrors.empty())
     return std::move(*result);
