@@ -2,6 +2,7 @@
 
 import ctypes
 import operator
+import types
 
 import numpy as np
 import pytest
@@ -90,3 +91,13 @@ def test_objects_that_are_numbers_give_their_values():
     assert list(ir.DenseElementsAttr.get((ctypes.py_object * 2)(3, 4), type=T.i64())) == [3, 4]
     named_o = np.array([(3,), (4,)], [("O", "i8")])
     assert list(ir.DenseElementsAttr.get(named_o, type=T.i64())) == [3, 4]
+
+
+def test_every_type_and_attribute_class_takes_a_subscript():
+    def kinds_of(cls):
+        return [kind for each in cls.__subclasses__() for kind in (each, *kinds_of(each))]
+
+    kinds = kinds_of(ir.Type) + kinds_of(ir.Attribute)
+    assert {"ArrayType", "EncodingAttr", "DenseFPElementsAttr"} <= {cls.__name__ for cls in kinds}
+    for cls in kinds:
+        assert cls[1, 2] == types.GenericAlias(cls, (1, 2))

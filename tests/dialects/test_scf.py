@@ -1,7 +1,7 @@
 import pytest
 
 from mlir import ir
-from mlir.dialects import arith, func, scf
+from mlir.dialects import affine, arith, func, scf
 
 
 def test_for_op_takes_ops_for_values(body):
@@ -124,3 +124,13 @@ def test_failed_case_leaves_no_switch(body):
             [], body.i, [1, 0], lambda op, _, case: arith.constant(body.i.type, 1 // case)
         )
     assert body.names() == []
+
+
+@pytest.mark.parametrize("for_", [scf.for_, affine.for_])
+def test_an_error_in_a_loop_that_has_a_name_keeps_its_type(for_):
+    with pytest.raises(KeyError), ir.Context(), ir.InsertionPoint(ir.Module.create().body):
+        loop = for_(0, 4)
+        for _ in loop:
+            raise KeyError
+    assert ir.Context.current is None
+    loop.close()

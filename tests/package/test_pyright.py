@@ -35,6 +35,13 @@ assert_type(scf.ForOp(one, one, one).body, ir.Block)
 assert_type(linalg.transpose(product(), outs=[product()], permutation=[1, 0]), linalg.TransposeOp)
 assert_type(transform.cast(result_type=f32, target=one), ir.OpResult)
 assert_type(scf.yield_([]), scf.YieldOp)
+assert_type(ir.get_ops_of_type(product.func_op, scf.ForOp), list[scf.ForOp])
+assert_type(ir.get_parent_of_type(one, func.FuncOp), func.FuncOp | None)
+aliases = ir.ComplexType[ir.F32Type[()]], ir.IntegerAttr[f32, 1], ir.NameLoc["a"]
+
+def widths(values: ir.OpResultList[ir.IntegerType]) -> None:
+    assert_type(values[0].type.width, int)
+
 linalg.matmul(product(), product())  # error
 func.func("f32")  # error
 scf.ForOp(0, 4, 1)  # error

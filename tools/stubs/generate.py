@@ -20,6 +20,7 @@ OVERLAID = {
     for node in OVERLAY.body
     if isinstance(node, ast.ClassDef) and not node.name.startswith("_Stub")
 }
+OVERLAID_FUNCTIONS = {node.name for node in OVERLAY.body if isinstance(node, ast.FunctionDef)}
 PREAMBLE = "\n".join(
     ast.unparse(node) for node in OVERLAY.body[1:] if node not in OVERLAID.values()
 )
@@ -69,7 +70,9 @@ class Generator(StubGen):
                 result = self.simplify_types(value.fget.__nb_signature__[0][0].rpartition("-> ")[2])
                 self.write_ln(f"{name}: {self.bind('typing', 'ClassVar')}[{result}]\n")
                 return
-        elif isinstance(value, type) and not value.__module__.startswith(_mlir.__name__):
+        elif (parent is _mlir.ir and name in OVERLAID_FUNCTIONS) or (
+            isinstance(value, type) and not value.__module__.startswith(_mlir.__name__)
+        ):
             return
         elif name in OVERLAID and name != value.__name__:  # Another name for an unlisted class.
             self.write_ln(ast.unparse(OVERLAID[name]) + "\n")
