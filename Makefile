@@ -25,6 +25,7 @@ demo: build
 lint: build
 	scripts/install-packages clang-format-22 clang-tidy-22
 	clang-format-22 --dry-run --Werror $(CXX_FILES)
+	scripts/check-boundary
 	$(VENV)/ruff format --check --quiet
 	$(VENV)/ruff check --quiet
 	$(VENV)/mypy -p mlir

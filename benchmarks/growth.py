@@ -31,7 +31,7 @@ class Scene:
 
     def __init__(self, n: int) -> None:
         small = "".join(
-            f"func.func @f{i}(%a: i32) -> i32 {{ %b = arith.addi %a, %a : i32\n return %b : i32 }}\n"
+            f"func.func @f{i}(%a: i32) -> i32 {{ %b = arith.addi %a, %a : i32\n return %b : i32 }} "
             for i in range(n)
         )
         sums = "".join(f"%v{i} = arith.addi %a, %b {{k = {i}}} : i32\n" for i in range(n))
@@ -86,6 +86,11 @@ def assign(container: Any, key: object, value: object) -> None:
 def entered(scene: Scene, i: int) -> None:
     with ir.InsertionPoint(scene.ops[i]), ir.Location.name(str(i)):
         scene.constant(i)
+
+
+def run_pass(scene: Scene, i: int) -> int:
+    scene.passes.run(scene.functions[i])
+    return len(scene.module.body.operations)
 
 
 Step = Callable[[Scene, int], object]
@@ -154,7 +159,7 @@ STEPS: dict[str, Step] = {
     "compare": lambda s, i: s.functions[i].is_structurally_equivalent(s.functions[0]),
     "parse": lambda s, i: ir.Module.parse("module {}"),
     "attach a handler": lambda s, i: s.module.context.attach_diagnostic_handler(bool),
-    "pass": lambda s, i: (s.passes.run(s.functions[i]), len(s.module.body.operations)),
+    "pass": run_pass,
     "greedy driver": lambda s, i: rewrite.apply_patterns_and_fold_greedily(
         s.functions[i], s.patterns
     ),
@@ -194,12 +199,14 @@ def python_pass(scene: Scene) -> None:
 
 # Each makes its n calls by itself.
 RUNS: dict[str, Callable[[Scene], object]] = {
-    "patterns that build detached": lambda s: apply(s.module.operation.opview, arith.AddIOp, to_product),
+    "patterns that build detached": lambda s: apply(
+        s.module.operation.opview, arith.AddIOp, to_product
+    ),
     "patterns on terminators": lambda s: apply(s.wide, cf.BranchOp, mark_branch),
     "python pass": python_pass,
     "all predecessors": lambda s: list(s.wide.body.blocks[-1].predecessors),
     "all uses, erasing": lambda s: [use.owner.erase() for use in s.a.uses],
-    "reversed": lambda s: [op.erase() for op in reversed(s.block.operations)],
+    "reversed": lambda s: list(map(ir.OpView.erase, reversed(s.block.operations))),
 }
 
 

@@ -53,8 +53,7 @@ std::string labelLine(StringRef text) {
 
 class GraphWriter {
 public:
-  GraphWriter(Operation *scope, const OpPrintingFlags &flags, raw_ostream &out)
-      : state(scope, flags), out(out) {}
+  GraphWriter(AsmState &state, raw_ostream &out) : state(state), out(out) {}
 
   void writeControlFlow(Region &region) {
     for (Block &block : region)
@@ -158,7 +157,7 @@ private:
     out << ";\n";
   }
 
-  AsmState state;
+  AsmState &state;
   raw_ostream &out;
   llvm::DenseMap<const void *, unsigned> ids;
 };
@@ -167,11 +166,8 @@ private:
 std::string writeGraph(const OpRef &owner, function_ref<void(GraphWriter &)> write) {
   OpPrintingFlags flags;
   flags.elideLargeElementsAttrs(maxElements).skipRegions();
-  OpRef scope = printingScope(owner, flags);
-  flags = safeFlags(scope, flags);
-  Operation *op = scope.get();
-  return runPrinter(Context::of(scope), [&](raw_ostream &out) {
-    GraphWriter writer(op, flags, out);
+  return printPart(owner, flags, [&](raw_ostream &out, AsmState &state) {
+    GraphWriter writer(state, out);
     out << preamble;
     write(writer);
     out << "}\n";

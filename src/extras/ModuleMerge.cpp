@@ -13,6 +13,8 @@
 #include "mlir/Interfaces/FunctionInterfaces.h"
 #include "llvm/ADT/MapVector.h"
 
+#include <numeric>
+
 using namespace mlir;
 
 namespace keel {
@@ -186,11 +188,21 @@ private:
 
   /// Different names give different results, since a number holds no underscore.
   StringAttr unusedName(StringAttr name) const {
-    for (unsigned suffix = 0;; ++suffix) {
-      auto candidate = StringAttr::get(name.getContext(), name.getValue() + "_" + Twine(suffix));
-      if (!ours.symbols->find(candidate) && !theirs.symbols->find(candidate))
-        return candidate;
+    auto candidate = [&](size_t suffix) {
+      return StringAttr::get(name.getContext(), name.getValue() + "_" + Twine(suffix));
+    };
+    auto isTaken = [&](size_t suffix) {
+      return ours.symbols->find(candidate(suffix)) || theirs.symbols->find(candidate(suffix));
+    };
+    // Suffixes are mostly taken in order, so a search by halves finds the first that is free.
+    size_t taken = 0, free = 0;
+    for (; isTaken(free); free = 2 * free + 1)
+      taken = free;
+    while (taken + 1 < free) {
+      size_t middle = std::midpoint(taken, free);
+      (isTaken(middle) ? taken : free) = middle;
     }
+    return candidate(free);
   }
 
   /// Ops may depend on their module's attributes, as on a data layout or gpu.container_module.

@@ -4,6 +4,9 @@
 #include "ir/Bindings.h"
 #include "ir/Handles.h"
 
+#include "mlir/IR/IRMapping.h"
+#include "llvm/ADT/SmallVectorExtras.h"
+
 using namespace mlir;
 
 namespace keel {
@@ -26,12 +29,23 @@ OperationEquivalence::Flags flagsForMlir(int64_t flags) {
   return static_cast<OperationEquivalence::Flags>(flags & (last - 1));
 }
 
-bool isEquivalentInOrder(Operation *left, Operation *right, OperationEquivalence::Flags flags) {
-  DenseMap<Value, Value> matches;
-  return OperationEquivalence::isEquivalentTo(
-      left, right,
-      [&](Value ours, Value theirs) { return success(matches.lookup_or(ours, ours) == theirs); },
-      [&](Value ours, Value theirs) { matches[ours] = theirs; }, flags);
+/// MLIR 22 lets operands commute only in the outermost op, so it compares all but the operands.
+bool compare(Operation *left, Operation *right, OperationEquivalence::Flags flags, bool commute) {
+  IRMapping matches;
+  if (!OperationEquivalence::isEquivalentTo(
+          left, right, OperationEquivalence::ignoreValueEquivalence,
+          [&](Value ours, Value theirs) { matches.map(ours, theirs); }, flags))
+    return false;
+  SmallVector<Operation *> ours, theirs;
+  left->walk([&](Operation *op) { ours.push_back(op); });
+  right->walk([&](Operation *op) { theirs.push_back(op); });
+  return llvm::equal(ours, theirs, [&](Operation *our, Operation *their) {
+    auto expected = llvm::map_to_vector(
+        our->getOperands(), [&](Value value) { return matches.lookupOrDefault(value); });
+    return commute && our->hasTrait<OpTrait::IsCommutative>()
+               ? std::is_permutation(expected.begin(), expected.end(), their->operand_begin())
+               : llvm::equal(expected, their->getOperands());
+  });
 }
 
 bool isEquivalent(const OpRef &self, const OpRef &other, int64_t given) {
@@ -39,11 +53,8 @@ bool isEquivalent(const OpRef &self, const OpRef &other, int64_t given) {
   checkSameContext(self.context(), other, "other");
   Boundary call(Context::of(self));
   Operation *left = self.get(), *right = other.get();
-  bool equivalent = call.run([&] {
-    return given & llvm::to_underlying(Ignored::Commutativity)
-               ? isEquivalentInOrder(left, right, flags)
-               : OperationEquivalence::isEquivalentTo(left, right, flags);
-  });
+  bool commute = !(given & llvm::to_underlying(Ignored::Commutativity));
+  bool equivalent = call.run([&] { return compare(left, right, flags, commute); });
   call.finish(!call.crash(), "The ops cannot be compared");
   return equivalent;
 }

@@ -124,6 +124,16 @@ struct List {
     return slotBarrier(Kind::name, [&]() -> Py_ssize_t { return payloadOf<List>(self).size(); });
   }
 
+  static int isNonEmpty(PyObject *self) {
+    return slotBarrier(Kind::name, [&]() -> int {
+      const List &list = payloadOf<List>(self);
+      if constexpr (requires { Kind::blocks; })
+        if (list.bounds.length < 0)
+          return !Kind::blocks(list.owner).empty();
+      return list.size() != 0;
+    });
+  }
+
   static PyObject *item(PyObject *self, Py_ssize_t index) {
     return slotBarrier(Kind::name, [&] {
       const List &list = payloadOf<List>(self);
@@ -166,10 +176,10 @@ struct List {
 template <typename Kind>
 Class bindList(nb::module_ &ir, const char *doc) {
   using Payload = List<Kind>;
-  SmallVector<PyType_Slot> slots{slot(Py_sq_length, Payload::length),
-                                 slot(Py_sq_item, Payload::item),
-                                 slot(Py_mp_subscript, Payload::subscript),
-                                 slot(Py_tp_iter, Payload::iterate), slot(Py_nb_add, concatenate)};
+  SmallVector<PyType_Slot> slots{
+      slot(Py_sq_length, Payload::length),       slot(Py_sq_item, Payload::item),
+      slot(Py_mp_subscript, Payload::subscript), slot(Py_nb_bool, Payload::isNonEmpty),
+      slot(Py_tp_iter, Payload::iterate),        slot(Py_nb_add, concatenate)};
   if constexpr (requires { Kind::set; })
     slots.push_back(slot(Py_mp_ass_subscript, Payload::assign));
   Class cls = Class::create<Payload>(ir, Kind::name, {.doc = doc, .slots = slots});

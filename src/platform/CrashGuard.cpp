@@ -8,12 +8,13 @@
 #include "llvm/Support/SaveAndRestore.h"
 #include "llvm/Support/raw_ostream.h"
 
+#include <atomic>
 #include <csetjmp>
 #include <cstdlib>
 #include <cstring>
-#include <mutex>
 #include <utility>
 
+#include <sys/mman.h>
 #include <unistd.h>
 #include <unwind.h>
 
@@ -35,6 +36,26 @@ struct GuardFrame {
 namespace {
 
 thread_local GuardFrame *innermost = nullptr;
+
+/// Address space that is given back when an allocation fails. MLIR frees nothing as an exception
+/// passes through it, and Python needs room to report it.
+class Reserve {
+public:
+  void refill() {
+    if (LLVM_LIKELY(memory.load(std::memory_order_relaxed)))
+      return;
+    void *fresh = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    memory = fresh == MAP_FAILED ? nullptr : fresh;
+  }
+  void spend() {
+    if (void *held = memory.exchange(nullptr))
+      munmap(held, size);
+  }
+
+private:
+  static constexpr size_t size = size_t(4) << 20;
+  std::atomic<void *> memory = nullptr;
+} reserve;
 
 bool isOurCode(uintptr_t address) {
   return address >= reinterpret_cast<uintptr_t>(__ehdr_start) &&
@@ -99,6 +120,7 @@ void onFatalError(void *, const char *message, bool) {
 } // namespace
 
 void guardLlvmErrors() {
+  reserve.refill();
   llvm::install_fatal_error_handler(onFatalError);
   llvm::install_bad_alloc_error_handler([](void *, const char *, bool) { throwOutOfMemory(); });
   // A stream that could not write ends the process as it is destroyed. This runs before that.
@@ -111,7 +133,10 @@ void guardLlvmErrors() {
   });
 }
 
-void guardSignals(SignalCheck check) { filterFatalSignals(onSignal, check); }
+void guardSignals(SignalCheck check) {
+  reserve.refill();
+  filterFatalSignals(onSignal, check);
+}
 
 std::optional<Fault> catchFault(llvm::function_ref<void()> body) {
   if (!innermost)
@@ -140,6 +165,7 @@ void raiseFault(Fault fault) {
 }
 
 void throwOutOfMemory() {
+  reserve.spend();
   if (innermost)
     innermost->fault = Fault{Fault::Kind::OutOfMemory, {}};
   throw std::bad_alloc();

@@ -41,6 +41,9 @@ std::string callName(const Member &member) {
 }
 
 [[gnu::cold]] void nameFailure(PyObject *function) {
+  // A thread's first use of `translated` allocates, and glibc aborts if that fails.
+  if (PyErr_ExceptionMatches(PyExc_MemoryError))
+    return;
   std::optional<Error> error = std::exchange(translated, std::nullopt);
   if (!error)
     return;

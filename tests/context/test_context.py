@@ -168,3 +168,13 @@ def test_exit_with_everything_still_entered():
         "-Xdev",
     )
     assert output == "done\n"
+
+
+def test_a_context_with_chosen_dialects_has_only_those_loaded():
+    context = ir.Context(load_on_create_dialects=["arith"])
+    assert context.is_dialect_loaded("arith")
+    assert context.is_registered_operation("arith.addi")
+    assert not (context.is_dialect_loaded("func") or context.is_registered_operation("func.func"))
+    ir.Module.parse("func.func private @f()", context)
+    assert context.is_dialect_loaded("func")
+    assert [ir.Context().is_dialect_loaded(name) for name in ("func", "absent")] == [True, False]

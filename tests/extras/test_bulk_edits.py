@@ -336,3 +336,10 @@ def test_find_all():
     outer.erase()
     with stale():
         inner.find_all("t.op")
+
+
+def test_find_all_refuses_a_misspelt_op(context):
+    module = ir.Module.parse("%c = arith.constant 1 : i32")
+    assert module.find_all("arith.addi") == []
+    with pytest.raises(ValueError, match="'arith.konstant', but the arith dialect has no such op"):
+        module.find_all("arith.constant", "arith.konstant")

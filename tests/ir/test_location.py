@@ -1,4 +1,5 @@
 import inspect
+import weakref
 
 import pytest
 
@@ -74,3 +75,46 @@ def test_without_a_location_ops_point_at_the_call():
         broken = ir.Operation.create("arith.addi")  # no operands
         with pytest.raises(ir.MLIRError, match=r'\n    broken = .*"arith.addi"\)  # no operands'):
             broken.verify()
+
+
+def test_each_kind_has_its_class(context):
+    file = ir.FileLineColLoc.get("f", 1, 2)
+    made = {
+        ir.UnknownLoc: ir.UnknownLoc.get(),
+        ir.FileLineColLoc: file,
+        ir.NameLoc: ir.NameLoc.get("n", child_loc=file),
+        ir.CallSiteLoc: ir.CallSiteLoc.get(file, [file]),
+        ir.FusedLoc: ir.FusedLoc.get([file], ir.UnitAttr.get()),
+    }
+    for cls, location in made.items():
+        assert type(location) is type(ir.Module.create(location).operation.location) is cls
+        assert (location.typeid, cls(location)) == (cls.static_typeid, location)
+    assert made[ir.FusedLoc].metadata == ir.UnitAttr.get()
+    assert ir.FusedLoc.get([file, made[ir.NameLoc]]).metadata is None
+    with pytest.raises(ValueError, match="Cannot cast location to NameLoc"):
+        ir.NameLoc(file)
+    with pytest.raises(ValueError, match="would collapse"):
+        ir.FusedLoc.get([file])
+
+
+def test_tracebacks_beside_explicit_and_current_locations(context):
+    def location(**options):
+        with ir.loc_tracebacks(max_depth=1, **options), ir.NameLoc.get("a", ir.NameLoc.get("b")):
+            return ir.Module.create(ir.Location.file("f", 1, 1)).operation.location
+
+    wrap = {"current_loc_actn": ir.CurrentLocAction.NAMELOC_WRAP}
+    trace = {"on_explicit_actn": ir.OnExplicitAction.USE_TRACEBACK}
+    assert str(location(**wrap)) == 'loc("a"("b"("f":1:1)))'
+    assert location(**trace).child_loc.filename == __file__
+    assert location(**wrap, **trace).child_loc.child_loc == location(**trace)
+    assert str(location()) == 'loc("f":1:1)'
+
+
+def test_code_that_built_an_op_can_be_freed():
+    codes = []
+    with ir.Context():
+        for _ in range(20_000):
+            code = compile("ir.Module.create()", "<cell>", "exec")
+            exec(code)
+            codes.append(weakref.ref(code))
+        assert sum(code() is not None for code in codes) < 10_000

@@ -162,3 +162,27 @@ def test_operation_parse():
         ir.Operation.parse('"t.op"() : () -> ()\n' * 2)
     with pytest.raises(ir.MLIRError, match="requires one result"):
         ir.Operation.parse('"arith.addi"() : () -> ()')
+
+
+@pytest.mark.parametrize("as_path", [str, lambda path: path])
+def test_writing_to_a_path(context, tmp_path, as_path):
+    op, file = ir.Module.parse('module @"é" {}').operation, tmp_path / "é.mlir"
+    for write in (
+        lambda path: op.print(file=path),
+        lambda path: op.print(file=path, binary=True),
+        lambda path: op.print(ir.AsmState(op), path),
+        op.write_bytecode,
+    ):
+        file.write_text("older and longer " * 100)
+        write(as_path(file))
+        assert str(ir.Module.parseFile(file)) == str(op)
+    with pytest.raises(FileNotFoundError):
+        op.write_bytecode(as_path(tmp_path / "absent" / "m"))
+
+
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+@pytest.mark.parametrize("encoding", ["UTF-16-LE", "UTF-16-BE", "UTF-32-LE", "UTF-32-BE"])
+def test_a_wide_encoding_is_named(context, tmp_path, mark, encoding):
+    (tmp_path / "m").write_text(mark + "module {}", encoding)
+    with pytest.raises(ir.MLIRError, match=f"encoded as {encoding[:6]}, and MLIR reads only UTF-8"):
+        ir.Module.parseFile(tmp_path / "m")

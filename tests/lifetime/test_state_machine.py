@@ -3,10 +3,12 @@
 KEEL_MACHINE_STEPS sets the number of steps; `make sanitize` asks for a million.
 """
 
+import contextlib
 import gc
 import itertools
 import os
 import random
+import threading
 from dataclasses import dataclass, field
 
 import hypothesis
@@ -15,6 +17,7 @@ from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 
+from ir_support import SAMPLE
 from mlir import ir
 from mlir.passmanager import PassManager
 
@@ -90,6 +93,9 @@ class Edits:
         self.i32 = ir.Type.parse("i32", self.context)
         self.cleanup = PassManager.parse(
             "any(canonicalize{region-simplify=disabled})", self.context
+        )
+        self.bystander = ir.Module.parse(
+            SAMPLE + SAMPLE.replace("@f", "@g") + SAMPLE.replace("@f", "@h"), self.context
         )
         self.nodes, self.handles, self.count = [], [], 0
         self.random = random.Random(0)
@@ -240,6 +246,37 @@ class Edits:
         if node.alive:
             op.detach_from_parent()
 
+    def in_a_callback(self):
+        """Edits from a Python pass on other IR, which MLIR calls from its worker threads."""
+        fails = self.random.random() < 0.2
+
+        def callback(op, _):
+            with pytest.raises(RuntimeError, match="cannot be changed"):
+                op.erase()
+            self.act()
+            if fails:
+                raise KeyError
+
+        passes = PassManager("builtin.module", self.context)
+        passes.add(callback, op_name="func.func")
+        passes.add("func.func(cse)")
+        if self.random.random() < 0.5:
+            passes._testing_call_from_workers()
+        with pytest.raises(KeyError) if fails else contextlib.nullcontext():
+            passes.run(self.bystander)
+
+    def beside_a_thread(self):
+        """Edits while another thread runs a parallel pipeline in the same context."""
+        passes = PassManager.parse("builtin.module(func.func(cse))", self.context)
+        thread = threading.Thread(target=passes.run, args=[self.bystander])
+        thread.start()
+        self.act()
+        self.act()
+        thread.join()
+
+    def act(self):
+        getattr(self, self.random.choice(EDITS))()
+
     def placeholder(self, user):
         """What a pass leaves a user in another tree in place of an operand that it erased."""
         self.nodes.append(Node(user.number, PURE))
@@ -285,10 +322,12 @@ class Edits:
         )
         children = [number_of(child) for region in op.regions for child in region.blocks[0]]
         assert children == [child.number for child in node.children]
+        assert sum(len(region.blocks[0].operations) for region in op.regions) == len(children)
 
 
-ACTIONS = ["create"] * 3 + ["touch", "explore", "drop"] * 2
-ACTIONS += ["erase", "move", "detach", "clone", "replace_uses", "run_pass", "collect"]
+EDITS = ["create"] * 3 + ["touch", "explore", "drop"] * 2
+EDITS += ["erase", "move", "detach", "clone", "replace_uses", "run_pass", "collect"]
+ACTIONS = [*EDITS, "in_a_callback", "beside_a_thread"]
 
 
 class Machine(RuleBasedStateMachine):

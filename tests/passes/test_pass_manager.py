@@ -301,3 +301,13 @@ def test_a_python_pass_may_edit_or_erase_a_detached_user():
     manager.add(meddle)
     manager.run(module)
     assert list(edited.operands) == [add.operands[0], other.result]
+
+
+def test_printing_leaves_out_resources_as_large_as_the_elements(context, capfd):
+    module = ir.Module.parse(f"""module attributes {{t.w = dense_resource<w> : tensor<99xi8>}} {{}}
+        {{-# dialect_resources: {{builtin: {{w: "0x01000000{"AB" * 99}"}}}} #-}}""")
+    for limits, shown in ({}, False), ({"large_resource_limit": 1000}, True):
+        passes = PassManager.parse("builtin.module(cse)")
+        passes.enable_ir_printing(large_elements_limit=8, **limits)
+        passes.run(module)
+        assert ("ABAB" in capfd.readouterr().err) == shown

@@ -106,3 +106,70 @@ def test_a_crash_elsewhere_still_reaches_faulthandler(enabled):
     )
     assert done.returncode == -signal.SIGABRT
     assert done.stderr.count("Fatal Python error: Aborted") == 1
+
+
+def test_fork_while_another_thread_runs_a_pass():
+    output = run_python(f"""
+        import os, threading, warnings
+        from mlir import ir
+        from mlir.passmanager import PassManager
+
+        warnings.simplefilter("ignore", DeprecationWarning)
+        with ir.Context() as busy:
+            module, i7 = ir.Module.parse({MANY!r}), ir.Type.parse("i7")
+            passes = PassManager.parse("builtin.module(" + ",".join(["cse"] * 10**4) + ")")
+        started = threading.Event()
+
+        def run():
+            started.set()
+            while True:
+                passes.run(module)
+
+        threading.Thread(target=run, daemon=True).start()
+        started.wait()
+
+        def child():
+            ir.VectorType.get([3], i7)
+            try:
+                str(module)
+            except RuntimeError as error:
+                assert "at the time of the fork" in str(error)
+                return ir.Module.parse("module {{}}", ir.Context())
+
+        # The first fork may come before the pass has begun.
+        while True:
+            if not (pid := os.fork()):
+                os._exit(0 if child() else 7)
+            if (status := os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])) != 7:
+                print(status, flush=True)
+                os._exit(0)
+    """)
+    assert output == "0\n"
+
+
+@pytest.mark.parametrize("first", ["from mlir import ir", "pass"])
+def test_a_sub_interpreter_is_refused_and_the_main_one_works(first):
+    pytest.importorskip("_testcapi")
+    output = run_python(f"""
+        import _testcapi
+        {first}
+        _testcapi.run_in_subinterp(
+            "try: import mlir.ir\\nexcept ImportError as error: print(error, flush=True)"
+        )
+        from mlir import ir
+        print(ir.Type.parse("i1", ir.Context()))
+    """)
+    assert output == "mlir cannot be imported in a sub-interpreter\ni1\n"
+
+
+def test_a_second_load_is_refused_and_the_first_works():
+    output = run_python("""
+        import importlib, sys
+        from mlir import ir
+        del sys.modules["mlir._mlir_libs._mlir"]
+        try:
+            importlib.import_module("mlir._mlir_libs._mlir")
+        except ImportError as error:
+            print(error, ir.Type.parse("i1", ir.Context()))
+    """)
+    assert output == "mlir cannot be loaded more than once in a process i1\n"

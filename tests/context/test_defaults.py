@@ -1,0 +1,92 @@
+"""`with` blocks belong to the running task."""
+
+import asyncio
+import contextvars
+import gc
+import threading
+
+import pytest
+
+from ir_support import run_python
+from mlir import ir
+from mlir.dialects import func, scf
+
+
+def declare(name):
+    return func.FuncOp(name, ([], []), visibility="private")
+
+
+def test_tasks_build_into_their_own_modules(context):
+    async def build(name):
+        module = ir.Module.create()
+        with ir.InsertionPoint(module.body), ir.Location.name(name):
+            await asyncio.sleep(0)
+            declare(name)
+            await asyncio.sleep(0)
+        return [(op.name.value, op.location.name_str) for op in module.body]
+
+    async def both():
+        return await asyncio.gather(build("a"), build("b"))
+
+    assert asyncio.run(both()) == [[("a", "a")], [("b", "b")]]
+
+
+def test_a_task_keeps_what_it_started_with():
+    with ir.Context() as context:
+        task = contextvars.copy_context()
+    assert ir.Context.current is None
+    assert task.run(lambda: ir.Context.current) is context
+
+
+def test_a_task_in_a_cycle_with_its_context_is_collected():
+    before = ir.Context._get_live_count()
+    with ir.Context() as context, ir.Location.unknown():
+        context.task = contextvars.copy_context()
+    del context
+    gc.collect()
+    assert ir.Context._get_live_count() == before
+
+
+def test_a_block_that_a_thread_never_left_ends_with_it():
+    before = ir.Context._get_live_count()
+    thread = threading.Thread(target=lambda: ir.Context().__enter__())
+    thread.start(), thread.join()
+    assert (ir.Context.current, ir.Context._get_live_count()) == (None, before)
+
+
+def test_an_exception_leaves_the_blocks_of_a_suspended_generator():
+    with pytest.raises(KeyError), ir.Context(), ir.InsertionPoint(ir.Module.create().body):
+        loop = scf.for_(0, 4)
+        for _ in loop:
+            raise KeyError
+    assert ir.Context.current is None
+    loop.close()
+    assert ir.Context.current is None
+
+
+def test_closing_a_generator_leaves_only_its_own_block(context):
+    def named():
+        with ir.Location.name("generator"):
+            yield
+
+    generator = named()
+    next(generator)
+    with ir.InsertionPoint(ir.Module.create().body) as point:
+        generator.close()
+        assert (ir.InsertionPoint.current, str(ir.Location.current)) == (point, "loc(unknown)")
+
+
+def test_a_long_chain_of_blocks_is_freed():
+    output = run_python("""
+        import contextvars
+        from mlir import ir
+
+        def enter():
+            place = ir.Location.unknown(ir.Context())
+            for _ in range(300_000):
+                place.__enter__()
+
+        contextvars.Context().run(enter)
+        print(ir.Context._get_live_count())
+    """)
+    assert output == "0\n"
