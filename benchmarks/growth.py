@@ -184,6 +184,19 @@ def mark_branch(op: Any, rewriter: rewrite.PatternRewriter) -> bool:
     return False
 
 
+def mark_return(op: Any, rewriter: rewrite.PatternRewriter) -> bool:
+    done = "marked" in op.attributes
+    op.attributes.setdefault("marked", ir.UnitAttr.get())
+    return done
+
+
+def exit_early(scene: Scene) -> None:
+    for block in scene.blocks:
+        block.operations[0].erase()
+        func.ReturnOp([], ip=ir.InsertionPoint(block))
+    apply(scene.wide, func.ReturnOp, mark_return)
+
+
 def apply(op: ir.OpView, root: type, pattern: Callable[..., bool | None]) -> None:
     patterns, config = rewrite.RewritePatternSet(), rewrite.GreedyRewriteConfig()
     patterns.add(root, pattern)
@@ -203,6 +216,7 @@ RUNS: dict[str, Callable[[Scene], object]] = {
         s.module.operation.opview, arith.AddIOp, to_product
     ),
     "patterns on terminators": lambda s: apply(s.wide, cf.BranchOp, mark_branch),
+    "patterns on many exits": exit_early,
     "python pass": python_pass,
     "all predecessors": lambda s: list(s.wide.body.blocks[-1].predecessors),
     "all uses, erasing": lambda s: [use.owner.erase() for use in s.a.uses],

@@ -10,6 +10,11 @@ namespace {
 
 auto &liveContexts = *new llvm::DenseMap<MLIRContext *, Context *>;
 
+/// How many dialects the registry had when all were last loaded.
+struct LoadedDialects : Context::State {
+  size_t count = 0;
+};
+
 } // namespace
 
 Context::Context(nb::handle self, MLIRContext *context, bool owned)
@@ -59,6 +64,7 @@ nb::object Context::wrapForeign(MLIRContext *context, bool takeOwnership) {
 size_t Context::liveCount() { return liveContexts.size(); }
 
 void Context::noteFork() {
+  ThreadPool::noteFork();
   for (Context *live : llvm::make_second_range(liveContexts)) {
     live->mutex.noteFork();
     // Its locks may be held for good.
@@ -76,7 +82,11 @@ void Context::loadDialectOf(StringRef qualifiedName) {
 
 void Context::loadAllDialects() {
   mutex.await();
-  context->loadAllAvailableDialects();
+  size_t available = llvm::range_size(context->getDialectRegistry().getDialectNames());
+  if (size_t &loaded = state<LoadedDialects>().count; loaded != available) {
+    context->loadAllAvailableDialects();
+    loaded = available;
+  }
 }
 
 OperationName Context::operationName(StringRef name) {

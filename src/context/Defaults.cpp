@@ -1,6 +1,7 @@
 #include "context/Defaults.h"
 
 #include "python/Class.h"
+#include "python/TaskLocal.h"
 
 namespace keel {
 namespace {
@@ -10,7 +11,7 @@ struct Frame {
   Defaults defaults;
   DefaultKind kind;
   nb::object contextObject, entered;
-  /// Another Frame, or None.
+  /// Another Frame, or null.
   nb::object outer;
 
   int traverse(visitproc visit, void *arg) const {
@@ -21,21 +22,10 @@ struct Frame {
   }
 };
 
-PyObject *variable;
+TaskLocal innermost;
 const Defaults noDefaults;
 
-const Frame *frameOf(nb::handle object) {
-  // Python code can reach the variable through contextvars.copy_context().
-  return Py_IS_TYPE(object.ptr(), classOf<Frame>) ? &payloadOf<Frame>(object) : nullptr;
-}
-
-nb::object innermost() {
-  PyObject *frame = nullptr;
-  PyContextVar_Get(variable, Py_None, &frame);
-  return nb::steal(frame);
-}
-
-void setInnermost(nb::handle frame) { stealOrThrow(PyContextVar_Set(variable, frame.ptr())); }
+const Frame *frameOf(nb::handle object) { return object ? &payloadOf<Frame>(object) : nullptr; }
 
 nb::object makeFrame(nb::object outer, Context &context, DefaultKind kind, nb::handle object) {
   const Frame *around = frameOf(outer);
@@ -51,6 +41,8 @@ nb::object makeFrame(nb::object outer, Context &context, DefaultKind kind, nb::h
 
 /// Frames can nest a million deep, if nothing leaves them.
 void deallocate(PyObject *self) {
+  if (const nb::object &outer = payloadOf<Frame>(self).outer; !outer || Py_REFCNT(outer.ptr()) > 1)
+    return Class::deallocate<Frame>(self);
   PyObject_GC_UnTrack(self);
   Py_TRASHCAN_BEGIN(self, deallocate) Class::deallocate<Frame>(self);
   Py_TRASHCAN_END
@@ -59,20 +51,20 @@ void deallocate(PyObject *self) {
 } // namespace
 
 const Defaults &currentDefaults() {
-  const Frame *frame = frameOf(innermost());
+  const Frame *frame = frameOf(innermost.get());
   return frame ? frame->defaults : noDefaults;
 }
 
 Context *currentContext() { return currentDefaults().context; }
 
 void enterDefault(Context &context, DefaultKind kind, nb::handle object) {
-  setInnermost(makeFrame(innermost(), context, kind, object));
+  innermost.set(makeFrame(nb::borrow(innermost.get()), context, kind, object));
 }
 
 // A generator that yields inside a block, as scf.for_ does, is still in it when an exception leaves
 // the blocks around its loop, and is closed at some later time. Neither may hide the exception.
 void exitDefault(nb::handle object, nb::handle exceptionType) {
-  nb::object top = innermost();
+  nb::object top = nb::borrow(innermost.get());
   llvm::SmallVector<const Frame *> inner;
   const Frame *frame = frameOf(top);
   for (; frame && !frame->entered.is(object); frame = frameOf(frame->outer))
@@ -85,12 +77,12 @@ void exitDefault(nb::handle object, nb::handle exceptionType) {
   if (exceptionType.is(PyExc_GeneratorExit))
     for (const Frame *kept : llvm::reverse(inner))
       remaining = makeFrame(remaining, *kept->defaults.context, kept->kind, kept->entered);
-  setInnermost(remaining);
+  innermost.set(std::move(remaining));
 }
 
 void startDefaults() {
   Class::create<Frame>({}, "with_block", {.slots = {slot(Py_tp_dealloc, deallocate)}});
-  variable = stealOrThrow(PyContextVar_New("mlir.ir.defaults", nullptr)).release().ptr();
+  innermost.create("mlir.ir.defaults");
 }
 
 } // namespace keel

@@ -5,8 +5,6 @@
 #include "llvm/Support/BuryPointer.h"
 #include "llvm/Support/ThreadPool.h"
 
-#include <unistd.h>
-
 namespace keel {
 
 /// A pool that survives fork(), whose child has none of the threads and must not wait for them.
@@ -24,14 +22,18 @@ public:
     return *pool;
   }
 
+  /// For the child of a fork().
+  static void noteFork() { ++forks; }
+
 private:
   void abandonIfForked() {
-    if (std::exchange(process, getpid()) != getpid())
+    if (std::exchange(forksAtStart, forks) != forks)
       llvm::BuryPointer(std::move(pool));
   }
 
   std::unique_ptr<llvm::ThreadPoolInterface> pool;
-  pid_t process = getpid();
+  unsigned forksAtStart = forks;
+  static inline unsigned forks = 0;
 };
 
 } // namespace keel

@@ -3,6 +3,7 @@
 #include "context/Boundary.h"
 
 #include "mlir/IR/OpDefinition.h"
+#include "mlir/IR/SymbolTable.h"
 #include "mlir/IR/Verifier.h"
 
 using namespace mlir;
@@ -35,13 +36,15 @@ bool lacksTerminator(Block *block) {
          !block->getParentOp()->mightHaveTrait<OpTrait::NoTerminator>();
 }
 
-/// mlir::verify() would check dominance in all of its regions.
+/// Leaves out what would look at every op inside: dominance, isolation and symbols.
 bool verifyWithoutRegions(Operation *op) {
   if (!op->getNumRegions())
     return succeeded(verify(op, /*verifyRecursively=*/false));
+  bool looksInside =
+      op->hasTrait<OpTrait::IsIsolatedFromAbove>() || op->hasTrait<OpTrait::SymbolTable>();
   return !llvm::is_contained(op->getOperands(), Value()) &&
          succeeded(op->getName().verifyInvariants(op)) &&
-         succeeded(op->getName().verifyRegionInvariants(op));
+         (looksInside || succeeded(op->getName().verifyRegionInvariants(op)));
 }
 
 bool verifyEdited(Operation *op, RewriteLog::Kind kind) {

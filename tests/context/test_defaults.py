@@ -38,6 +38,23 @@ def test_a_task_keeps_what_it_started_with():
     assert task.run(lambda: ir.Context.current) is context
 
 
+@pytest.mark.parametrize("count", [0, 1, 10, 100])
+def test_a_task_that_has_set_other_variables_keeps_it_too(count):
+    def run():
+        variables = [contextvars.ContextVar(str(i)) for i in range(count)]
+        for variable in variables:
+            variable.set(0)
+        with ir.Context():
+            for number in range(count + 1):
+                with ir.Location.name(str(number)):
+                    task = contextvars.copy_context()
+                    for variable in variables[number : number + 1]:
+                        task.run(variable.set, 1)
+                assert task.run(lambda: ir.Location.current.name_str) == str(number)
+
+    contextvars.Context().run(run)
+
+
 def test_a_task_in_a_cycle_with_its_context_is_collected():
     before = ir.Context._get_live_count()
     with ir.Context() as context, ir.Location.unknown():
