@@ -222,6 +222,25 @@ def test_an_error_that_mlir_passes_over_fails_the_read(loose_context):
         ir.Module.parse(data.replace(b"toy.text", b"toy.tex@"))
 
 
+def test_signed_indices_of_a_sparse_attribute(context):
+    source = "module attributes {t.a = sparse<[[0], [1]], [5, 6]> : tensor<4xi8>} {}"
+    data = damage.write(ir.Module.parse(source))
+    with pytest.raises(ir.MLIRError, match="parts of a sparse attribute do not fit"):
+        ir.Module.parse(data.replace(numbers(0, 64 << 2), numbers(0, 64 << 2 | 1)))
+
+
+def test_a_gap_in_a_list_of_debug_information(context):
+    source = "module attributes {t.a = #llvm.di_expression<[DW_OP_deref]>} {}"
+    data = damage.write(ir.Module.parse(source))
+    errors = set()
+    for position in range(len(data)):
+        try:
+            str(ir.Module.parse(data[:position] + numbers(0) + data[position + 1 :]))
+        except ir.MLIRError as error:
+            errors.add(error.error_diagnostics[0].message)
+    assert "malformed attribute or type: an element of a list is missing" in errors
+
+
 def test_seeded_damage_crashes_nothing():
     command = [sys.executable, damage.__file__, "--changes", "3000", "--versions", "0", "3", "6"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=600)

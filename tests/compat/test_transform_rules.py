@@ -54,6 +54,11 @@ def tile_using_forall(attribute):
 
 # The attribute that marks the target, the transform, and what it is said to need.
 CASES = [
+    (
+        "fill",
+        structured("multitile_sizes", "dimension = 0, target_size = 1, divisor = 9", [SIZE] * 3),
+        "no shorter than its 'divisor'",
+    ),
     ("alloca", generic("bufferization.buffer_loop_hoisting"), "with a region"),
     (
         "matmul",
@@ -148,6 +153,13 @@ CASES = [
 UNSTEADY = [
     (
         "matmul",
+        f"""%zero = transform.param.constant 0 -> {SIZE}
+        transform.structured.tile_using_forall %h tile_sizes [%zero]
+          : ({OP}, {SIZE}) -> ({OP}, {OP})""",
+        "a size that is not 0",
+    ),
+    (
+        "matmul",
         structured(
             "tile_reduction_using_for", "reduction_dims = [9], tile_sizes = [0, 0, 2]", [OP] * 4
         ),
@@ -159,7 +171,7 @@ UNSTEADY = [
             "vectorize",
             "static_vector_sizes = array<i64: 4, 2>, scalable_sizes = array<i1: false, true>",
         ),
-        "a loop for each scalable size",
+        "a loop for each size",
     ),
     (
         "fill",
@@ -217,6 +229,12 @@ def test_a_refusal_can_be_suppressed(context):
     [
         (tile_using_for("2, 2", "true, false", 2, ", interchange = array<i64: 1, 0, 2, 3>"), 2),
         (tile_using_forall("static_tile_sizes = array<i64: 0, 4>"), 1),
+        (
+            structured(
+                "multitile_sizes", "dimension = 0, target_size = 1, divisor = 8", [SIZE] * 3
+            ),
+            0,
+        ),
         (
             "transform.structured.fuse %h tile_sizes [2, 0, 0, 2] {use_forall}"
             f" : ({OP}) -> ({OP}, {OP})",

@@ -212,6 +212,13 @@ CASES = [
 # Whether MLIR crashes on these depends on stray memory, or on what is around them.
 UNSTEADY = [
     Case(
+        "llvm.call",
+        "'arg_attrs'",
+        "!llvm.ptr i32 i32",
+        "",
+        f"{sizes(3, 0)}, op_bundle_sizes = array<i32>, arg_attrs = [{{llvm.noundef}}]",
+    ),
+    Case(
         "vector.contract",
         "affine maps",
         "vector<4xf32> vector<4xf32> f32",
@@ -335,6 +342,8 @@ def test_valid_neighbours_of_the_refused_ops(context):
       acc.routine @r func(@f) bind("g") gang(dim: 1 : i64)
       omp.task allocate(%i : i32 -> %m : memref<4xf32>) depend(taskdependin -> %m : memref<4xf32>) {
         omp.terminator }
+      %f = llvm.mlir.zero : !llvm.ptr
+      llvm.call %f(%i, %i) : !llvm.ptr, (i32 {llvm.noundef}, i32) -> ()
       cf.switch %i : i32, [default: ^next]
     ^next:
       return

@@ -33,7 +33,7 @@ public:
 
   [[gnu::cold]] void fail(const llvm::Twine &description) {
     if (!*damage)
-      *damage = {data.data(), description.str()};
+      *damage = {data.begin(), description.str()};
     data = data.drop_front(data.size());
   }
 
@@ -95,7 +95,7 @@ public:
   void skipPadding(uint64_t alignment, const char *fileStart) {
     if (!llvm::has_single_bit(alignment))
       return fail("an alignment is not a power of two");
-    take(-static_cast<uint64_t>(data.data() - fileStart) % alignment);
+    take(-static_cast<uint64_t>(data.begin() - fileStart) % alignment);
   }
 
   void expectEnd(const char *part) {

@@ -23,9 +23,11 @@ public:
   template <typename T>
   LogicalResult getAll(std::vector<T> &values) {
     values.resize(slots<T>().size());
-    for (auto [index, value] : llvm::enumerate(values))
-      if (!(value = get<T>(index)))
+    for (auto [index, value] : llvm::enumerate(values)) {
+      value = get<T>(index);
+      if (!value)
         return failure();
+    }
     return success();
   }
 
@@ -183,7 +185,8 @@ LogicalResult Loader::readVersions() {
   for (auto &[dialect, data] : file.dialectVersions) {
     const BytecodeDialectInterface *decoder = decoderOf(dialect);
     Reader reader(*this, file.read(data), /*isCautious=*/false);
-    if (!decoder || !(versions[dialect] = decoder->readVersion(reader)))
+    versions[dialect] = decoder ? decoder->readVersion(reader) : nullptr;
+    if (!versions[dialect])
       return failure();
   }
   return success();

@@ -27,7 +27,7 @@ void readSections(File &file, Bytes &bytes) {
       return bytes.fail("a section comes twice");
     uint64_t size = bytes.number();
     if (tag & isAligned)
-      bytes.skipPadding(bytes.number(), file.contents.data());
+      bytes.skipPadding(bytes.number(), file.contents.begin());
     file.sections[id] = bytes.take(size).rest();
   }
 }
@@ -132,7 +132,8 @@ std::string File::withIndicesForEntries() const {
   for (size_t count : {attributes.size(), types.size()}) {
     if (!count)
       continue;
-    appendNumber(table, /*dialect=*/0);
+    // One group, of whichever dialect is first.
+    appendNumber(table, 0);
     appendNumber(table, count);
     for (size_t index = 0; index < count; ++index) {
       size_t start = indices.size();

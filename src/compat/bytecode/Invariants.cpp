@@ -1,5 +1,6 @@
 #include "compat/bytecode/Invariants.h"
 
+#include "mlir/Dialect/LLVMIR/LLVMAttrs.h"
 #include "mlir/Dialect/Quant/IR/QuantTypes.h"
 #include "mlir/IR/BuiltinAttributes.h"
 #include "mlir/IR/BuiltinTypes.h"
@@ -42,6 +43,21 @@ bool holdsNumbers(ShapedType type, ArrayRef<char> data) {
   // MLIR's own product wraps round.
   int64_t width = element.isIndex() ? 64 : element.getIntOrFloatBitWidth();
   return isSplat || scaledSize(type, 2 * (width + CHAR_BIT));
+}
+
+/// The LLVM dialect stores each element of a list as optional, though none is.
+bool hasGapInList(Attribute attribute) {
+  auto hasGap = [](auto list) { return llvm::is_contained(list, Attribute()); };
+  return llvm::TypeSwitch<Attribute, bool>(attribute)
+      .Case<LLVM::DICompositeTypeAttr, LLVM::DIImportedEntityAttr>(
+          [&](auto each) { return hasGap(each.getElements()); })
+      .Case([&](LLVM::DIExpressionAttr each) { return hasGap(each.getOperations()); })
+      .Case([&](LLVM::DISubprogramAttr each) {
+        return hasGap(each.getRetainedNodes()) || hasGap(each.getAnnotations());
+      })
+      .Case([&](LLVM::DISubroutineTypeAttr each) { return hasGap(each.getTypes()); })
+      .Case([&](LLVM::LoopAnnotationAttr each) { return hasGap(each.getParallelAccesses()); })
+      .Default(false);
 }
 
 LogicalResult checkQuantized(Type type, EmitError emitError) {
@@ -149,13 +165,17 @@ LogicalResult checkDecoded(Attribute attribute, EmitError emitError) {
         return array.verify(emitError, element, array.getSize(), array.getRawData());
       })
       .Case([&](SparseElementsAttr sparse) -> LogicalResult {
-        if (!sparse.getType().hasStaticShape() ||
-            !sparse.getIndices().getElementType().isInteger(64) ||
+        Type index = sparse.getIndices().getElementType();
+        if (!sparse.getType().hasStaticShape() || !index.isInteger(64) || index.isSignedInteger() ||
             sparse.getValues().getElementType() != sparse.getType().getElementType())
           return emitError() << "the parts of a sparse attribute do not fit " << sparse.getType();
         return sparse.verify(emitError, sparse.getType(), sparse.getIndices(), sparse.getValues());
       })
-      .Default(success());
+      .Default([&](Attribute other) -> LogicalResult {
+        if (isa<LocationAttr>(other) || !hasGapInList(other))
+          return success();
+        return emitError() << "an element of a list is missing";
+      });
 }
 
 LogicalResult checkDecoded(Type type, EmitError emitError) {

@@ -2,8 +2,8 @@
 //
 // MLIR 22's reader trusts its input: it allocates whatever a count asks for, writes where an index
 // points, retries an attribute that contains itself for ever, and builds attributes and types
-// without verifying them. So the ops are checked before it sees them (Ops.h), and it gets
-// attributes and types ready-made, from the dialects' own decoders (Entries.h).
+// without verifying them. So the tables and ops are checked before it sees them (File.h, Ops.h),
+// and it is handed attributes and types ready-made, by the dialects' own decoders (Entries.h).
 
 #pragma once
 
@@ -21,8 +21,7 @@ struct Limits {
   bool (*isTooDeep)(llvm::StringRef);
 };
 
-/// Appends the ops in `contents` to `block`, unverified, or emits an error at `location`. Time and
-/// memory are in proportion to the size of `contents`.
+/// Appends the ops in `contents` to `block`, unverified, or emits an error at `location`.
 mlir::LogicalResult read(llvm::StringRef contents, mlir::Block &block, mlir::Location location,
                          const Limits &limits);
 

@@ -33,7 +33,7 @@ public:
   FailureOr<AsmResourceBlob> parseAsBlob(BlobAllocatorFn allocate) const override {
     Bytes bytes = open(AsmResourceEntryKind::Blob);
     uint64_t alignment = bytes.number(), size = bytes.number();
-    bytes.skipPadding(alignment, file.contents.data());
+    bytes.skipPadding(alignment, file.contents.begin());
     StringRef data = bytes.take(size).rest();
     if (!close(bytes))
       return failure();

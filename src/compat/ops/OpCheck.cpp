@@ -49,7 +49,7 @@ OpCheck entryForEach(const char *leader, const char *list) {
   };
 }
 
-OpCheck entryForEachIfGiven(unsigned group, std::vector<const char *> lists) {
+OpCheck entryForEachIfGiven(unsigned group, const std::vector<const char *> &lists) {
   return [=](Operation *op) {
     return success(llvm::all_of(lists, [&](const char *list) {
       return !op->hasAttr(list) || succeeded(entryForEach(group, list)(op));
@@ -91,7 +91,7 @@ OpCheck splitBy(unsigned group, const char *list) {
   };
 }
 
-OpCheck madeByOps(std::vector<unsigned> groups) {
+OpCheck madeByOps(const std::vector<unsigned> &groups) {
   return [=](Operation *op) -> LogicalResult {
     for (unsigned group : groups)
       if (auto operands = operandGroup(op, group);

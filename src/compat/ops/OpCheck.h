@@ -21,7 +21,7 @@ OpCheck holdsMaps(const char *list);
 // `list` is at least as long as something else.
 OpCheck entryForEach(unsigned group, const char *list);
 OpCheck entryForEach(const char *leader, const char *list);
-OpCheck entryForEachIfGiven(unsigned group, std::vector<const char *> lists);
+OpCheck entryForEachIfGiven(unsigned group, const std::vector<const char *> &lists);
 OpCheck entryForEachSuccessor(unsigned first, const char *list);
 
 OpCheck operandForEach(const char *list, unsigned group);
@@ -30,6 +30,6 @@ OpCheck operandForEachDynamic(const char *list, unsigned group);
 /// `list` holds the sizes of the pieces of `group`.
 OpCheck splitBy(unsigned group, const char *list);
 /// No operand in `groups` is a block argument.
-OpCheck madeByOps(std::vector<unsigned> groups);
+OpCheck madeByOps(const std::vector<unsigned> &groups);
 
 } // namespace keel

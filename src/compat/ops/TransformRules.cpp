@@ -5,6 +5,7 @@
 
 #include "mlir/Dialect/Transform/Interfaces/TransformInterfaces.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
+#include "mlir/Interfaces/IndexingMapOpInterface.h"
 #include "mlir/Interfaces/TilingInterface.h"
 
 #include <mutex>
@@ -138,12 +139,36 @@ bool scalesNoZero(const Step &step) {
 
 /// The sizes for packing and unpacking are those of a tensor, not of loops.
 bool scalesOnlyLoops(const Step &step) {
-  SmallVector<size_t> positions = scalablePositions(step);
-  return positions.empty() || llvm::all_of(step.targets(), [&](Operation *target) {
+  return scalablePositions(step).empty() || llvm::all_of(step.targets(), [&](Operation *target) {
            auto tileable = dyn_cast<TilingInterface>(target);
            return !tileable || target->getName().getStringRef().ends_with("pack") ||
-                  positions.back() < tileable.getLoopIteratorTypes().size();
+                  lengthOf(step.op, "scalable_sizes") <= tileable.getLoopIteratorTypes().size();
          });
+}
+
+/// Sizes that are parameters are computed at once, by dividing the loop's range.
+bool dividesRange(const Step &step) {
+  if (!isa<TransformParamTypeInterface>(step.op->getResult(0).getType()))
+    return true;
+  return llvm::all_of(step.targets(), [&](Operation *target) {
+    auto indexed = dyn_cast<IndexingMapOpInterface>(target);
+    SmallVector<int64_t> ranges = indexed ? indexed.getStaticLoopRanges() : SmallVector<int64_t>();
+    size_t dimension = llvm::sum_of(step.integers("dimension"));
+    return dimension >= ranges.size() || ShapedType::isDynamic(ranges[dimension]) ||
+           ranges[dimension] >= std::max<int64_t>(llvm::sum_of(step.integers("divisor")), 1);
+  });
+}
+
+/// Call it after hasSizesForParameters().
+bool hasNonZeroSize(const Step &step) {
+  auto isConstant = [](int64_t size) { return size > 0; };
+  SmallVector<Attribute> parameters = step.parameters();
+  return parameters.empty() || llvm::any_of(step.integers("static_num_threads"), isConstant) ||
+         llvm::any_of(step.integers("static_tile_sizes"), isConstant) ||
+         llvm::any_of(step.op->getOperands().drop_front().getTypes(),
+                      llvm::IsaPred<TransformHandleTypeInterface>) ||
+         llvm::any_of(parameters,
+                      [](Attribute size) { return cast<IntegerAttr>(size).getValue() != 0; });
 }
 
 bool hasPayloadForEachResult(const Step &step) {
@@ -224,6 +249,7 @@ std::vector<Rule> makeRules() {
         fitsLoops("static_tile_interchange", ordersLoops)}},
       {"structured.gpu.map_copy_to_threads",
        {between("total_num_threads", 1), nonZero("desired_bit_alignment"), hasLoops}},
+      {"structured.multitile_sizes", {needs("a loop no shorter than its 'divisor'", dividesRange)}},
       {"structured.pad", {nonZero("static_pad_to_multiple_of")}},
       {"structured.promote",
        {needs("an entry in 'mapping'",
@@ -251,10 +277,11 @@ std::vector<Rule> makeRules() {
         needs("its scalable sizes not to be 0", scalesNoZero)}},
       {"structured.tile_using_forall",
        {between("static_num_threads", 0), between("static_tile_sizes", 0),
-        tilesALoopIfGiven("static_num_threads"), tilesALoopIfGiven("static_tile_sizes")}},
+        tilesALoopIfGiven("static_num_threads"), tilesALoopIfGiven("static_tile_sizes"),
+        needs("a size that is not 0", hasNonZeroSize)}},
       {"structured.vectorize",
        {between("static_vector_sizes", 1),
-        needs("a loop for each scalable size", scalesOnlyLoops)}},
+        needs("a loop for each size, if any is scalable", scalesOnlyLoops)}},
       {"tune.alternatives",
        {needs("one parameter to select a region",
               [](const Step &step) {

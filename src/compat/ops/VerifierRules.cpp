@@ -83,6 +83,15 @@ bool hasClusterArguments(Operation *op) {
              18 + llvm::sum_of(integersOf(op, "workgroup_attributions"));
 }
 
+bool hasAttributesForEachArgument(Operation *op) {
+  auto attributes = op->getAttrOfType<ArrayAttr>("arg_attrs");
+  if (!attributes ||
+      size_t(llvm::count(attributes, DictionaryAttr::get(op->getContext()))) == attributes.size())
+    return true;
+  bool isIndirect = !op->hasAttr("callee") && !op->hasAttr("intrin");
+  return attributes.size() + isIndirect >= countOf(op, 0);
+}
+
 bool hasTypedValue(Operation *op) {
   Attribute value = op->getAttr("value");
   while (auto array = dyn_cast_if_present<ArrayAttr>(value)) {
@@ -163,6 +172,8 @@ std::vector<Rule> coreRules() {
               [](Operation *op) {
                 return op->hasAttr("callee") || !operandGroup(op, 0) || countOf(op, 0);
               })}},
+      {"llvm.call llvm.call_intrinsic llvm.invoke",
+       {needs("an entry in 'arg_attrs' for each argument", hasAttributesForEachArgument)}},
       {"llvm.indirectbr", {entryForEachSuccessor(0, "indbr_operand_segments")}},
       {"memref.global",
        {needs("an initial value that is a tensor",
