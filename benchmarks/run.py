@@ -10,6 +10,7 @@ import re
 import statistics
 import subprocess
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -70,11 +71,11 @@ def execute(*command: str | Path) -> tuple[Any, int]:
     return json.loads(output or "null"), usage.ru_maxrss * 1024
 
 
-def compare(keel: Implementation, peer: Implementation) -> dict[str, tuple[float, float]]:
-    """The best times of both, from rounds in which they take turns."""
-    names = API + DIALECTS + INSIDE_MLIR
-    rounds = [[each.run(SIZE, names)[0] for each in (keel, peer)] for _ in range(ROUNDS)]
+def compare(*runs: Callable[[], dict[str, Any]]) -> dict[str, tuple[float, float]]:
+    """The best times of Keel and its peer, from rounds in which they take turns."""
+    rounds = [[run() for run in runs] for _ in range(ROUNDS)]
     ours, theirs = rounds[0]
+    names = list(ours)
     if different := [name for name in names if ours[name]["digest"] != theirs[name]["digest"]]:
         sys.exit(f"the results differ: {different}")
     return {
@@ -105,6 +106,18 @@ def speed_table(times: dict[str, tuple[float, float]], xdsl: dict[str, Any], flo
     mean = statistics.geometric_mean(times[name][1] / times[name][0] for name in API)
     rows.insert(len(API), ["**Geometric mean of the above**", "", "", f"**{mean:.1f}x**", "", ""])
     return table(["ns an item", "Keel", "Upstream", "Speed-up", "xDSL", "C++"], rows)
+
+
+def everyday_table(keel: Implementation, upstream22: Path) -> str:
+    script = HERE / "everyday.py"
+    times = compare(lambda: execute(keel.python, script)[0], lambda: execute(upstream22, script)[0])
+    rows = [
+        [f"`{name}`", f"{ours:,.0f}", f"{theirs:,.0f}", f"{theirs / ours:.1f}x"]
+        for name, (ours, theirs) in times.items()
+    ]
+    mean = statistics.geometric_mean(theirs / ours for ours, theirs in times.values())
+    rows.append(["**Geometric mean**", "", "", f"**{mean:.1f}x**"])
+    return table(["ns an item", "Keel", "Upstream 22", "Speed-up"], rows)
 
 
 def scaling_table(keel: Implementation) -> str:
@@ -162,11 +175,13 @@ def machine() -> str:
 
 def main(keel_python: str, floor: str, peers: str) -> None:
     keel, peer = Implementation(keel_python, "mlir"), Implementation(sys.executable, "jaxlib.mlir")
-    times = compare(keel, peer)
+    names = API + DIALECTS + INSIDE_MLIR
+    times = compare(lambda: keel.run(SIZE, names)[0], lambda: peer.run(SIZE, names)[0])
     xdsl = execute(sys.executable, HERE / "xdsl_workloads.py", str(SIZE))[0]
     sections = {
         "machine": machine(),
         "speed": speed_table(times, xdsl, min(execute(floor)[0] for _ in range(ROUNDS))),
+        "everyday": everyday_table(keel, Path(peers, "upstream22", "bin", "python")),
         "scaling": scaling_table(keel),
         "footprint": footprint_table(keel, peer, Path(peers, "upstream19", "bin", "python")),
     }

@@ -31,6 +31,16 @@ bool plugNullOperands(Operation *root) {
   return !root->walk(plug).wasInterrupted();
 }
 
+void checkNotUsedFromOutside(const OpRef &ref) {
+  Operation *op = ref.get();
+  if (!op->getBlock() && !ref.tree().mayHaveCrossTreeUses())
+    return;
+  auto search = [&](UserFilter filter) { return findOutsideUserOfRegions(op, filter); };
+  if (Operation *user = findLiveUser(ref.context(), search))
+    throwValueError("the inside of {0} is used from outside it, by {1} at {2}", op->getName(),
+                    user->getName(), user->getLoc());
+}
+
 void abandon(const void *allocation) {
   if (Watch *watch = Watch::find(allocation))
     watch->abandon(crashedWorker);
@@ -38,11 +48,13 @@ void abandon(const void *allocation) {
 
 } // namespace
 
-Transformation::Transformation(OpRef op, const char *worker, Reach reach)
+Transformation::Transformation(OpRef op, const char *worker, Reach reach, Input input)
     : Boundary(Context::of(op)), target(std::move(op)), root(rootOf(target.get()), target.tree()),
       worker(worker), reach(reach),
-      parked(target->hasTrait<OpTrait::IsIsolatedFromAbove>() ? reachable() : root) {
-  checkTransformable(target);
+      parked(target->hasTrait<OpTrait::IsIsolatedFromAbove>() ? changeable() : root) {
+  if (input == Input::Valid)
+    verifyOrThrow(target);
+  checkNotUsedFromOutside(target);
   getContext().loadAllDialects();
 }
 
@@ -116,7 +128,7 @@ void Transformation::open(Operation *scope, RewriterBase::Listener *listener,
 void Transformation::makeReadable() {
   if (!root.isAlive())
     return;
-  Operation *top = reachable().isAlive() ? reachable().get() : root.get();
+  Operation *top = changeable().isAlive() ? changeable().get() : root.get();
   if (Boundary(getContext()).run([&] { return plugNullOperands(top); }))
     return;
   abandonTree();

@@ -19,11 +19,23 @@ namespace keel {
 
 class Transformation : public Boundary {
 public:
-  /// What MLIR may change: the inside of the op, or anything in its tree.
-  enum class Reach { Inside, Tree };
+  /// What MLIR may change.
+  enum class Reach {
+    Inside,
+    /// The op too, and it may add ops anywhere.
+    Beside,
+    /// Anything in the op's tree.
+    Tree
+  };
+  enum class Input {
+    Valid,
+    /// Only Python will see the IR before it is next verified.
+    Any
+  };
 
   /// Throws unless `op` can be transformed. `worker` is as for a TreeLock.
-  Transformation(OpRef op, const char *worker, Reach reach = Reach::Inside);
+  Transformation(OpRef op, const char *worker, Reach reach = Reach::Inside,
+                 Input input = Input::Valid);
 
   const OpRef &op() const { return target; }
 
@@ -49,7 +61,9 @@ public:
 private:
   using Boundary::run;
 
-  const OpRef &reachable() const { return reach == Reach::Tree ? root : target; }
+  /// The op in which lists may change, and the one in which ops that are there now may.
+  const OpRef &reachable() const { return reach == Reach::Inside ? target : root; }
+  const OpRef &changeable() const { return reach == Reach::Tree ? root : target; }
   void tellOuterDrivers(bool starting);
   [[noreturn]] void recover(const std::string &fault);
   void abandonTree();

@@ -157,7 +157,10 @@ void collectReachable(Operation &parent, Tree &tree, std::vector<OpRef> &ops) {
 void walkAndApply(const OpOrModule &target, const FrozenPatterns &set) {
   const OpRef &scope = target.op;
   checkContext(scope, set);
-  Transformation run(scope, worker);
+  // Python's edits are safe on any IR, so its patterns may take several walks to make it valid.
+  bool needsValidIR = !set.context || set.patterns.getPDLByteCode();
+  Transformation run(scope, worker, Transformation::Reach::Inside,
+                     needsValidIR ? Transformation::Input::Valid : Transformation::Input::Any);
   std::vector<OpRef> ops;
   collectReachable(*scope.get(), scope.tree(), ops);
   Rewriter rewriter(run, set.patterns);
@@ -167,7 +170,7 @@ void walkAndApply(const OpOrModule &target, const FrozenPatterns &set) {
         rewriter.apply(op.get());
     return success();
   });
-  run.finish(isValid(run, scope), "The patterns left invalid IR");
+  run.finish(!needsValidIR || isValid(run, scope), "The patterns left invalid IR");
 }
 
 template <auto setter>

@@ -44,6 +44,11 @@ private:
   SmallVector<Pass *> passes;
 };
 
+bool isValidQuietly(const OpRef &op) {
+  Boundary call(Context::of(op));
+  return isValid(call, op);
+}
+
 class Manager {
 public:
   Manager(Context &context, std::unique_ptr<PassManager> passes)
@@ -103,7 +108,10 @@ public:
       throwRuntimeError("the pass manager has crashed on another thread; make a new one");
     // Passes such as transform-interpreter look up others by name.
     registerPassesOnce();
-    Transformation run(op, "a pass");
+    bool startsInPython = !passes->empty() && isPythonPass(*passes->begin());
+    host.isKnownValid = !startsInPython || isValidQuietly(op);
+    Transformation run(op, "a pass", Transformation::Reach::Inside,
+                       startsInPython ? Transformation::Input::Any : Transformation::Input::Valid);
     runningPasses->clear();
     run.setCulprit([&] { return runningPasses->describe(); });
     findUnverifiedPasses();

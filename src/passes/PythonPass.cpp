@@ -19,8 +19,7 @@ class PythonPass final : public Pass {
 public:
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(PythonPass)
 
-  PythonPass(nb::handle callable, std::shared_ptr<const PassDescription> shared,
-             const PassHost &host)
+  PythonPass(nb::handle callable, std::shared_ptr<const PassDescription> shared, PassHost &host)
       : Pass(TypeID::get<PythonPass>(),
              shared->opName.empty() ? std::nullopt : std::optional<StringRef>(shared->opName)),
         callable(callable), about(std::move(shared)), host(host) {}
@@ -57,20 +56,23 @@ private:
     });
     if (!edited)
       markAllAnalysesPreserved();
-    else if (!outcome.failed && !host.unverified.contains(this) && op.isAlive())
+    bool mayBeInvalid = edited || !host.isKnownValid;
+    if (mayBeInvalid && !outcome.failed && !host.unverified.contains(this) && op.isAlive()) {
       outcome.failed = !isValid(run, op);
+      host.isKnownValid = true;
+    }
   }
 
   nb::handle callable;
   /// Shared with clones, since Pass keeps only a reference to the op name.
   std::shared_ptr<const PassDescription> about;
-  const PassHost &host;
+  PassHost &host;
 };
 
 } // namespace
 
 std::unique_ptr<Pass> createPythonPass(nb::handle callable, PassDescription description,
-                                       const PassHost &host) {
+                                       PassHost &host) {
   return std::make_unique<PythonPass>(
       callable, std::make_shared<const PassDescription>(std::move(description)), host);
 }

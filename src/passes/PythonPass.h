@@ -14,6 +14,8 @@ struct PassHost {
   Transformation *run = nullptr;
   /// The passes that may leave invalid IR: the verifier is off, and only Python will see it.
   llvm::SmallPtrSet<const mlir::Pass *, 4> unverified;
+  /// False until the IR, which a first Python pass may be about to repair, has been verified.
+  bool isKnownValid = true;
 };
 
 struct PassDescription {
@@ -26,7 +28,7 @@ struct PassDescription {
 
 /// `callable` and `host` must outlive the pass.
 std::unique_ptr<mlir::Pass> createPythonPass(nb::handle callable, PassDescription description,
-                                             const PassHost &host);
+                                             PassHost &host);
 
 bool isPythonPass(const mlir::Pass &pass);
 

@@ -321,8 +321,13 @@ def move_after_user(op, _):
 )
 def test_invalid_ir_is_reported(drive, pattern):
     module = functions(2)
-    with pytest.raises(ir.MLIRError, match="left invalid IR"):
+    if drive is walk_and_apply_patterns:
         drive(module, frozen((arith.AddIOp, pattern)))
+        with pytest.raises(ir.MLIRError):
+            module.operation.verify()
+    else:
+        with pytest.raises(ir.MLIRError, match="left invalid IR"):
+            drive(module, frozen((arith.AddIOp, pattern)))
     assert str(module).count('"arith.muli"') == 2
 
 
@@ -387,13 +392,21 @@ def test_rewriter_expires():
 
 
 @both_drivers
-def test_invalid_or_foreign_input_is_refused(drive):
+def test_foreign_patterns_are_refused(drive):
     with pytest.raises(ValueError, match="another context"):
         drive(sample(), RewritePatternSet(ir.Context()).freeze())
+
+
+def test_only_the_walking_driver_can_repair_invalid_ir():
+    def terminate(op, _):
+        ir.Operation.create("func.return", operands=[op], ip=ir.InsertionPoint.after(op))
+
     module = sample()
     ops_of(module)[-1].erase()
     with pytest.raises(ir.MLIRError, match="terminator"):
-        drive(module, frozen((arith.AddIOp, explode)))
+        apply_patterns_and_fold_greedily(module, frozen((arith.MulIOp, terminate)))
+    walk_and_apply_patterns(module, frozen((arith.MulIOp, terminate)))
+    assert module.operation.verify()
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import weakref
 import pytest
 
 from mlir import ir
-from mlir.dialects import arith
+from mlir.dialects import arith, func
 from mlir.passmanager import ExternalPass, PassManager
 from passes.samples import Boom, body_of, explode, functions, op_names, ops_of, sample
 
@@ -227,3 +227,19 @@ def test_a_cycle_through_the_callable_is_collected():
     owner = weakref.ref(Owner())
     gc.collect()
     assert owner() is None
+
+
+@pytest.mark.parametrize("repairs", [True, False])
+def test_a_first_python_pass_may_repair_invalid_ir(repairs):
+    module = sample()
+    *_, product, end = ops_of(module)
+    end.erase()
+    passes = PassManager("builtin.module")
+    passes.add(lambda *_: repairs and func.ReturnOp(product, ip=ir.InsertionPoint.after(product)))
+    passes.add("canonicalize")
+    if repairs:
+        passes.run(module)
+    else:
+        with pytest.raises(ir.MLIRError, match="terminator"):
+            passes.run(module)
+    assert ("arith.constant" in op_names(module)) != repairs

@@ -107,9 +107,14 @@ def as_pass(module, vandal):
     passes.run(module)
 
 
+def walk_and_verify(module, patterns):
+    walk_and_apply_patterns(module, patterns)
+    module.operation.verify()
+
+
 @pytest.mark.parametrize(
     "run",
-    [as_patterns(apply_patterns_and_fold_greedily), as_patterns(walk_and_apply_patterns), as_pass],
+    [as_patterns(apply_patterns_and_fold_greedily), as_patterns(walk_and_verify), as_pass],
     ids=["greedy", "walk", "pass"],
 )
 def test_random_edits(context, run):
