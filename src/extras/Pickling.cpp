@@ -78,8 +78,11 @@ std::variant<Attribute, Resource> contentsOf(Attribute part) {
 }
 
 Attribute makeDistinct(Attribute referenced) {
-  Context::of(referenced.getContext()).await();
-  return DistinctAttr::create(referenced);
+  Attribute distinct;
+  Boundary call(Context::of(referenced.getContext()));
+  call.finish(call.run([&] { distinct = DistinctAttr::create(referenced); }),
+              "Unable to load a distinct attribute");
+  return distinct;
 }
 
 Attribute makeResource(const Resource &resource, Context &context) {

@@ -36,8 +36,10 @@ def sample_bytecode(path, version=None):
     module = ir.Module.parse(path.read_text(), loose_context())
 
     def shuffle_uses(op):
-        for operand in reversed(range(len(op.operands))):
-            op.operands[operand] = op.operands[operand]
+        for index, value in reversed(list(enumerate(op.operands))):
+            spare = ir.Operation.create("toy.spare", [value.type], loc=op.location, ip=False)
+            op.operands[index] = spare.result
+            op.operands[index] = value
         return ir.WalkResult.ADVANCE
 
     module.operation.walk(shuffle_uses)
