@@ -11,8 +11,9 @@ namespace {
 
 template <typename Slice>
 bool dropsAndSteps(Slice slice, Value part) {
+  // The verifier takes no slice at all of a dimension that is known to be empty.
   return size_t(cast<ShapedType>(part.getType()).getRank()) < slice.getMixedSizes().size() &&
-         !slice.hasUnitStride();
+         !llvm::is_contained(slice.getStaticSizes(), 0) && !slice.hasUnitStride();
 }
 
 /// The offsets and strides of a slice that takes everything.

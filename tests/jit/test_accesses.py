@@ -376,6 +376,20 @@ def test_steps_and_counters(sign, greatest):
         f(0, 9, 0)
 
 
+@pytest.mark.parametrize("op", ["arith.remui", "arith.remsi", "arith.divui", "index.rems"])
+def test_a_division_stays_behind_its_check(op):
+    f = function(
+        f"%a: {ROW}, %n: index, %by: index",
+        f"""{ONE}
+        affine.for %i = 0 to %n {{
+          %at = "{op}"(%n, %by) : (index, index) -> index
+          memref.store %one, %a[%at] : {ROW} }}""",
+    )
+    f(np.zeros(1, np.float32), 0, 0)
+    with pytest.raises(ZeroDivisionError, match=op):
+        f(np.zeros(1, np.float32), 1, 0)
+
+
 def test_checks_leave_a_loop():
     kernels = compile_text(f"""
     func.func @f(%a: {ROW}, %n: index) {{

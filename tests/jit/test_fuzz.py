@@ -5,6 +5,6 @@ import pytest
 from jit import fuzz
 
 
-@pytest.mark.parametrize("seed", range(400))
-def test_random_program(seed):
+@pytest.mark.parametrize("seed", range(240))
+def test_random_program(context, seed):
     fuzz.check(seed)

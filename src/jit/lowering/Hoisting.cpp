@@ -50,6 +50,21 @@ void dropSettledChecks(ModuleOp module) {
   }
 }
 
+void moveInvariantsOut(LoopLikeOpInterface loop) {
+  auto mayMove = [](Operation *op, Region *) {
+    // MLIR calls a remainder pure, though it traps where the check before it would have failed.
+    APInt divisor;
+    if (isa<arith::RemSIOp, arith::RemUIOp>(op))
+      return matchPattern(op->getOperand(1), m_ConstantInt(&divisor)) &&
+             divisor.isStrictlyPositive();
+    return op->getNumRegions() == 0 && isPure(op);
+  };
+  moveLoopInvariantCode(
+      loop.getLoopRegions(),
+      [&](Value value, Region *) { return loop.isDefinedOutsideOfLoop(value); }, mayMove,
+      [&](Operation *op, Region *) { loop.moveOutOfLoop(op); });
+}
+
 /// A condition on indices is usually there to keep an access in bounds, as at the edge of a
 /// stencil. A test that ignored it would always fail.
 bool testsData(Value condition) {
@@ -125,7 +140,7 @@ void hoistChecks(ModuleOp module) {
   dropSettledChecks(module);
   for (auto loop : collect<LoopLikeOpInterface>(module))
     if (isCountedLoop(loop) && hasInside(loop, isCheck))
-      moveLoopInvariantCode(loop);
+      moveInvariantsOut(loop);
   hoistWithin(module);
 }
 

@@ -28,6 +28,8 @@ constexpr StringLiteral tosaToLinalg =
     "tosa-to-scf,tosa-to-linalg-named,tosa-to-linalg,tosa-to-arith{include-apply-rescale},"
     "tosa-to-tensor)";
 
+constexpr StringLiteral canonicalize = "canonicalize";
+
 constexpr StringLiteral simplify = "resolve-shaped-type-result-dims,canonicalize,cse,canonicalize";
 
 constexpr StringLiteral bufferize =
@@ -274,11 +276,25 @@ private:
     return module.walk(visit).wasInterrupted();
   }
 
+  /// Canonicalizing has a manager of its own, which collects the patterns of all dialects once.
   bool runPasses(const Twine &pipeline) {
-    PassManager manager(module->getName());
-    manager.enableVerifier(false);
-    makeInterruptible(manager);
-    return succeeded(parsePassPipeline(pipeline.str(), manager)) && succeeded(manager.run(module));
+    std::string text = pipeline.str();
+    for (StringRef rest = text; !rest.empty();) {
+      size_t next = rest.find(canonicalize);
+      StringRef part = rest.take_front(next == 0 ? canonicalize.size() : next);
+      rest = rest.drop_front(part.size()).ltrim(',');
+      auto [entry, isNew] = managers.try_emplace(part, module->getName());
+      PassManager &manager = entry->second;
+      if (isNew) {
+        manager.enableVerifier(false);
+        makeInterruptible(manager);
+        if (failed(parsePassPipeline(part.rtrim(','), manager)))
+          return false;
+      }
+      if (failed(manager.run(module)))
+        return false;
+    }
+    return true;
   }
 
   bool finish(StringRef stage) {
@@ -294,6 +310,7 @@ private:
 
   ModuleOp module;
   Lowered result;
+  llvm::StringMap<PassManager> managers;
   bool passesBuffers = false;
 };
 

@@ -20,6 +20,7 @@ GENERATORS = [
 
 
 def check(seed):
+    """Needs an entered context."""
     program = GENERATORS[seed % len(GENERATORS)](np.random.default_rng(seed))
     try:
         program.check()

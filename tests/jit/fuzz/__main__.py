@@ -3,6 +3,8 @@ import faulthandler
 import sys
 import traceback
 
+from mlir import ir
+
 from . import check
 
 parser = argparse.ArgumentParser(description="Checks random programs against their references.")
@@ -12,12 +14,13 @@ options = parser.parse_args()
 faulthandler.enable()
 
 failures = 0
-for seed in range(options.first_seed, options.first_seed + options.count):
-    print(seed, end="\r", file=sys.stderr, flush=True)
-    try:
-        check(seed)
-    except Exception as error:
-        failures += 1
-        print(f"seed {seed}:", *traceback.format_exception_only(error), flush=True)
+with ir.Context():
+    for seed in range(options.first_seed, options.first_seed + options.count):
+        print(seed, end="\r", file=sys.stderr, flush=True)
+        try:
+            check(seed)
+        except Exception as error:
+            failures += 1
+            print(f"seed {seed}:", *traceback.format_exception_only(error), flush=True)
 print(f"{options.count - failures} of {options.count} programs agree")
 sys.exit(failures > 0)

@@ -5,7 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from jit_support import DTYPES, compile_text
+import mlir.jit
+from jit_support import DTYPES
+from mlir import ir
 
 ELEMENTS = DTYPES | {"i1": np.bool_}
 ANY = "?"
@@ -24,7 +26,7 @@ class Program:
     signed_zeros: bool = True
 
     def check(self):
-        f = compile_text(self.text).f
+        f = mlir.jit.compile(ir.Module.parse(self.text)).f
         (ours, got), (theirs, expected) = self.outcome(f), self.outcome(self.reference)
         if isinstance(expected, Exception) or isinstance(got, Exception):
             assert type(got) is type(expected), f"got {got!r}, not {expected!r}"
