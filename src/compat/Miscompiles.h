@@ -12,6 +12,10 @@ namespace keel {
 /// for x, cast a constant true to -1, and start a maximum at the least finite number.
 bool lowerTosaExactly(mlir::Operation *root, llvm::function_ref<bool()> lower);
 
+/// Does the job of `convert-elementwise-to-linalg`, which folds x ^ x to a constant of dynamic
+/// shape.
+void mapElementwiseOps(mlir::Operation *root);
+
 /// Spells out the ops on scalars and vectors whose own lowering is wrong: a clamp swaps its bounds,
 /// a ceiling of the least index changes sign, and powers and complex sines lose small results.
 void correctFormulas(mlir::Operation *root);
@@ -20,9 +24,12 @@ void correctFormulas(mlir::Operation *root);
 /// merging two roundings into one, and from taking (a - b) + b for a among complex numbers.
 void preventUnsoundFolds(mlir::Operation *root);
 
-/// Makes each slice either drop dimensions or take steps. One that does both crashes whatever asks
-/// which dimensions it drops.
-void splitStridedSlices(mlir::Operation *root);
+/// Makes two ops of a slice that drops dimensions, where MLIR would lose track of which: it crashes
+/// if the slice also takes steps, and may drop another dimension of size 1.
+void splitReducingSlices(mlir::Operation *root);
+
+/// Collapsing a dimension of size 0 with a dynamic one would be bufferized to an invalid type.
+void dropEmptyCollapses(mlir::Operation *root);
 
 /// The lowering of `memref.expand_shape` works sizes out by division, and so crashes on a dimension
 /// that becomes two dynamic ones.
@@ -31,6 +38,10 @@ void expandToGivenSizes(mlir::Operation *root);
 /// A masked maximum would put finite numbers in the lanes that are off, and a masked reduction over
 /// dimensions of size 1 would lose its accumulator there.
 void unmaskReductions(mlir::Operation *root);
+
+/// Lets the dimensions of masked transfers run in the order of their masks', as their lowering
+/// takes them to.
+void orderMaskedTransfers(mlir::Operation *root);
 
 /// Has loads and stores use whole bytes. LLVM reads one bit of a bool, and packs a vector of narrow
 /// elements more tightly than a memref does.

@@ -3,6 +3,7 @@
 #include "mlir/Conversion/ComplexToStandard/ComplexToStandard.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Transforms/DialectConversion.h"
@@ -36,20 +37,36 @@ bool hasFixedBody(Operation *op) {
   return name.consume_front("linalg.") && !llvm::is_contained({"generic", "map", "reduce"}, name);
 }
 
-void expandWithoutFolding(ArrayRef<Operation *> complexOps) {
+/// What has no pattern stays, and is reported once it cannot be lowered.
+void convertWithoutFolding(ArrayRef<Operation *> ops, const ConversionTarget &target,
+                           RewritePatternSet patterns) {
+  ConversionConfig config;
+  config.foldingMode = DialectConversionFoldingMode::Never;
+  (void)applyPartialConversion(ops, target, std::move(patterns), config);
+}
+
+void expandComplexOps(ArrayRef<Operation *> complexOps) {
   MLIRContext *context = complexOps.front()->getContext();
   RewritePatternSet patterns(context);
   populateComplexToStandardConversionPatterns(patterns);
   ConversionTarget target(*context);
   target.addLegalDialect<arith::ArithDialect, math::MathDialect>();
   target.addLegalOp<complex::CreateOp, complex::ImOp, complex::ReOp, complex::ConstantOp>();
-  ConversionConfig config;
-  config.foldingMode = DialectConversionFoldingMode::Never;
-  // No op is illegal, so what has no pattern just stays.
-  (void)applyPartialConversion(complexOps, target, std::move(patterns), config);
+  convertWithoutFolding(complexOps, target, std::move(patterns));
 }
 
 } // namespace
+
+void mapElementwiseOps(Operation *root) {
+  RewritePatternSet patterns(root->getContext());
+  linalg::populateElementwiseToLinalgConversionPatterns(patterns);
+  ConversionTarget target(*root->getContext());
+  target.markUnknownOpDynamicallyLegal([](Operation *op) {
+    return !OpTrait::hasElementwiseMappableTraits(op) ||
+           llvm::none_of(op->getOperandTypes(), llvm::IsaPred<RankedTensorType>);
+  });
+  convertWithoutFolding(root, target, std::move(patterns));
+}
 
 void preventUnsoundFolds(Operation *root) {
   SmallVector<Operation *> complexOps;
@@ -64,7 +81,7 @@ void preventUnsoundFolds(Operation *root) {
       complexOps.push_back(op);
   });
   if (!complexOps.empty())
-    expandWithoutFolding(complexOps);
+    expandComplexOps(complexOps);
 }
 
 } // namespace keel

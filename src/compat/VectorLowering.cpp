@@ -1,6 +1,7 @@
 #include "compat/Miscompiles.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -99,6 +100,42 @@ void unmaskReductions(Operation *root) {
     else if (auto partial =
                  dyn_cast_if_present<vector::MultiDimReductionOp>(masked.getMaskableOp()))
       unmask(masked, partial.getKind());
+  });
+}
+
+void orderMaskedTransfers(Operation *root) {
+  root->walk([](VectorTransferOpInterface transfer) {
+    AffineMap map = transfer.getPermutationMap();
+    if (!transfer.getMask() || isa<VectorType>(transfer.getShapedType().getElementType()))
+      return;
+    // Dimensions that are broadcast keep their places.
+    SmallVector<int64_t> order = llvm::to_vector(llvm::seq<int64_t>(map.getNumResults()));
+    SmallVector<int64_t> places = llvm::filter_to_vector(
+        order, [&](int64_t result) { return isa<AffineDimExpr>(map.getResult(result)); });
+    SmallVector<int64_t> sorted = places;
+    llvm::sort(sorted,
+               [&](int64_t a, int64_t b) { return map.getDimPosition(a) < map.getDimPosition(b); });
+    if (sorted == places)
+      return;
+    for (auto [place, result] : llvm::zip(places, sorted))
+      order[place] = result;
+
+    ImplicitLocOpBuilder builder(transfer.getLoc(), transfer);
+    transfer->setAttr("permutation_map",
+                      AffineMapAttr::get(AffineMap::get(map.getNumDims(), 0,
+                                                        applyPermutation(map.getResults(), order),
+                                                        map.getContext())));
+    transfer->setAttr("in_bounds", builder.getBoolArrayAttr(
+                                       applyPermutation(transfer.getInBoundsValues(), order)));
+    if (auto write = dyn_cast<vector::TransferWriteOp>(*transfer))
+      return write.getValueToStoreMutable().set(
+          vector::TransposeOp::create(builder, write.getValueToStore(), order));
+    Value read = transfer->getResult(0);
+    VectorType type = transfer.getVectorType();
+    read.setType(VectorType::get(applyPermutation(type.getShape(), order), type.getElementType()));
+    builder.setInsertionPointAfter(transfer);
+    auto back = vector::TransposeOp::create(builder, read, invertPermutationVector(order));
+    read.replaceAllUsesExcept(back, back);
   });
 }
 

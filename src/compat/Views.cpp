@@ -23,6 +23,33 @@ struct Everything {
   SmallVector<OpFoldResult> offsets, strides;
 };
 
+/// The canonicalizer drops the first dimensions of size 1, whichever the slice has dropped. That
+/// matters where one that may have size 1, a longer one and a dropped one come in this order. If
+/// so, gives the dimensions of the full slice that make up each one of its result.
+template <typename Slice>
+std::optional<SmallVector<ReassociationIndices>> groupsIfAmbiguous(Slice slice) {
+  llvm::SmallBitVector dropped = slice.getDroppedDims();
+  SmallVector<ReassociationIndices> groups(1);
+  bool hasKept = false, hasUnit = false, hasLonger = false, isAmbiguous = false;
+  for (auto [position, size] : llvm::enumerate(slice.getStaticSizes())) {
+    if (dropped[position]) {
+      isAmbiguous |= hasLonger;
+    } else {
+      if (std::exchange(hasKept, true))
+        groups.emplace_back();
+      hasLonger |= hasUnit && size != 1;
+      hasUnit |= size == 1 || ShapedType::isDynamic(size);
+    }
+    groups.back().push_back(position);
+  }
+  return isAmbiguous ? std::optional(groups) : std::nullopt;
+}
+
+template <typename Slice>
+RankedTensorType fullTypeOf(Slice slice) {
+  return RankedTensorType::get(slice.getStaticSizes(), slice.getSourceType().getElementType());
+}
+
 template <typename Slice>
 void splitExtraction(Slice slice) {
   if (!dropsAndSteps(slice, slice.getResult()))
@@ -37,12 +64,25 @@ void splitExtraction(Slice slice) {
   slice.erase();
 }
 
+void splitTensorExtraction(tensor::ExtractSliceOp slice) {
+  auto groups = groupsIfAmbiguous(slice);
+  if (!groups)
+    return splitExtraction(slice);
+  ImplicitLocOpBuilder builder(slice.getLoc(), slice->getNextNode());
+  auto collapse = tensor::CollapseShapeOp::create(builder, slice.getType(), slice, *groups);
+  slice.getResult().replaceAllUsesExcept(collapse, collapse);
+  slice.getResult().setType(fullTypeOf(slice));
+}
+
 template <typename Insertion>
 void splitInsertion(Insertion insert, Operation *before) {
-  if (!dropsAndSteps(insert, insert.getSource()))
-    return;
   ImplicitLocOpBuilder builder(insert.getLoc(), before);
   SmallVector<OpFoldResult> sizes = insert.getMixedSizes();
+  if (auto groups = groupsIfAmbiguous(insert))
+    return insert.getSourceMutable().set(tensor::ExpandShapeOp::create(
+        builder, fullTypeOf(insert), insert.getSource(), *groups, sizes));
+  if (!dropsAndSteps(insert, insert.getSource()))
+    return;
   Everything all(builder, sizes.size());
   Value empty = tensor::EmptyOp::create(builder, sizes, insert.getSourceType().getElementType());
   insert.getSourceMutable().set(tensor::InsertSliceOp::create(builder, insert.getSource(), empty,
@@ -50,6 +90,25 @@ void splitInsertion(Insertion insert, Operation *before) {
 }
 
 } // namespace
+
+void dropEmptyCollapses(Operation *root) {
+  root->walk([](tensor::CollapseShapeOp collapse) {
+    if (!llvm::is_contained(collapse.getSrcType().getShape(), 0))
+      return;
+    ImplicitLocOpBuilder builder(collapse.getLoc(), collapse);
+    SmallVector<Value> sizes;
+    for (auto [position, group] : llvm::enumerate(collapse.getReassociationIndices())) {
+      if (!collapse.getResultType().isDynamicDim(position))
+        continue;
+      Value &size = sizes.emplace_back(arith::ConstantIndexOp::create(builder, 1));
+      for (int64_t part : group)
+        size = builder.createOrFold<arith::MulIOp>(
+            size, builder.createOrFold<tensor::DimOp>(collapse.getSrc(), part));
+    }
+    collapse->replaceAllUsesWith(tensor::EmptyOp::create(builder, collapse.getResultType(), sizes));
+    collapse.erase();
+  });
+}
 
 void expandToGivenSizes(Operation *root) {
   root->walk([](memref::ExpandShapeOp expand) {
@@ -83,12 +142,12 @@ void expandToGivenSizes(Operation *root) {
   });
 }
 
-void splitStridedSlices(Operation *root) {
+void splitReducingSlices(Operation *root) {
   root->walk([](Operation *op) {
     if (auto view = dyn_cast<memref::SubViewOp>(op))
       splitExtraction(view);
     else if (auto extract = dyn_cast<tensor::ExtractSliceOp>(op))
-      splitExtraction(extract);
+      splitTensorExtraction(extract);
     else if (auto insert = dyn_cast<tensor::InsertSliceOp>(op))
       splitInsertion(insert, op);
     else if (auto parallel = dyn_cast<tensor::ParallelInsertSliceOp>(op))

@@ -390,6 +390,16 @@ def test_a_division_stays_behind_its_check(op):
         f(np.zeros(1, np.float32), 1, 0)
 
 
+def test_the_last_of_many_checks_in_a_row():
+    stores = "\n".join(f"affine.store %one, %a[{i}] : {ROW}" for i in range(200))
+    f, a = function(f"%a: {ROW}", f"{ONE}\n{stores}"), np.zeros(200, np.float32)
+    with pytest.raises(IndexError, match=r"index 199 .* at line 202"):
+        f(a[:199])
+    assert a.sum() == 199
+    f(a)
+    assert a.all()
+
+
 def test_checks_leave_a_loop():
     kernels = compile_text(f"""
     func.func @f(%a: {ROW}, %n: index) {{

@@ -9,6 +9,7 @@ import math
 import numpy as np
 import pytest
 
+import mlir.jit
 from jit_support import assert_same, compile_text, function, function_text
 from mlir import ir
 from mlir.execution_engine import ExecutionEngine
@@ -20,7 +21,8 @@ ZEROS = f'%zeros = "tosa.const"() {{values = dense<0.0> : {T}}} : () -> {T}'
 SHIFT = '%shift = "tosa.const"() {values = dense<0> : tensor<1xi8>} : () -> tensor<1xi8>'
 INF, NAN = math.inf, math.nan
 
-# The parts of a function; arguments and the right result; passes, and what they wrongly leave.
+# The parts of a function; arguments and the right result; passes that spoil it, and
+# the trace that they leave if their output cannot be called.
 CASES = {
     "index_cast": (
         (
@@ -29,17 +31,17 @@ CASES = {
             "index",
         ),
         ([257], 1),
-        ("canonicalize", "return %arg0"),
+        ("canonicalize", None),
     ),
     "two_roundings": (
         ("%a: i64", "%b = arith.sitofp %a : i64 to f64\n%r = arith.truncf %b : f64 to f32", "f32"),
         ([2**60 + 2**36 + 1], 2**60),
-        ("canonicalize", "i64 to f32"),
+        ("canonicalize", None),
     ),
     "complex_sum": (
         (f"%a: {C}, %b: {C}", f"%c = complex.sub %a, %b : {C}\n%r = complex.add %c, %b : {C}", C),
         ([1, 1e30], 0),
-        ("canonicalize", "return %arg0"),
+        ("canonicalize", None),
     ),
     "tosa_product": (
         (
@@ -48,12 +50,12 @@ CASES = {
             T,
         ),
         ([np.float32([INF, 1])], [NAN, 0]),
-        ("canonicalize", "return %0 "),
+        ("canonicalize", None),
     ),
     "tosa_sum": (
         (f"%a: {T}", f"{ZEROS}\n%r = tosa.add %a, %zeros : ({T}, {T}) -> {T}", T),
         ([np.float32([-0.0, 1])], [0.0, 1]),
-        ("canonicalize", "return %arg0"),
+        ("canonicalize", None),
     ),
     "tosa_minimum": (
         (
@@ -62,7 +64,7 @@ CASES = {
             "tensor<1xf32>",
         ),
         ([np.float32([INF, INF])], [INF]),
-        ("func.func(tosa-to-linalg)", "3.40282347E+38"),
+        ("func.func(tosa-to-linalg)", None),
     ),
     "masked_maximum": (
         (
@@ -89,7 +91,7 @@ CASES = {
             "i32",
         ),
         ([5, 1], 7),
-        ("canonicalize", "arith.select"),
+        ("canonicalize", None),
     ),
     "tosa_cast": (
         (
@@ -99,27 +101,57 @@ CASES = {
             T,
         ),
         ([], [1, 1]),
-        ("canonicalize", "dense<-1.0"),
+        ("canonicalize", None),
+    ),
+    "dynamic_constant": (
+        ("%a: tensor<?xi8>", "%r = arith.xori %a, %a : tensor<?xi8>", "tensor<?xi8>"),
+        ([np.int8([3, 4])], [0, 0]),
+        ("convert-elementwise-to-linalg", "arith.constant dense<0> : tensor<?xi8>"),
+    ),
+    "dropped_dimension": (
+        (
+            "%a: tensor<1x?x1xi8>, %n: index",
+            """%one = arith.constant 1 : index
+            %r = tensor.extract_slice %a[0, 0, 0] [%one, %n, 1] [1, 1, 1]
+              : tensor<1x?x1xi8> to tensor<?x?xi8>""",
+            "tensor<?x?xi8>",
+        ),
+        ([np.int8([[[3], [4]]]), 2], [[3, 4]]),
+        ("canonicalize", None),
+    ),
+    "transposed_mask": (
+        (
+            "%a: memref<2x1x2xi8>, %m: index, %n: index",
+            """%c0 = arith.constant 0 : index
+            %padding = arith.constant 9 : i8
+            %mask = vector.create_mask %m, %n : vector<2x2xi1>
+            %v = vector.transfer_read %a[%c0, %c0, %c0], %padding, %mask
+              {permutation_map = affine_map<(i, j, k) -> (k, i)>} : memref<2x1x2xi8>, vector<2x2xi8>
+            %r = vector.extract %v[1, 0] : i8 from vector<2x2xi8>""",
+            "i8",
+        ),
+        ([np.int8([[[1, 2]], [[3, 4]]]), 1, 2], 2),
+        ("convert-vector-to-scf{full-unroll}", None),
     ),
     "clamp": (
         ("%a: f32, %low: f32, %high: f32", "%r = math.clampf %a to [%low, %high] : f32", "f32"),
         ([-5, 0, 1], 0),
-        ("math-expand-ops", "minimumf %arg0, %arg1"),
+        ("math-expand-ops", None),
     ),
     "ceiling": (
         ("%a: index", "%two = index.constant 2\n%r = index.ceildivs %a, %two", "index"),
         ([-(2**63)], -(2**62)),
-        ("convert-index-to-llvm", "llvm.sub"),
+        ("convert-index-to-llvm", None),
     ),
     "small_power": (
         ("%a: f32, %n: i32", "%r = math.fpowi %a, %n : f32, i32", "f32"),
         ([2, -141], 2**-141),
-        ("convert-math-to-funcs", "arith.divf"),
+        ("convert-math-to-funcs", None),
     ),
     "complex_sine": (
         (f"%a: {C}", f"%r = complex.sin %a : {C}", C),
         ([2**-70 * 1j], 2**-70 * 1j),
-        ("convert-complex-to-standard", "math.exp"),
+        ("convert-complex-to-standard", None),
     ),
     "switch": (
         (
@@ -130,7 +162,7 @@ CASES = {
             "i8",
         ),
         ([1, 5, 6], 6),
-        ("convert-scf-to-cf", "index to i32"),
+        ("convert-scf-to-cf", None),
     ),
     "true_byte": (
         ("%a: memref<i1>", "%r = memref.load %a[] : memref<i1>", "i1"),
@@ -171,8 +203,13 @@ def test_right_result(name):
 
 @pytest.mark.parametrize("name", CASES)
 def test_cause_in_a_pass(context, name):
-    parts, _, (passes, trace) = CASES[name]
-    assert trace in str(after(passes, function_text(*parts)))
+    parts, (arguments, expected), (passes, trace) = CASES[name]
+    spoilt = after(passes, function_text(*parts))
+    if trace:
+        assert trace in str(spoilt)
+    else:
+        got = mlir.jit.compile(spoilt).f(*arguments)
+        assert repr(np.complex128(got)) != repr(np.complex128(expected))
 
 
 # Ops from f64 %a to %r, whose type is last; %a; and the right result.
@@ -230,6 +267,19 @@ def test_fused_multiply_add_rounds_once():
     f = function("%a: bf16, %b: bf16, %c: bf16", "%r = math.fma %a, %b, %c : bf16", "bf16")
     assert [f(7, 37, c) for c in (-(2**-100), 0, 2**-100)] == [258, 260, 260]
     assert [f(-7, 37, c) for c in (2**-100, INF)] == [-258, INF]
+
+
+def test_collapse_of_an_empty_tensor(context):
+    parts = (
+        "%a: tensor<0x?xi8>",
+        "%r = tensor.collapse_shape %a [[0, 1]] : tensor<0x?xi8> into tensor<?xi8>",
+        "tensor<?xi8>",
+    )
+    assert function(*parts)(np.zeros((0, 3), np.int8)).shape == (0,)
+    with pytest.raises(ir.MLIRError, match="must be dynamic"):
+        after(
+            "one-shot-bufferize{unknown-type-conversion=identity-layout-map}", function_text(*parts)
+        )
 
 
 def test_a_slice_that_steps_and_drops_a_dimension():

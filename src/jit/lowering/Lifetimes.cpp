@@ -29,7 +29,7 @@ void moveToEntry(Operation *op) {
     op->moveBefore(first);
 }
 
-bool mayFree(Operation *op) {
+bool containsFree(Operation *op) {
   return op
       ->walk([](Operation *inner) {
         bool passesBuffer = isa<CallOpInterface>(inner) &&
@@ -62,7 +62,7 @@ public:
       use->set(ticketed);
   }
 
-  void checkNotFreed(Value memref) {
+  void checkNotFreed(Value memref, function_ref<bool(Operation *)> mayFree) {
     // The answer stays the same throughout an op that frees nothing, such as most loops.
     Operation *outermost = op;
     while (!outermost->getParentOp()->isAncestor(memref.getParentRegion()->getParentOp()) &&
@@ -191,11 +191,18 @@ void manageBuffers(ModuleOp module, Checks &checks) {
     memref::DeallocOp::create(builder, alloc.getLoc(), alloc);
   }
   LLVMTypeConverter types(module.getContext());
+  DenseMap<Operation *, bool> freeing;
+  auto mayFree = [&](Operation *op) {
+    auto [entry, isNew] = freeing.try_emplace(op);
+    if (isNew)
+      entry->second = containsFree(op);
+    return entry->second;
+  };
   auto roots = llvm::map_to_vector(atRisk, [](memref::AllocOp alloc) -> Value { return alloc; });
   for (Value view : aliases.viewsOf(roots))
     for (OpOperand *use : llvm::to_vector(llvm::make_pointer_range(view.getUses())))
       if (hasEffectOn<MemoryEffects::Read, MemoryEffects::Write, MemoryEffects::Free>(*use))
-        TicketChecker(use->getOwner(), checks, types).checkNotFreed(view);
+        TicketChecker(use->getOwner(), checks, types).checkNotFreed(view, mayFree);
   for (memref::AllocOp alloc : atRisk)
     TicketChecker(alloc, checks, types).issueTicket(alloc);
 }

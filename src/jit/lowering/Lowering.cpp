@@ -112,7 +112,7 @@ public:
                 toBuffers() && finish("bufferized");
     if (done && !schedule) {
       scheduleBuffers(module);
-      splitStridedSlices(module);
+      splitReducingSlices(module);
       done = runPasses("canonicalize,cse") && finish("vectorized");
     }
     if (done && toLoopsAndVectors() && finish("loops") && toLLVMDialect() && finish("llvm"))
@@ -141,8 +141,7 @@ private:
     if (contains([](Operation *op) { return nameOf(op).starts_with("tosa."); }) &&
         !lowerTosaExactly(module, lowerTosa))
       return false;
-    if (!runPasses("convert-elementwise-to-linalg"))
-      return false;
+    mapElementwiseOps(module);
     correctFormulas(module);
     preventUnsoundFolds(module);
     unmaskReductions(module);
@@ -150,7 +149,7 @@ private:
     checkViews(module, result.checks);
     checkValueAccesses(module, result.checks);
     separateOperands(module, result.checks);
-    splitStridedSlices(module);
+    splitReducingSlices(module);
     protectTensorArguments(module);
     return true;
   }
@@ -180,12 +179,13 @@ private:
     if (!tilesRightly)
       checkShapes(module, result.checks);
     decomposeAggregates(module);
-    splitStridedSlices(module);
+    splitReducingSlices(module);
     unmaskReductions(module);
     return runPasses(simplify);
   }
 
   bool toBuffers() {
+    dropEmptyCollapses(module);
     if (failed(checkBufferizable(module)) || !runPasses(bufferize))
       return false;
     decomposeIrregularOps(module);
@@ -215,6 +215,7 @@ private:
     decomposeVectors(module);
     if (!runPasses(toLoops))
       return false;
+    orderMaskedTransfers(module);
     accessWholeBytes(module);
     if (!runPasses(toScalarsAndRows))
       return false;

@@ -3,6 +3,7 @@
 #include "jit/runtime/Call.h"
 #include "jit/runtime/Hardening.h"
 #include "jit/runtime/Safepoints.h"
+#include "jit/runtime/Unrolling.h"
 
 #include "llvm/IR/Module.h"
 
@@ -29,9 +30,13 @@ llvm::Expected<Code> generateCode(mlir::ModuleOp module, llvm::ArrayRef<llvm::St
     hideAllBut(translated, names);
     harden(translated);
   };
+  auto finish = [](llvm::Module &optimized) {
+    unrollCheckedLoops(optimized);
+    insertSafepoints(optimized);
+  };
   Engine::Options options;
   options.beforeOptimizing = prepare;
-  options.afterOptimizing = insertSafepoints;
+  options.afterOptimizing = finish;
   options.keepSubnormals = true;
   Code code{nullptr, std::move(checks), {}};
   if (llvm::Error error = Engine::create(module, options).moveInto(code.engine))

@@ -5,6 +5,7 @@
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/Operator.h"
@@ -14,6 +15,20 @@ using namespace llvm;
 
 namespace keel::jit {
 namespace {
+
+/// LLVM compares each branch with all those before it. Past this many in a row, it is kept from
+/// seeing what they test.
+constexpr unsigned maxVisibleChecks = 128;
+
+void hideCondition(CallInst &check) {
+  IRBuilder<> builder(&check);
+  Type *byte = builder.getInt8Ty();
+  auto *identity = InlineAsm::get(FunctionType::get(byte, byte, false), "", "=r,0", false);
+  CallInst *hidden = builder.CreateCall(identity, builder.CreateZExt(check.getArgOperand(0), byte));
+  hidden->setDoesNotAccessMemory();
+  hidden->setDoesNotThrow();
+  check.setArgOperand(0, builder.CreateIsNotNull(hidden));
+}
 
 void expandCheck(CallInst &check) {
   IRBuilder<> builder(&check);
@@ -122,6 +137,10 @@ void harden(Module &module) {
       else
         hardenInstruction(instruction);
     }
+    DenseMap<BasicBlock *, unsigned> counts;
+    for (CallInst *check : checks)
+      if (++counts[check->getParent()] > maxVisibleChecks)
+        hideCondition(*check);
     // From the end, each split moves only what lies between two checks.
     for (CallInst *check : reverse(checks))
       expandCheck(*check);

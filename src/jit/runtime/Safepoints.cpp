@@ -5,13 +5,9 @@
 #include "jit/runtime/Safepoints.h"
 
 #include "jit/runtime/Abi.h"
+#include "jit/runtime/LoopAnalyses.h"
 
-#include "llvm/Analysis/AssumptionCache.h"
 #include "llvm/Analysis/CFG.h"
-#include "llvm/Analysis/LoopInfo.h"
-#include "llvm/Analysis/ScalarEvolution.h"
-#include "llvm/Analysis/TargetLibraryInfo.h"
-#include "llvm/IR/Dominators.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -62,21 +58,16 @@ int64_t placeTolls(Loop &loop, LoopInfo &loops, ScalarEvolution &evolution, Toll
 }
 
 Tolls placeTolls(Function &function) {
-  DominatorTree dominators(function);
-  LoopInfo loops(dominators);
-  TargetLibraryInfoImpl libraries(function.getParent()->getTargetTriple());
-  TargetLibraryInfo library(libraries);
-  AssumptionCache assumptions(function);
-  ScalarEvolution evolution(function, library, assumptions, dominators, loops);
+  LoopAnalyses known(function);
   Tolls tolls;
-  for (Loop *loop : loops)
-    placeTolls(*loop, loops, evolution, tolls);
+  for (Loop *loop : known.loops)
+    placeTolls(*loop, known.loops, known.evolution, tolls);
 
   // A cycle with several entries is no Loop.
   SmallVector<std::pair<const BasicBlock *, const BasicBlock *>> backEdges;
   FindFunctionBackedges(function, backEdges);
   for (auto [from, to] : backEdges)
-    if (!dominators.dominates(to, from))
+    if (!known.dominators.dominates(to, from))
       tolls.try_emplace(const_cast<BasicBlock *>(to), shortLoop);
   return tolls;
 }
