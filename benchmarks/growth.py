@@ -88,11 +88,6 @@ def entered(scene: Scene, i: int) -> None:
         scene.constant(i)
 
 
-def run_pass(scene: Scene, i: int) -> int:
-    scene.passes.run(scene.functions[i])
-    return len(scene.module.body.operations)
-
-
 Step = Callable[[Scene, int], object]
 
 STEPS: dict[str, Step] = {
@@ -159,7 +154,7 @@ STEPS: dict[str, Step] = {
     "compare": lambda s, i: s.functions[i].is_structurally_equivalent(s.functions[0]),
     "parse": lambda s, i: ir.Module.parse("module {}"),
     "attach a handler": lambda s, i: s.module.context.attach_diagnostic_handler(bool),
-    "pass": run_pass,
+    "pass": lambda s, i: s.passes.run(s.table[f"f{i}"]),
     "greedy driver": lambda s, i: rewrite.apply_patterns_and_fold_greedily(
         s.functions[i], s.patterns
     ),

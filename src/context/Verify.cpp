@@ -60,17 +60,6 @@ void verifyOrThrow(const OpRef &op, StringRef failure) {
     call.fail(failure);
 }
 
-void checkTransformable(const OpRef &ref) {
-  verifyOrThrow(ref);
-  Operation *op = ref.get();
-  if (!op->getBlock() && !ref.tree().mayHaveCrossTreeUses())
-    return;
-  auto search = [&](UserFilter filter) { return findOutsideUserOfRegions(op, filter); };
-  if (Operation *user = findLiveUser(ref.context(), search))
-    throwValueError("the inside of {0} is used from outside it, by {1} at {2}", op->getName(),
-                    user->getName(), user->getLoc());
-}
-
 void noteVerified(const OpRef &op) {
   if (!op->getBlock() && op.tree().root == &op.getWatch())
     op.tree().verifiedVersion = Context::of(op).validityVersion();

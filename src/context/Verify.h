@@ -13,10 +13,6 @@ namespace keel {
 /// Throws MLIRError(`failure`) unless `op` is valid. Runs no Python code unless it throws.
 void verifyOrThrow(const OpRef &op, llvm::StringRef failure = "Verification failed");
 
-/// Throws unless MLIR can safely transform the inside of `op`: it must be valid, and nothing in it
-/// may be used from outside.
-void checkTransformable(const OpRef &op);
-
 /// Records that MLIR has just verified `op`. Call it after the TreeLock has ended.
 void noteVerified(const OpRef &op);
 

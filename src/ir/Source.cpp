@@ -142,8 +142,21 @@ std::string runPrinter(Context &context, llvm::function_ref<void(llvm::raw_ostre
   return text;
 }
 
-std::string printPart(const OpRef &op, OpPrintingFlags flags,
-                      llvm::function_ref<void(llvm::raw_ostream &, AsmState &)> print) {
+/// Some of MLIR's custom printers crash on ops that verify.
+static std::string orInGenericForm(OpPrintingFlags flags,
+                                   llvm::function_ref<std::string(OpPrintingFlags)> print) {
+  try {
+    return print(flags);
+  } catch (const Error &) {
+    if (flags.shouldPrintGenericOpForm())
+      throw;
+  }
+  return print(flags.printGenericOpForm());
+}
+
+static std::string
+printWithRecentNames(const OpRef &op, OpPrintingFlags flags,
+                     llvm::function_ref<void(llvm::raw_ostream &, AsmState &)> print) {
   Context &context = Context::of(op);
   OpRef scope = printingScope(op, flags);
   RecentNames::Key key(scope.get(), context.validityVersion(), settingsOf(flags));
@@ -169,13 +182,21 @@ std::string printPart(const OpRef &op, OpPrintingFlags flags,
   return text;
 }
 
+std::string printPart(const OpRef &op, OpPrintingFlags flags,
+                      llvm::function_ref<void(llvm::raw_ostream &, AsmState &)> print) {
+  return orInGenericForm(
+      flags, [&](OpPrintingFlags form) { return printWithRecentNames(op, form, print); });
+}
+
 std::string printOp(const OpRef &ref, OpPrintingFlags flags) {
   Operation *op = ref.get();
   if (op->getParentOp())
     return printPart(ref, flags,
                      [&](llvm::raw_ostream &stream, AsmState &state) { op->print(stream, state); });
-  flags = safeFlags(ref, flags);
-  return runPrinter(Context::of(ref), [&](llvm::raw_ostream &stream) { op->print(stream, flags); });
+  return orInGenericForm(safeFlags(ref, flags), [&](OpPrintingFlags form) {
+    return runPrinter(Context::of(ref),
+                      [&](llvm::raw_ostream &stream) { op->print(stream, form); });
+  });
 }
 
 } // namespace keel

@@ -40,18 +40,19 @@ public:
     auto isCurrent = [&](const OpRef &symbol) {
       return symbol.isAlive() && symbol->getBlock() == block && nameOf(symbol.get()) == name;
     };
-    ContextBase &context = op.context();
-    if (!context.isSharedWithC()) {
-      Operation *found = context.lists.symbolsOf(block)->find(name);
+    ListIndex &lists = op.context().lists;
+    if (lists.knowsSymbolsOf(block)) {
+      Operation *found = lists.symbolsOf(block)->find(name);
       return found ? OpRef(found, op.tree()) : OpRef();
     }
-    // Another extension edits unseen, so only a hit can be trusted.
+    // A pass or another extension has made the index forget, but a hit can still be checked.
     if (OpRef known = seen.lookup(name); isCurrent(known))
       return known;
     auto outdated = std::move(seen);
     for (Operation &child : *block)
       if (StringAttr childName = nameOf(&child))
         seen.try_emplace(childName, &child, op.tree());
+    lists.symbolsOf(block);
     return seen.lookup(name);
   }
 

@@ -26,6 +26,9 @@ bool ContextMutex::awaitHolder(bool interruptible) const {
       std::exchange(onHolderWaits, nullptr)();
       continue;
     }
+    // The holder is a daemon thread, which will never get the GIL again.
+    if (!Py_IsInitialized())
+      return false;
     {
       nb::gil_scoped_release released;
       if (mutex.try_lock_for(signalCheckInterval))
@@ -39,8 +42,9 @@ bool ContextMutex::awaitHolder(bool interruptible) const {
 
 void ContextMutex::awaitOrThrow() const {
   if (!awaitHolder(/*interruptible=*/true))
-    throwRuntimeError("the context cannot be used in this process: another thread was working in "
-                      "it at the time of the fork");
+    throwRuntimeError("the context cannot be used any more: another thread was working in it at "
+                      "the time of the {0}",
+                      orphaned ? "fork" : "interpreter's exit");
 }
 
 } // namespace keel

@@ -32,12 +32,12 @@ public:
   bool isOrphaned() const { return orphaned; }
 
   /// Returns once no other thread holds it. None can take it before this one next runs Python code.
-  /// Throws on Ctrl-C, and if the holder was left behind by fork().
+  /// Throws on Ctrl-C, and if the holder was left behind by fork() or the end of the interpreter.
   void await() const {
     if (LLVM_UNLIKELY(held))
       awaitOrThrow();
   }
-  /// The same for code that cannot throw: deaf to Ctrl-C, and false after such a fork().
+  /// The same for code that cannot throw: deaf to Ctrl-C, and false if the holder is gone.
   bool tryAwait() const noexcept { return LLVM_LIKELY(!held) || awaitHolder(false); }
 
   /// Call it right after waiting.
@@ -67,8 +67,6 @@ public:
 
   /// The Python context.
   nb::handle object() const { return self; }
-
-  void await() const { mutex.await(); }
 
   /// Changes whenever any IR in the context, or a mutable type, may have.
   uint64_t version() { return (sharedWithC ? ++edits : edits) + countStorageMutations(); }

@@ -103,6 +103,11 @@ std::shared_ptr<const SymbolIndex> ListIndex::symbolsOf(Block *block) {
   return entry.symbols;
 }
 
+bool ListIndex::knowsSymbolsOf(Block *block) {
+  Entry *entry = find(block);
+  return entry && entry->symbols;
+}
+
 template <typename Node>
 void ListIndex::update(Node *node, bool inserted) {
   if (inserted && !context.treeLocks.empty())

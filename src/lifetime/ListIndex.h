@@ -46,6 +46,8 @@ public:
   auto at(List *list, size_t index) -> decltype(&list->front());
   /// Good until the next edit.
   std::shared_ptr<const SymbolIndex> symbolsOf(mlir::Block *block);
+  /// Whether symbolsOf() would be quick.
+  bool knowsSymbolsOf(mlir::Block *block);
 
   template <typename Node>
   void noteInserted(Node *node) {

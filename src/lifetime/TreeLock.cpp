@@ -117,16 +117,4 @@ void TreeLock::EditScope::checkNoCrossTreeUses() {
                     users.front()->getName());
 }
 
-ContextLock::ContextLock(ContextBase &context) : context(context) {
-  context.mutex.await();
-  context.mutex.lock();
-  threadState = PyEval_SaveThread();
-}
-
-ContextLock::~ContextLock() {
-  PyEval_RestoreThread(threadState);
-  context.mutex.unlock();
-  sweepOrphans(context);
-}
-
 } // namespace keel

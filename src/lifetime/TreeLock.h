@@ -85,16 +85,4 @@ private:
   bool mayHaveCrossTreeUses = false;
 };
 
-/// Releases the GIL. Other threads wait before they touch anything in the context.
-class ContextLock {
-public:
-  explicit ContextLock(ContextBase &context);
-  ContextLock(const ContextLock &) = delete;
-  ~ContextLock();
-
-private:
-  ContextBase &context;
-  PyThreadState *threadState = nullptr;
-};
-
 } // namespace keel

@@ -68,6 +68,17 @@ void checkTransformRoot(Operation *root) {
                     root->getName());
 }
 
+/// A script gets from an isolated op to those around it only by asking for a parent.
+Transformation::Reach reachOf(Operation *payload, Operation *scripts) {
+  auto staysInside = [](Operation *op) {
+    return WalkResult(success(op->getName().getStringRef() != "transform.get_parent_op"));
+  };
+  bool isConfined = payload->hasTrait<OpTrait::IsIsolatedFromAbove>() &&
+                    !payload->getNumOperands() && !payload->getNumResults() &&
+                    !scripts->walk(staysInside).wasInterrupted();
+  return isConfined ? Transformation::Reach::Beside : Transformation::Reach::Tree;
+}
+
 void applyNamedSequence(const OpOrModule &payload, const OpOrModule &root,
                         const OpOrModule &library, const std::optional<Options> &options) {
   constexpr const char *failure = "Failed to apply named transform sequence";
@@ -86,7 +97,7 @@ void applyNamedSequence(const OpOrModule &payload, const OpOrModule &root,
   verifyOrThrow(home, failure);
 
   registerPassesOnce();
-  Transformation run(payload.op, "a transform", Transformation::Reach::Tree);
+  Transformation run(payload.op, "a transform", reachOf(payload.op.get(), home.get()));
   Operation *target = payload.op.get(), *script = root.op.get();
   InterruptiblePatterns interruptible(target->getContext());
   bool applied = run.execute(Boundary::Mode::ReleaseGil, [&] {

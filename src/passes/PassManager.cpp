@@ -52,7 +52,8 @@ bool isValidQuietly(const OpRef &op) {
 class Manager {
 public:
   Manager(Context &context, std::unique_ptr<PassManager> passes)
-      : contextObject(nb::borrow(context.object())), context(context), passes(std::move(passes)) {
+      : contextObject(nb::borrow(context.object())), context(context), passes(std::move(passes)),
+        onlyPython(this->passes->empty()) {
     auto tracker = std::make_unique<RunningPasses>();
     runningPasses = tracker.get();
     this->passes->addInstrumentation(std::move(tracker));
@@ -88,6 +89,7 @@ public:
 
   /// Prints on one thread: it reads what others would be changing, under a lock that they need.
   void notePrinting() { prints = true; }
+  void noteNativePasses() { onlyPython = false; }
   void callFromWorkers() { ordered = false; }
 
   void addPython(nb::handle callable, PassDescription description) {
@@ -110,7 +112,9 @@ public:
     registerPassesOnce();
     bool startsInPython = !passes->empty() && isPythonPass(*passes->begin());
     host.isKnownValid = !startsInPython || isValidQuietly(op);
-    Transformation run(op, "a pass", Transformation::Reach::Inside,
+    // Some of MLIR's passes add declarations to the module around their op.
+    Transformation run(op, "a pass",
+                       onlyPython ? Transformation::Reach::Inside : Transformation::Reach::Beside,
                        startsInPython ? Transformation::Input::Any : Transformation::Input::Valid);
     runningPasses->clear();
     run.setCulprit([&] { return runningPasses->describe(); });
@@ -157,6 +161,7 @@ private:
   nb::list callables;
   PassHost host;
   std::unique_ptr<PassManager> passes;
+  bool onlyPython;
   RunningPasses *runningPasses;
   bool verifies = true;
   bool prints = false;
@@ -251,7 +256,11 @@ void bindPassManager(nb::module_ &passManager) {
       .def_static("parse", parse, "pipeline"_a, contextArg(),
                   "Parses a pipeline with its anchor, such as 'builtin.module(cse)'.")
       .def(
-          "add", [](Manager &self, StringRef pipeline) { appendPipeline(self.edit(), pipeline); },
+          "add",
+          [](Manager &self, StringRef pipeline) {
+            appendPipeline(self.edit(), pipeline);
+            self.noteNativePasses();
+          },
           "pipeline"_a, "Appends passes given as text, such as 'cse,func.func(canonicalize)'.")
       .def("add", addPython, "run"_a, "name"_a = nb::none(), "argument"_a.none() = "",
            "description"_a.none() = "", "op_name"_a.none() = "",
@@ -290,6 +299,7 @@ void bindPassManager(nb::module_ &passManager) {
            })
       .def_prop_ro("_CAPIPtr",
                    [](nb::pointer_and_handle<Manager> self) {
+                     self.p->noteNativePasses();
                      return exportCapsule(self.h, &self.p->edit());
                    })
       .def_static("_CAPICreate", fromCapsule)

@@ -171,19 +171,6 @@ void throwOutOfMemory() {
   throw std::bad_alloc();
 }
 
-static thread_local std::string lastReason;
-
-bool runGuarded(llvm::function_ref<void()> body) {
-  if (!innermost)
-    guardSignals(SignalCheck::Quick);
-  std::optional<Fault> fault = catchFault(body);
-  if (fault)
-    lastReason = fault->reason;
-  return !fault;
-}
-
-std::string lastFault() { return lastReason; }
-
 Unguarded::Unguarded() : lifted(std::exchange(innermost, nullptr)) {}
 
 Unguarded::~Unguarded() { innermost = lifted; }

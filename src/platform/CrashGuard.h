@@ -39,9 +39,6 @@ bool isGuarded();
 /// Throws std::bad_alloc. The guard reports it even if a thread pool's future swallows it.
 [[noreturn]] void throwOutOfMemory();
 
-[[nodiscard]] bool runGuarded(llvm::function_ref<void()> body);
-std::string lastFault();
-
 struct GuardFrame;
 
 /// Lifts this thread's guards while Python code runs, which a jump would leave in ruins.

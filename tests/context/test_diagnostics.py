@@ -89,3 +89,9 @@ def test_handler_does_not_keep_its_context():
 def test_severities_have_the_numbers_of_the_c_api():
     numbers = {each.name: each.value for each in ir.DiagnosticSeverity}
     assert numbers == {"ERROR": 0, "WARNING": 1, "NOTE": 2, "REMARK": 3}
+
+
+def test_an_error_in_a_file_that_cannot_exist_has_a_text(context):
+    with pytest.raises(ir.MLIRError) as raised:
+        ir.Operation.create("func.return", loc=ir.Location.file("a\0.py", 1, 1)).verify()
+    assert "func.return" in str(raised.value)

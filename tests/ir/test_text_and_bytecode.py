@@ -186,3 +186,12 @@ def test_a_wide_encoding_is_named(context, tmp_path, mark, encoding):
     (tmp_path / "m").write_text(mark + "module {}", encoding)
     with pytest.raises(ir.MLIRError, match=f"encoded as {encoding[:6]}, and MLIR reads only UTF-8"):
         ir.Module.parseFile(tmp_path / "m")
+
+
+def test_an_op_whose_custom_printer_crashes_is_in_generic_form(context):
+    module = ir.Module.parse("""transform.sequence failures(propagate) {
+      ^bb0(%root: !transform.any_op):
+        %tiled = "transform.structured.tile_using_for"(%root)
+          : (!transform.any_op) -> !transform.any_op }""")
+    for op in module.operation, module.body.operations[0]:
+        assert '"transform.structured.tile_using_for"(' in str(op)

@@ -82,6 +82,15 @@ def test_symbols_follow_a_pass(context):
     assert "unused" not in table
 
 
+def test_a_pass_on_a_function_may_add_a_symbol_to_its_module(context):
+    others = "".join(f"func.func private @g{i}()\n" for i in range(30))
+    module = ir.Module.parse(others + "func.func @f(%x: f32) { vector.print %x : f32\n return }")
+    table = ir.SymbolTable(module.operation)
+    assert ("printF32" in table, len(module.body.operations)) == (False, 31)
+    PassManager.parse("func.func(convert-vector-to-llvm)").run(table["f"])
+    assert ("printF32" in table, len(module.body.operations)) == (True, len(list(module.body)))
+
+
 def test_names_follow_edits_and_flags(context):
     module = ir.Module.parse(SAMPLE)
     _, add, product, _ = entry(module)

@@ -173,3 +173,26 @@ def test_a_second_load_is_refused_and_the_first_works():
             print(error, ir.Type.parse("i1", ir.Context()))
     """)
     assert output == "mlir cannot be loaded more than once in a process i1\n"
+
+
+def test_a_finalizer_at_exit_does_not_wait_for_a_daemon_thread():
+    output = run_python(f"""
+        import builtins, threading, time
+        from mlir import ir
+        from mlir.passmanager import PassManager
+
+        class Last:
+            def __del__(self, print=print, error=RuntimeError):
+                try:
+                    self.module.body
+                except error as refusal:
+                    print(refusal)
+
+        with ir.Context():
+            builtins.last = Last()
+            last.module = ir.Module.parse({MANY!r})
+            passes = PassManager.parse("builtin.module(" + ",".join(["cse"] * 30_000) + ")")
+        threading.Thread(target=passes.run, args=[last.module], daemon=True).start()
+        time.sleep(0.1)
+    """)
+    assert "at the time of the interpreter's exit" in output

@@ -41,7 +41,11 @@ def _python_source(location: Location) -> Iterator[str]:
 
     while location.is_a_callsite() or location.is_a_name():
         location = location.callee if location.is_a_callsite() else location.child_loc
-    if location.is_a_file() and location.filename.endswith((".py", ">")):
+    if (
+        location.is_a_file()
+        and location.filename.endswith((".py", ">"))
+        and "\0" not in location.filename
+    ):
         line = linecache.getline(location.filename, location.start_line).strip()
         if line:
             yield "    " + line
