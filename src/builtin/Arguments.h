@@ -3,7 +3,7 @@
 #pragma once
 
 #include "context/Boundary.h"
-#include "ir/Defaults.h"
+#include "ir/DefaultArguments.h"
 #include "ir/Uniqued.h"
 
 namespace keel {

@@ -4,7 +4,7 @@
 #include "builtin/DenseImport.h"
 #include "builtin/Numbers.h"
 #include "dialects/Bindings.h"
-#include "ir/Defaults.h"
+#include "ir/DefaultArguments.h"
 #include "ods/OpCallable.h"
 
 #include "mlir/IR/SymbolTable.h"

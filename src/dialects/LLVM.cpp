@@ -1,7 +1,7 @@
 #include "context/Verify.h"
 #include "dialects/Bindings.h"
 #include "dialects/Support.h"
-#include "ir/Defaults.h"
+#include "ir/DefaultArguments.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMTypes.h"
 #include "mlir/Target/LLVMIR/Export.h"

@@ -1,7 +1,7 @@
 // ir.Region and ir.Block.
 
 #include "ir/Bindings.h"
-#include "ir/Defaults.h"
+#include "ir/DefaultArguments.h"
 #include "ir/LinkedLists.h"
 
 using namespace mlir;
@@ -11,7 +11,7 @@ namespace {
 
 template <typename Handle>
 PyObject *compare(PyObject *self, PyObject *other, int operation) {
-  if (!Py_IS_TYPE(other, Py_TYPE(self)))
+  if (!PyObject_TypeCheck(other, classOf<Handle>))
     Py_RETURN_NOTIMPLEMENTED;
   return equalityResult(payloadOf<Handle>(self) == payloadOf<Handle>(other), operation);
 }

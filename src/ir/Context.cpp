@@ -2,7 +2,7 @@
 
 #include "context/ThreadPool.h"
 #include "ir/Bindings.h"
-#include "ir/Defaults.h"
+#include "ir/DefaultArguments.h"
 
 using namespace mlir;
 

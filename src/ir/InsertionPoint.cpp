@@ -1,7 +1,7 @@
 // ir.InsertionPoint.
 
 #include "ir/Bindings.h"
-#include "ir/Defaults.h"
+#include "ir/DefaultArguments.h"
 
 using namespace mlir;
 

@@ -3,7 +3,7 @@
 #include "context/Boundary.h"
 #include "context/Nesting.h"
 #include "ir/Bindings.h"
-#include "ir/Defaults.h"
+#include "ir/DefaultArguments.h"
 
 using namespace mlir;
 

@@ -2,7 +2,7 @@
 
 #include "context/Boundary.h"
 #include "ir/Bindings.h"
-#include "ir/Defaults.h"
+#include "ir/DefaultArguments.h"
 #include "ir/Source.h"
 
 #include "llvm/Support/MemoryBuffer.h"

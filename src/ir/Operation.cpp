@@ -4,7 +4,7 @@
 #include "context/Registry.h"
 #include "context/Verify.h"
 #include "ir/Bindings.h"
-#include "ir/Defaults.h"
+#include "ir/DefaultArguments.h"
 #include "ir/Source.h"
 #include "python/RawProperty.h"
 

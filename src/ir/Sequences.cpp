@@ -39,12 +39,29 @@ struct Regions {
   static RegionRef at(const OpRef &op, size_t index) { return {op, static_cast<unsigned>(index)}; }
 };
 
+/// A block that was read from a branch. Programs rely on its `owner` being that branch, as it is
+/// upstream.
+struct SuccessorBlock : BlockRef {
+  static constexpr auto pythonName = nb::detail::const_name("mlir.ir.Block");
+  OpRef branch;
+
+  int traverse(visitproc visit, void *arg) const {
+    int result = BlockRef::traverse(visit, arg);
+    return result ? result : branch.traverse(visit, arg);
+  }
+};
+
+nb::object wrap(SuccessorBlock block) {
+  return instantiate(classOf<SuccessorBlock>, std::move(block));
+}
+using keel::wrap;
+
 struct OpSuccessors {
   using Owner = OpRef;
   static constexpr const char *name = "OpSuccessors";
   static size_t size(const OpRef &op) { return op->getNumSuccessors(); }
-  static BlockRef at(const OpRef &op, size_t index) {
-    return BlockRef::reached(op->getSuccessor(index), op.tree());
+  static SuccessorBlock at(const OpRef &op, size_t index) {
+    return {BlockRef::reached(op->getSuccessor(index), op.tree()), op};
   }
   static BlockRef read(nb::handle block) {
     return fromPython<BlockRef>(block, "the value", "a Block");
@@ -265,6 +282,10 @@ void bindSequences(nb::module_ &ir) {
   bindList<Regions>(ir, "The regions of an op.");
   // All these lists share one class of iterator.
   ir.attr("RegionIterator") = stealOrThrow(iterateByIndex(nb::tuple().ptr())).type();
+  Class::create<SuccessorBlock>(nb::handle(), "Block", {.base = classes.block})
+      .property("owner", [](Self<SuccessorBlock> self) {
+        return self->branch.isAlive() ? self->branch : regionOf(*self).op;
+      });
   bindList<OpSuccessors>(ir, "The blocks that an op branches to.");
   bindList<Arguments>(ir, "The arguments of a block.").property("types", typesOf<Arguments>);
   bindList<BlockSuccessors>(ir, "The blocks that a block branches to.");

@@ -1,7 +1,7 @@
 #include "ods/Conversion.h"
 
 #include "builtin/AttributeBuilders.h"
-#include "ir/Defaults.h"
+#include "ir/DefaultArguments.h"
 
 #include "mlir/IR/BuiltinAttributes.h"
 #include "llvm/ADT/DenseSet.h"

@@ -1,7 +1,7 @@
 #include "ods/Draft.h"
 
 #include "context/Boundary.h"
-#include "ir/Defaults.h"
+#include "ir/DefaultArguments.h"
 #include "ods/Inference.h"
 
 using namespace mlir;

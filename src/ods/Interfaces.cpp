@@ -1,7 +1,7 @@
 // ir.InferTypeOpInterface, ir.InferShapedTypeOpInterface and ir.ShapedTypeComponents.
 
 #include "context/Boundary.h"
-#include "ir/Defaults.h"
+#include "ir/DefaultArguments.h"
 #include "ods/Bindings.h"
 #include "ods/Draft.h"
 #include "ods/Inference.h"

@@ -141,3 +141,15 @@ def test_iteration_stops_with_an_error_when_the_block_dies(loose_context):
     module.operation.erase()
     with pytest.raises(RuntimeError, match="a block of builtin.module was erased"):
         next(iterator)
+
+
+def test_a_successor_is_owned_by_its_branch_while_that_lives(context):
+    module = ir.Module.parse("func.func @f() { cf.br ^end\n^end: return }")
+    function = module.body.operations[0]
+    first, end = function.body.blocks
+    branch = first.operations[0]
+    (target,) = branch.successors
+    assert (target, hash(target)) == (end, hash(end))
+    assert (target.owner, target.region.owner, end.owner) == (branch, function, function)
+    branch.erase()
+    assert target.owner == function

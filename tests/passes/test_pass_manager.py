@@ -281,7 +281,7 @@ def test_a_detached_op_gets_placeholders_for_what_a_pass_erased():
     assert add.operands[0] == argument
     assert add.operands[1].owner.name == "builtin.unrealized_conversion_cast"
     assert str(add.operands[1].type) == "i32"
-    assert copy.successors[0].owner.operation.name == "builtin.module"
+    assert copy.successors[0].region.owner.operation.name == "builtin.module"
     ir.InsertionPoint(ops_of(module)[0]).insert(add)
     with pytest.raises(ir.MLIRError):
         module.operation.verify()

@@ -1,15 +1,20 @@
 """Decorators that fill an op's region by running a Python function."""
 
+from __future__ import annotations
+
 import functools
-from collections.abc import Callable
-from typing import Any
 
 from .._reexports import reexport as _reexport
 from ..dialects._ods_common import get_op_result_or_op_results
 from ..ir import InsertionPoint, Operation, OpView, Region, Type
 
-_Body = Callable[..., Any]
-_Terminator = Callable[[list[Any]], object]
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    _Body = Callable[..., Any]
+    _Terminator = Callable[[list[Any]], object]
 
 
 def _annotations(body: _Body) -> dict[str, object]:

@@ -1,4 +1,4 @@
-#include "ir/Defaults.h"
+#include "ir/DefaultArguments.h"
 
 #include "context/Nesting.h"
 #include "ir/PythonLocation.h"
