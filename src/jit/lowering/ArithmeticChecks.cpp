@@ -24,11 +24,6 @@ std::optional<bool> divisionSignedness(Operation *op) {
       .Default(std::nullopt);
 }
 
-unsigned widthOf(Value integer) {
-  Type element = getElementTypeOrSelf(integer);
-  return element.isIndex() ? 64 : element.getIntOrFloatBitWidth();
-}
-
 class ArithmeticChecker : public Checker {
 public:
   using Checker::Checker;
@@ -39,7 +34,8 @@ public:
     require(compare(Predicate::ne, divisor, 0), Check::Kind::Division, "division by zero");
     if (!isSigned)
       return;
-    Value least = constant(dividend, APInt::getSignedMinValue(widthOf(dividend)));
+    Value least =
+        constant(dividend, APInt::getSignedMinValue(widthOf(getElementTypeOrSelf(dividend))));
     require(either(compare(Predicate::ne, dividend, least), compare(Predicate::ne, divisor, -1)),
             Check::Kind::Assertion, "the quotient overflows");
   }
@@ -54,7 +50,7 @@ public:
   void checkCounter(Value lower, Value upper, Value step, bool isUnsigned) {
     if (isOneInteger(step))
       return;
-    unsigned width = widthOf(step);
+    unsigned width = widthOf(step.getType());
     Value greatest =
         constant(step, isUnsigned ? APInt::getMaxValue(width) : APInt::getSignedMaxValue(width));
     Value limit = subtract(greatest, step);

@@ -10,11 +10,8 @@
 using namespace mlir;
 
 namespace keel::jit {
-namespace {
 
 unsigned widthOf(Type scalar) { return scalar.isIndex() ? 64 : scalar.getIntOrFloatBitWidth(); }
-
-} // namespace
 
 int64_t bytesOf(Type element) {
   if (auto complex = dyn_cast<ComplexType>(element))

@@ -14,6 +14,8 @@ using Predicate = mlir::arith::CmpIPredicate;
 /// No size in bytes may exceed this, so that the sum of two cannot overflow.
 inline constexpr int64_t maxBytes = (int64_t(1) << 62) - 1;
 
+unsigned widthOf(mlir::Type scalar);
+
 /// The distance between two elements of a buffer.
 int64_t bytesOf(mlir::Type element);
 

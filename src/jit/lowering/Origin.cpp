@@ -50,9 +50,8 @@ StringRef originOf(Operation *op) {
   if (!origin)
     return op->getName().getStringRef();
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  return OperationName::getFromOpaquePointer(
-             reinterpret_cast<void *>(origin.getUnderlyingLocation()))
-      .getStringRef();
+  auto *name = reinterpret_cast<void *>(origin.getUnderlyingLocation());
+  return OperationName::getFromOpaquePointer(name).getStringRef();
 }
 
 std::string describe(Operation *op) {

@@ -12,14 +12,6 @@ namespace {
 /// Keeps a long chain of ops from overflowing the stack.
 constexpr unsigned maxDepth = 64;
 
-/// 0 for a type whose values have no Range.
-unsigned widthOf(Type type) {
-  if (type.isIndex())
-    return 64;
-  auto integer = dyn_cast<IntegerType>(type);
-  return integer && integer.isSignless() && integer.getWidth() <= 64 ? integer.getWidth() : 0;
-}
-
 } // namespace
 
 bool Ranges::isInvariant(Value value) const {
@@ -74,8 +66,10 @@ Value Ranges::proveComparison(Predicate predicate, Range left, Range right) {
 }
 
 Ranges::MaybeRange Ranges::rangeOf(Value value) {
+  if (!value.getType().isSignlessIntOrIndex())
+    return std::nullopt;
   unsigned width = widthOf(value.getType());
-  if (!width || depth > maxDepth)
+  if (width > 64 || depth > maxDepth)
     return std::nullopt;
   if (auto found = known.find(value); found != known.end())
     return found->second;

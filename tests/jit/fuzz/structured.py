@@ -1,5 +1,7 @@
 """linalg.generic with any indices, on tensors between elementwise ops or on overlapping memrefs."""
 
+import math
+
 import numpy as np
 
 from jit_support import shaped
@@ -73,6 +75,8 @@ def generate(rng):
     element = pick(rng, ["f32", "f32", "f64", "i32", "i8"])
     operands, kept = random_operands(rng, extents)
     shapes = [[size_for(index, extents) for index in indices] for indices in operands]
+    if max(map(math.prod, shapes)) > 10**6:
+        return generate(rng)
     on_buffers, contiguous = chance(rng, 0.5), chance(rng, 0.4)
     known = declared(rng, extents, pick(rng, [0, 0.5, 1]))
     types = [
