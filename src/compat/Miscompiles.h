@@ -39,8 +39,8 @@ void expandToGivenSizes(mlir::Operation *root);
 /// dimensions of size 1 would lose its accumulator there.
 void unmaskReductions(mlir::Operation *root);
 
-/// Lets the dimensions of masked transfers run in the order of their masks', as their lowering
-/// takes them to.
+/// Lets the dimensions of masked transfers run in the order of their masks', and those of a write
+/// without gaps, as their lowering takes them to.
 void orderMaskedTransfers(mlir::Operation *root);
 
 /// Has loads and stores use whole bytes. LLVM reads one bit of a bool, and packs a vector of narrow

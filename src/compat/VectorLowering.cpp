@@ -3,6 +3,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -91,6 +92,35 @@ void widen(Operation *access, OpOperand &base, OpOperand *data) {
     use->set(value);
 }
 
+/// Gives the value and the mask a dimension of size 1 for each one of the base that the ordered
+/// `write` skips.
+void closeGaps(vector::TransferWriteOp write) {
+  AffineMap map = write.getPermutationMap();
+  VectorType type = write.getVectorType();
+  if (!write.getMask() || type.getRank() < 2 || type.getRank() != map.getNumResults())
+    return;
+  unsigned first = map.getDimPosition(0),
+           count = map.getDimPosition(type.getRank() - 1) - first + 1;
+  if (count == type.getRank())
+    return;
+  SmallVector<int64_t> shape(count, 1);
+  SmallVector<bool> inBounds(count, true);
+  for (unsigned result : llvm::seq(map.getNumResults())) {
+    shape[map.getDimPosition(result) - first] = type.getDimSize(result);
+    inBounds[map.getDimPosition(result) - first] = write.isDimInBounds(result);
+  }
+  ImplicitLocOpBuilder builder(write.getLoc(), write);
+  auto reshape = [&](Value value) -> Value {
+    return vector::ShapeCastOp::create(builder, VectorType::get(shape, getElementTypeOrSelf(value)),
+                                       value);
+  };
+  write.getValueToStoreMutable().set(reshape(write.getValueToStore()));
+  write.getMaskMutable().assign(reshape(write.getMask()));
+  write.setPermutationMap(
+      builder.getMultiDimIdentityMap(map.getNumDims()).getSliceMap(first, count));
+  write.setInBoundsAttr(builder.getBoolArrayAttr(inBounds));
+}
+
 } // namespace
 
 void unmaskReductions(Operation *root) {
@@ -137,6 +167,7 @@ void orderMaskedTransfers(Operation *root) {
     auto back = vector::TransposeOp::create(builder, read, invertPermutationVector(order));
     read.replaceAllUsesExcept(back, back);
   });
+  root->walk(closeGaps);
 }
 
 void accessWholeBytes(Operation *root) {

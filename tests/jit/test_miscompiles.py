@@ -282,6 +282,22 @@ def test_collapse_of_an_empty_tensor(context):
         )
 
 
+def test_a_masked_write_that_skips_a_dimension():
+    t = "memref<2x?x3xi8>"
+    f = function(
+        f"%a: {t}, %i: index, %n: index",
+        f"""%two = arith.constant 2 : index
+        %v = arith.constant dense<[[1, 2], [3, 4]]> : vector<2x2xi8>
+        %mask = vector.create_mask %two, %n : vector<2x2xi1>
+        vector.transfer_write %v, %a[%i, %i, %i], %mask
+          {{in_bounds = [true, false], permutation_map = affine_map<(i, j, k) -> (i, k)>}}
+          : vector<2x2xi8>, {t}""",
+    )
+    a = np.zeros((2, 1, 3), np.int8)
+    f(a, 0, 1)
+    assert a.ravel().tolist() == [1, 0, 0, 3, 0, 0]
+
+
 def test_a_slice_that_steps_and_drops_a_dimension():
     t, part = "tensor<3x6xf32>", "tensor<?xf32>"
     f = function(
