@@ -9,7 +9,7 @@ VENV := .venv/bin
 CONFIGURE := cmake -G Ninja -S . -DPython_EXECUTABLE=$(CURDIR)/$(VENV)/python -DKEEL_WERROR=ON
 CXX_FILES = $(shell find src tools tests examples benchmarks -name '*.cpp' -o -name '*.h' -o -name '*.c')
 
-.PHONY: build test demo lint sanitize bench wheel check-wheel format packages clean
+.PHONY: build test demo lint sanitize fuzz bench wheel check-wheel format packages clean
 
 # Byte-compiles as pip does, so that imports are as quick where Python writes no caches.
 build: build/build.ninja
@@ -40,6 +40,9 @@ sanitize: build-sanitize/build.ninja
 	ASAN_OPTIONS=allow_user_poisoning=0:detect_leaks=0:allocator_may_return_null=1 \
 	PYTHONMALLOC=malloc PYTHONPATH=$(CURDIR)/build-sanitize/python KEEL_MACHINE_STEPS=1000000 \
 	$(VENV)/python -m pytest --capture=sys -k 'not mypy and not typing'
+
+fuzz: build
+	PYTHONPATH=tests $(VENV)/python -m jit.fuzz 20000
 
 bench: build build/peers/ready
 	cmake --build build --target floor

@@ -2,7 +2,6 @@
 
 import ctypes
 import functools
-import os
 from collections.abc import Callable
 from typing import Any
 
@@ -52,7 +51,9 @@ class ExecutionEngine(_execution_engine.ExecutionEngine):
         packed = (ctypes.c_void_p * len(ctypes_args))()
         for index, argument in enumerate(ctypes_args):
             try:
-                packed[index] = _address_in(argument, slots[index] if slots else None)
+                packed[index] = _address_in(
+                    argument, slots[index] if slots else None, self._indexes_vectors
+                )
             except TypeError as error:
                 raise TypeError(f"invoke: argument {index + 1} of '{name}' {error}") from None
         function(packed)
@@ -66,14 +67,6 @@ class ExecutionEngine(_execution_engine.ExecutionEngine):
         address._callback = ctypes_callback  # type: ignore[attr-defined]
         self.raw_register_runtime(_C_INTERFACE + name, address)
 
-    def dump_to_object_file(
-        self, file_name: str | bytes | os.PathLike[str] | os.PathLike[bytes]
-    ) -> None:
-        """Writes the machine code as an object file."""
-        path, code = os.fspath(file_name), self._object()
-        with open(path, "wb") as file:
-            file.write(code)
-
     @functools.cached_property
     def _invoked(self) -> dict[str, tuple[Callable[[Any], None], list[_Slot] | None]]:
         return {}
@@ -85,7 +78,7 @@ class ExecutionEngine(_execution_engine.ExecutionEngine):
         raise RuntimeError(f"Unknown function {name}{hint}")
 
 
-def _address_in(pointer: Any, slot: _Slot | None = None) -> int:
+def _address_in(pointer: Any, slot: _Slot | None = None, has_vectors: bool = False) -> int:
     """Raises a TypeError that completes a sentence about `pointer`, unless it suits `slot`."""
     target: Any
     if isinstance(pointer, ctypes.Array):
@@ -101,7 +94,7 @@ def _address_in(pointer: Any, slot: _Slot | None = None) -> int:
     if not address:
         raise TypeError("is a null pointer")
     if slot and target:
-        _check_target(target, slot)
+        _check_target(target, slot, has_vectors)
         if slot[2] and not ctypes.c_void_p.from_address(address):
             raise TypeError("points to a null pointer, not to a pointer to a descriptor")
     return address
@@ -116,7 +109,7 @@ def _kind_of(ctype: Any) -> str:
 
 
 @functools.lru_cache(maxsize=1024)
-def _check_target(target: Any, slot: _Slot) -> None:
+def _check_target(target: Any, slot: _Slot, has_vectors: bool) -> None:
     kind, size, descriptor_size = slot
     element = target
     while issubclass(element, ctypes.Array):
@@ -133,7 +126,9 @@ def _check_target(target: Any, slot: _Slot) -> None:
 
     if descriptor_size and issubclass(element, ctypes._Pointer):
         descriptor: Any = element._type_
-        if _kind_of(descriptor) == "structure" and ctypes.sizeof(descriptor) != descriptor_size:
+        surplus = ctypes.sizeof(descriptor) - descriptor_size
+        # The array behind a memref of vectors has their lanes as further dimensions.
+        if _kind_of(descriptor) == "structure" and surplus and not (has_vectors and surplus > 0):
             raise TypeError(
                 f"leads to a descriptor of {ctypes.sizeof(descriptor)} bytes, not of "
                 f"{descriptor_size}: its rank is wrong"

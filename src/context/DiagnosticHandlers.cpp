@@ -6,8 +6,14 @@ using namespace mlir;
 
 namespace keel {
 
+/// The JIT marks ops with opaque locations, which mean nothing to Python.
+static Location readable(Location location) {
+  auto opaque = dyn_cast<OpaqueLoc>(location);
+  return opaque ? opaque.getFallbackLocation() : location;
+}
+
 DiagnosticRecord::DiagnosticRecord(const Diagnostic &diagnostic)
-    : severity(diagnostic.getSeverity()), location(diagnostic.getLocation()),
+    : severity(diagnostic.getSeverity()), location(readable(diagnostic.getLocation())),
       message(diagnostic.str()) {
   for (const Diagnostic &note : diagnostic.getNotes())
     notes.emplace_back(note);

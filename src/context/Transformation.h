@@ -48,6 +48,7 @@ public:
 
   /// As Boundary::callBack(). It does not return if the callback has destroyed the op that MLIR is
   /// working on, which only another extension can do.
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method)
   bool callBack(llvm::function_ref<void()> callback);
 
   /// For use inside callBack(): lets `edit` change the inside of `scope` from Python.

@@ -31,8 +31,8 @@ static Location wrapInNames(Location outer, Location inner) {
 }
 
 Location resolveLocation(nb::handle loc, Context *implied) {
-  std::optional<Location> given, entered;
-  if (!loc.is_none() && !(given = unwrap<Location>(loc)))
+  std::optional<Location> given = loc.is_none() ? std::nullopt : unwrap<Location>(loc), entered;
+  if (!given && !loc.is_none())
     throwWrongType("loc", "a Location or None", loc);
   if (given && LLVM_LIKELY(!tracebacks.enabled))
     return *given;

@@ -23,7 +23,7 @@ enum class Ignored : unsigned {
 
 /// The members of an IntFlag are ints, and so is the default.
 OperationEquivalence::Flags flagsForMlir(int64_t flags) {
-  constexpr auto last = llvm::to_underlying(Ignored::Commutativity);
+  constexpr int64_t last = llvm::to_underlying(Ignored::Commutativity);
   if (flags < 0 || flags >= 2 * last)
     throwValueError("flags is {0}, which is no combination of OperationEquivalenceFlags", flags);
   return static_cast<OperationEquivalence::Flags>(flags & (last - 1));

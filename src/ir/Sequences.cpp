@@ -45,6 +45,7 @@ struct SuccessorBlock : BlockRef {
   static constexpr auto pythonName = nb::detail::const_name("mlir.ir.Block");
   OpRef branch;
 
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method)
   int traverse(visitproc visit, void *arg) const {
     int result = BlockRef::traverse(visit, arg);
     return result ? result : branch.traverse(visit, arg);

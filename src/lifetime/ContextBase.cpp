@@ -35,16 +35,19 @@ bool ContextMutex::awaitHolder(bool interruptible) const {
         mutex.unlock();
     }
     if (interruptible && PyErr_CheckSignals() < 0)
-      throw nb::python_error();
+      return false;
   }
   return !orphaned;
 }
 
 void ContextMutex::awaitOrThrow() const {
-  if (!awaitHolder(/*interruptible=*/true))
-    throwRuntimeError("the context cannot be used any more: another thread was working in it at "
-                      "the time of the {0}",
-                      orphaned ? "fork" : "interpreter's exit");
+  if (awaitHolder(/*interruptible=*/true))
+    return;
+  if (PyErr_Occurred())
+    throw nb::python_error();
+  throwRuntimeError("the context cannot be used any more: another thread was working in it at "
+                    "the time of the {0}",
+                    orphaned ? "fork" : "interpreter's exit");
 }
 
 } // namespace keel

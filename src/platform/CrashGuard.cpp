@@ -76,7 +76,8 @@ struct ForeignCalls {
       auto &[found, isPastHandler] = *static_cast<Search *>(state);
       int wasInterrupted = 0;
       _Unwind_GetIPInfo(frame, &wasInterrupted);
-      if (!(isPastHandler |= wasInterrupted != 0))
+      isPastHandler |= wasInterrupted != 0;
+      if (!isPastHandler)
         return _URC_NO_REASON;
       uintptr_t function = _Unwind_GetRegionStart(frame);
       found.allocator |= isAllocator(function);

@@ -342,3 +342,16 @@ def test_capsule_round_trip():
     with pytest.raises(RuntimeError, match="released"):
         engine.raw_lookup("add")
     assert ExecutionEngine._CAPICreate(capsule).raw_lookup("add") == address
+
+
+def test_a_memref_of_vectors_takes_an_array_with_their_lanes():
+    engine = engine_for("""!rows = memref<2xvector<2xf32>>
+      func.func @copy_row(%rows: !rows) EXPORTED {
+        %0 = arith.constant 0 : index
+        %1 = arith.constant 1 : index
+        %row = memref.load %rows[%1] : !rows
+        memref.store %row, %rows[%0] : !rows
+        return }""")
+    rows = np.array([[1, 2], [3, 4]], np.float32)
+    engine.invoke("copy_row", memref(get_ranked_memref_descriptor(rows)))
+    assert rows.tolist() == [[3, 4], [3, 4]]

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -81,9 +80,7 @@ def errors(tmp_path_factory):
 
 
 def test_typing_of_snippets_and_examples(errors):
-    # NumPy's own stubs refuse the arrays that `np.float32([...])` makes.
-    ours = [error for error in errors if not re.search('"float32"|_ConvertibleToFloat', error[2])]
-    assert [error for error in ours if error[0] != "typed.py"] == []
+    assert [error for error in errors if error[0] != "typed.py"] == []
 
 
 def test_typing_of_conveniences(errors):

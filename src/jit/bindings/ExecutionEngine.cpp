@@ -12,6 +12,7 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -47,10 +48,20 @@ Slot describe(llvm::Type *type, const llvm::DataLayout &layout, const llvm::Argu
   return {kind, type->isSized() ? layout.getTypeStoreSize(type).getKnownMinValue() : 0, pointee};
 }
 
+bool indexesVector(const llvm::Instruction &instruction) {
+  const auto *address = llvm::dyn_cast<llvm::GetElementPtrInst>(&instruction);
+  llvm::Type *element = address ? address->getSourceElementType() : nullptr;
+  while (element && element->isArrayTy())
+    element = element->getArrayElementType();
+  return element && element->isVectorTy();
+}
+
 /// Shared by the Python objects that _CAPICreate makes for one engine.
 struct SharedEngine {
   std::unique_ptr<Engine> engine;
   llvm::StringMap<std::vector<Slot>> slots;
+  /// Whether the code may have a memref of vectors, whose array has more dimensions than it.
+  bool indexesVectors = false;
 
   SharedEngine() = default;
   SharedEngine(const SharedEngine &) = delete;
@@ -66,6 +77,7 @@ struct SharedEngine {
 
   void noteSlots(llvm::Module &module) {
     for (llvm::Function &function : module) {
+      indexesVectors = indexesVectors || llvm::any_of(llvm::instructions(function), indexesVector);
       if (function.isDeclaration() || !function.getName().starts_with("_mlir_ciface_"))
         continue;
       std::vector<Slot> &list = slots[function.getName()];
@@ -177,10 +189,15 @@ public:
     engine.runConstructors();
   }
 
-  nb::bytes object() const {
+  bool indexesVectors() const { return checked().indexesVectors; }
+
+  void
+  dumpObject(const Annotated<"str | bytes | os.PathLike[str] | os.PathLike[bytes]"> &file) const {
+    nb::object path = nb::module_::import_("os").attr("fsdecode")(file.object);
     std::unique_ptr<llvm::MemoryBuffer> buffer;
     withEngine([&](Engine &engine) { return engine.object().moveInto(buffer); });
-    return nb::bytes(buffer->getBufferStart(), buffer->getBufferSize());
+    nb::module_::import_("pathlib").attr("Path")(path).attr("write_bytes")(
+        nb::bytes(buffer->getBufferStart(), buffer->getBufferSize()));
   }
 
   static int traverse(PyObject *self, visitproc visit, void *arg) {
@@ -240,7 +257,9 @@ void bindExecutionEngine(nb::module_ &root) {
            "Defines the symbol `name` as the address in a ctypes.c_void_p.")
       .def("initialize", &ExecutionEngine::initialize, "Runs the module's global constructors.")
       .def("_lookup", &ExecutionEngine::lookup, "func_name"_a)
-      .def("_object", &ExecutionEngine::object)
+      .def("dump_to_object_file", &ExecutionEngine::dumpObject, "file_name"_a,
+           "Writes the machine code as an object file.")
+      .def_prop_ro("_indexes_vectors", &ExecutionEngine::indexesVectors)
       .def("_slots", &ExecutionEngine::slotsOf, "func_name"_a)
       .def("_testing_release", &ExecutionEngine::release)
       .def_prop_ro("_CAPIPtr", &ExecutionEngine::capsule)
