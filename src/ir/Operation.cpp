@@ -94,9 +94,9 @@ std::optional<AsOperation> parentOf(const OpRef &ref) {
 Position nextTo(const OpRef &self, const OpRef &other, bool after) {
   checkSameContext(self.context(), other, "other");
   Operation *neighbour = other.get();
+  BlockRef block(blockAround(neighbour), other.tree());
   Operation *before = after ? neighbour->getNextNode() : neighbour;
-  return {BlockRef(blockAround(neighbour), other.tree()),
-          before ? OpRef(before, other.tree()) : OpRef()};
+  return {std::move(block), before ? OpRef(before, other.tree()) : OpRef()};
 }
 
 void addParts(Class &cls) {
