@@ -6,7 +6,7 @@ from compat.reference import breaks_mlir_opt
 from mlir import ir
 from mlir.dialects import arith, linalg
 from mlir.passmanager import PassManager
-from mlir.rewrite import RewritePatternSet, apply_patterns_and_fold_greedily
+from mlir.rewrite import RewritePatternSet, walk_and_apply_patterns
 
 DYNAMIC = "array<i64: -9223372036854775808>"
 ENCODED = "tensor<4xf32, 1>"
@@ -316,8 +316,10 @@ def test_the_rules_hold_wherever_the_verifier_runs(context):
 
     patterns = RewritePatternSet()
     patterns.add(arith.ConstantOp, replace)
+    module = ir.Module.parse(source)
+    walk_and_apply_patterns(module, patterns.freeze())
     with pytest.raises(ir.MLIRError, match=refusal):
-        apply_patterns_and_fold_greedily(ir.Module.parse(source), patterns.freeze())
+        module.operation.verify()
 
 
 def test_valid_neighbours_of_the_refused_ops(context):
