@@ -30,9 +30,6 @@ bool removeAttribute(const OpRef &ref, StringRef name) {
   op->removeAttr(name);
   if (op->getAttr(name))
     throwValueError("{0} cannot do without its attribute '{1}'", op->getName(), name);
-  // MLIR's code takes it that an attribute with a default is always there.
-  if (op->getPropertiesStorageSize())
-    op->getName().populateDefaultProperties(op->getPropertiesStorage());
   return true;
 }
 

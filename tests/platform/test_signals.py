@@ -1,5 +1,6 @@
 """The crash guard among other people's signals and handlers."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -35,7 +36,9 @@ def crash_outside():
 
 def run(program):
     command = [sys.executable, "-c", PRELUDE + textwrap.dedent(program)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=120)
+    # AddressSanitizer would turn the end of the process into an exit status.
+    env = os.environ | {"ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":handle_segv=0"}
+    return subprocess.run(command, env=env, capture_output=True, text=True, timeout=120)
 
 
 @pytest.mark.parametrize("name", ["SIGABRT", "SIGSEGV", "SIGFPE", "SIGBUS", "SIGILL", "SIGTRAP"])
