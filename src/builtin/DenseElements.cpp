@@ -50,10 +50,19 @@ DenseElementsAttr fromAttributes(Type type, ArrayRef<Attribute> values) {
   return attribute;
 }
 
-DenseElementsAttr getFromList(const nb::typed<nb::sequence, Attribute> &attrs,
-                              std::optional<Type> type, DefaultContext context) {
-  if (PyObject_CheckBuffer(attrs.ptr()) || PyUnicode_Check(attrs.ptr()))
-    throw nb::next_overload();
+bool isAttributeList(PyObject *object) {
+  return PySequence_Check(object) && !PyObject_CheckBuffer(object) && !PyUnicode_Check(object);
+}
+
+/// Leaves arrays to the next overload, without the cost of an exception.
+struct AttributeList : nb::object {
+  using handle = nb::handle;
+  NB_OBJECT_DEFAULT(AttributeList, object, "collections.abc.Sequence[mlir.ir.Attribute]",
+                    isAttributeList)
+};
+
+DenseElementsAttr getFromList(const AttributeList &attrs, std::optional<Type> type,
+                              DefaultContext context) {
   Parts<Attribute> values(attrs, "attrs");
   if (!type && values.empty())
     throwValueError("attrs must not be empty unless type is given");
@@ -87,8 +96,9 @@ void addConstructors(Class &cls) {
   std::string splatSignature =
       signature("get_splat(shaped_type: mlir.ir.Type, element_attr: mlir.ir.Attribute)");
 
-  auto fromList = [](const nb::typed<nb::sequence, Attribute> &attrs, std::optional<Type> type,
-                     DefaultContext context) { return narrow(getFromList(attrs, type, context)); };
+  auto fromList = [](const AttributeList &attrs, std::optional<Type> type, DefaultContext context) {
+    return narrow(getFromList(attrs, type, context));
+  };
   auto fromArray = [](nb::handle array, bool signless, std::optional<Type> type,
                       std::optional<SmallVector<int64_t, 6>> shape, DefaultContext context) {
     Context &owner = type ? context.orThatOf(type->getContext()) : *context;

@@ -155,7 +155,7 @@ bool inferResultTypes(Boundary &call, Operation *op, const OpSpec *spec,
 
   auto &proven = context.state<ProvenInputs>();
   if (proven.contains(op))
-    return runInference(call, op, nullptr, infer);
+    return succeeded(infer());
   if (!inferWarily())
     return false;
   // Shape inference also reads the values of constant operands.
