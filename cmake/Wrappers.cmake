@@ -1,8 +1,12 @@
 # The functions whose callers, MLIR's archives among them, the linker sends to a wrapper of ours.
 
 set(wrapped
-  # platform/Allocator.cpp: malloc, and operator new for objects and arrays
-  malloc _Znwm _Znam
+  # platform/Allocator.cpp: malloc and operator new, then free and both forms of operator delete
+  malloc _Znwm _Znam free _ZdlPv _ZdlPvm
+  # platform/ThreadExit.cpp
+  __gxx_personality_v0
+  # compat/ProcessState.cpp
+  dlopen
   # compat/Uniquer.cpp
   _ZN4mlir14StorageUniquer28getParametricStorageTypeImplENS_6TypeIDEjN4llvm12function_refIFbPKNS0_11BaseStorageEEEENS3_IFPS4_RNS0_16StorageAllocatorEEEE
   _ZN4mlir14StorageUniquer10mutateImplENS_6TypeIDEPNS0_11BaseStorageEN4llvm12function_refIFNS4_13LogicalResultERNS0_16StorageAllocatorEEEE
@@ -10,3 +14,16 @@ set(wrapped
   _ZN4mlir9transform14TransformState14applyTransformENS0_20TransformOpInterfaceE)
 list(TRANSFORM wrapped PREPEND LINKER:--wrap=)
 target_link_options(_mlir PRIVATE ${wrapped})
+
+# All the ways to LLVM's RegisterHandlers. They share one wrapper, in compat/ProcessState.cpp.
+foreach(installer
+    _ZN4llvm20CrashRecoveryContext6EnableEv
+    _ZN4llvm3sys16AddSignalHandlerEPFvPvES1_
+    _ZN4llvm3sys18RemoveFileOnSignalENS_9StringRefEPNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE
+    _ZN4llvm3sys20SetInterruptFunctionEPFvvE
+    _ZN4llvm3sys21SetInfoSignalFunctionEPFvvE
+    _ZN4llvm3sys28PrintStackTraceOnErrorSignalENS_9StringRefEb
+    _ZN4llvm3sys28SetOneShotPipeSignalFunctionEPFvvE)
+  target_link_options(_mlir PRIVATE
+    "LINKER:--wrap=${installer},--defsym=__wrap_${installer}=keelLeaveSignalsAlone")
+endforeach()

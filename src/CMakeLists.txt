@@ -36,22 +36,4 @@ target_link_options(_mlir PRIVATE
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
   "LINKER:-soname,$<TARGET_FILE_NAME:_mlir>"
   LINKER:-Bsymbolic
-  $<$<BOOL:${SKBUILD}>:LINKER:--strip-all>
-  # free and both forms of operator delete; lifetime/Watch.cpp learns of deaths through them.
-  LINKER:--wrap=free,--wrap=_ZdlPv,--wrap=_ZdlPvm
-  # See platform/ThreadExit.cpp.
-  LINKER:--wrap=__gxx_personality_v0)
-
-# See compat/ProcessState.cpp. These are all the ways to LLVM's RegisterHandlers.
-target_link_options(_mlir PRIVATE LINKER:--wrap=dlopen)
-foreach(installer
-    _ZN4llvm20CrashRecoveryContext6EnableEv
-    _ZN4llvm3sys16AddSignalHandlerEPFvPvES1_
-    _ZN4llvm3sys18RemoveFileOnSignalENS_9StringRefEPNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE
-    _ZN4llvm3sys20SetInterruptFunctionEPFvvE
-    _ZN4llvm3sys21SetInfoSignalFunctionEPFvvE
-    _ZN4llvm3sys28PrintStackTraceOnErrorSignalENS_9StringRefEb
-    _ZN4llvm3sys28SetOneShotPipeSignalFunctionEPFvvE)
-  target_link_options(_mlir PRIVATE
-    "LINKER:--wrap=${installer},--defsym=__wrap_${installer}=keelLeaveSignalsAlone")
-endforeach()
+  $<$<BOOL:${SKBUILD}>:LINKER:--strip-all>)

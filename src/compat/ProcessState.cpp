@@ -16,7 +16,7 @@ void *__wrap_dlopen(const char *path, int flags) {
   return __real_dlopen(path, flags & ~RTLD_GLOBAL);
 }
 
-/// Stands for each function that would install LLVM's handlers; src/CMakeLists.txt lists them. The
+/// Stands for each function that would install LLVM's handlers; Wrappers.cmake lists them. The
 /// one that has a result reads false as success.
 [[gnu::used]] bool keelLeaveSignalsAlone() { return false; }
 }
