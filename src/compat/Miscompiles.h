@@ -28,6 +28,10 @@ void preventUnsoundFolds(mlir::Operation *root);
 /// if the slice also takes steps, and may drop another dimension of size 1.
 void splitReducingSlices(mlir::Operation *root);
 
+/// Folding sizes and casts can leave a slice that the verifier rejects: an empty one at the end of
+/// a dimension, or one that fails its check or never runs. This keeps its bounds from the verifier.
+void hideSliceBounds(mlir::Operation *root);
+
 /// Collapsing a dimension of size 0 with a dynamic one would be bufferized to an invalid type.
 void dropEmptyCollapses(mlir::Operation *root);
 
@@ -42,6 +46,10 @@ void unmaskReductions(mlir::Operation *root);
 /// Lets the dimensions of masked transfers run in the order of their masks', and those of a write
 /// without gaps, as their lowering takes them to.
 void orderMaskedTransfers(mlir::Operation *root);
+
+/// Runs `unroll`, which unrolls transfers. On its own, it takes a `vector.insert` that is the only
+/// user of a read for one that it has made itself.
+bool unrollTransfersExactly(mlir::Operation *root, llvm::function_ref<bool()> unroll);
 
 /// Has loads and stores use whole bytes. LLVM reads one bit of a bool, and packs a vector of narrow
 /// elements more tightly than a memref does.

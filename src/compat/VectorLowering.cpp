@@ -170,6 +170,22 @@ void orderMaskedTransfers(Operation *root) {
   root->walk(closeGaps);
 }
 
+bool unrollTransfersExactly(Operation *root, function_ref<bool()> unroll) {
+  // No pattern knows this op, so each read keeps a second user.
+  OperationName keeper("keel.keep", root->getContext());
+  root->walk([&](vector::TransferReadOp read) {
+    if (read.getVectorType().getRank() > 1)
+      OpBuilder(read->getNextNode())
+          .create(read.getLoc(), keeper.getIdentifier(), read.getVector());
+  });
+  bool unrolled = unroll();
+  root->walk([&](Operation *op) {
+    if (op->getName() == keeper)
+      op->erase();
+  });
+  return unrolled;
+}
+
 void accessWholeBytes(Operation *root) {
   root->walk([](Operation *op) {
     using namespace vector;

@@ -89,7 +89,49 @@ void splitInsertion(Insertion insert, Operation *before) {
                                                               all.offsets, sizes, all.strides));
 }
 
+bool looksInBounds(OffsetSizeAndStrideOpInterface slice, ShapedType whole) {
+  return verifyInBoundsSlice(whole.getShape(), slice.getStaticOffsets(), slice.getStaticSizes(),
+                             slice.getStaticStrides())
+      .isValid;
+}
+
+/// The type of a view depends on its offsets, but not on the sizes of its source.
+void hideSizes(memref::SubViewOp view) {
+  MemRefType type = view.getSourceType();
+  if (looksInBounds(view, type))
+    return;
+  ImplicitLocOpBuilder builder(view.getLoc(), view);
+  auto [strides, offset] = type.getStridesAndOffset();
+  MemRefType hidden = MemRefType::Builder(type)
+                          .setShape(SmallVector<int64_t>(type.getRank(), ShapedType::kDynamic))
+                          .setLayout(StridedLayoutAttr::get(view.getContext(), offset, strides));
+  view.getSourceMutable().set(memref::CastOp::create(builder, hidden, view.getSource()));
+}
+
+template <typename Slice>
+void hideOffsets(Slice slice, ShapedType whole, Operation *before) {
+  if (looksInBounds(slice, whole))
+    return;
+  OpBuilder builder(before);
+  slice.getOffsetsMutable().assign(
+      getValueOrCreateConstantIndexOp(builder, slice.getLoc(), slice.getMixedOffsets()));
+  slice.setStaticOffsets(SmallVector<int64_t>(whole.getRank(), ShapedType::kDynamic));
+}
+
 } // namespace
+
+void hideSliceBounds(Operation *root) {
+  root->walk([](Operation *op) {
+    if (auto view = dyn_cast<memref::SubViewOp>(op))
+      hideSizes(view);
+    else if (auto extract = dyn_cast<tensor::ExtractSliceOp>(op))
+      hideOffsets(extract, extract.getSourceType(), op);
+    else if (auto insert = dyn_cast<tensor::InsertSliceOp>(op))
+      hideOffsets(insert, insert.getDestType(), op);
+    else if (auto parallel = dyn_cast<tensor::ParallelInsertSliceOp>(op))
+      hideOffsets(parallel, parallel.getDestType(), op->getParentOp());
+  });
+}
 
 void dropEmptyCollapses(Operation *root) {
   root->walk([](tensor::CollapseShapeOp collapse) {

@@ -11,13 +11,16 @@ def _limit():
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
 
-def breaks_mlir_opt(source, *options):
-    """Whether it crashes, or runs out of processor time or memory."""
-    done = subprocess.run(
+def mlir_opt(source, *options):
+    return subprocess.run(
         ["mlir-opt-22", "--mlir-disable-threading", "--allow-unregistered-dialect", *options],
         input=source if isinstance(source, bytes) else source.encode(),
         capture_output=True,
         env={**os.environ, "LLVM_DISABLE_SYMBOLIZATION": "1"},
         preexec_fn=_limit,
     )
-    return done.returncode < 0
+
+
+def breaks_mlir_opt(source, *options):
+    """Whether it crashes, or runs out of processor time or memory."""
+    return mlir_opt(source, *options).returncode < 0

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import mlir.jit
+from compat.reference import mlir_opt
 from jit_support import assert_same, compile_text, function, function_text
 from mlir import ir
 from mlir.execution_engine import ExecutionEngine
@@ -323,3 +324,54 @@ def test_only_the_accumulation_of_a_sum_is_fused():
     a, b = np.zeros((2, 64), np.float32)
     a[0] = b[0] = 1 + 2**-12
     assert kernels.terms(a, b, -(a[0] * b[0])) == 0
+
+
+@pytest.mark.parametrize(
+    ("kind", "body"),
+    [
+        ("tensor", "%r = tensor.extract_slice %none[0] [%n] [1] : {t} to {t}"),
+        (
+            "tensor",
+            """%part = tensor.extract_slice %a[0] [%n] [1] : {t} to {t}
+            %r = tensor.insert_slice %part into %none[0] [%n] [1] : {t} into {t}""",
+        ),
+        ("memref", "%r = memref.subview %none[0] [%n] [1] : {t} to {t}"),
+    ],
+)
+def test_a_slice_of_a_dimension_that_folds_to_nothing(kind, body):
+    t = "tensor<?xi8>" if kind == "tensor" else "memref<?xi8, strided<[1]>>"
+    op = "tensor.extract_slice" if kind == "tensor" else "memref.subview"
+    f = function(
+        f"%a: {t}, %n: index",
+        f"""%zero = arith.constant 0 : index
+        %none = {op} %a[0] [%zero] [1] : {t} to {t}
+        {body.format(t=t)}""",
+        t,
+    )
+    assert f(np.int8([1, 2]), 0).shape == (0,)
+    with pytest.raises(ValueError, match="at line"):
+        f(np.int8([1, 2]), 1)
+
+
+def test_cause_of_the_slice_that_does_not_verify(context):
+    t = "memref<?xi8, strided<[1]>>"
+    body = f"""%none = memref.cast %a : memref<0xi8> to {t}
+    %r = memref.subview %none[0] [%n] [1] : {t} to {t}"""
+    with pytest.raises(ir.MLIRError, match="offset 0 is out-of-bounds: 0 >= 0"):
+        after("canonicalize", function_text("%a: memref<0xi8>, %n: index", body, t))
+
+
+def test_an_insertion_into_what_was_just_read():
+    t, v = "memref<2x2xi8>", "vector<2x2xi8>"
+    parts = (
+        f"%m: {t}, %x: i8",
+        f"""%0 = arith.constant 0 : index
+        %read = vector.transfer_read %m[%0, %0], %x : {t}, {v}
+        %changed = vector.insert %x, %read[1, 0] : i8 into {v}
+        %doubled = arith.addi %changed, %changed : {v}
+        vector.transfer_write %doubled, %m[%0, %0] : {v}, {t}""",
+    )
+    m = np.int8([[1, 2], [3, 4]])
+    function(*parts)(m, 9)
+    assert m.tolist() == [[2, 4], [18, 8]]
+    assert mlir_opt(function_text(*parts), "--convert-vector-to-scf=full-unroll").returncode != 0

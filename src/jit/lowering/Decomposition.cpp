@@ -1,9 +1,11 @@
 #include "jit/lowering/Decomposition.h"
 
+#include "jit/lowering/Checker.h"
 #include "jit/lowering/Collect.h"
 #include "jit/lowering/Tiling.h"
 
 #include "mlir/Conversion/MathToLibm/MathToLibm.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -78,6 +80,96 @@ LogicalResult storeToTransfer(vector::StoreOp store, PatternRewriter &rewriter) 
   return success();
 }
 
+/// LLVM has vectors of one dimension, in arrays that only constants can index.
+template <typename Access>
+bool picksRow(Access access, VectorType type) {
+  return llvm::any_of(access.getStaticPosition().take_front(type.getRank() - 1),
+                      ShapedType::isDynamic);
+}
+
+/// The rows that `position` may stand for.
+auto rowsAt(OpFoldResult position, Value vector) {
+  std::optional<int64_t> known = getConstantIntValue(position);
+  int64_t count = cast<VectorType>(vector.getType()).getDimSize(0);
+  // An index out of bounds has failed its check by now.
+  int64_t first = std::clamp<int64_t>(known.value_or(0), 0, count - 1);
+  return llvm::seq(first, known ? first + 1 : count);
+}
+
+Value selectIfAt(Calculator &builder, OpFoldResult position, int64_t row, Value a, Value b) {
+  return builder.select(builder.compare(Predicate::eq, builder.index(position), row), a, b);
+}
+
+Value extractBySelecting(Calculator &builder, Value vector, ArrayRef<OpFoldResult> position) {
+  if (position.empty())
+    return vector;
+  if (cast<VectorType>(vector.getType()).getRank() == 1)
+    return vector::ExtractOp::create(builder, vector, position);
+  Value chosen;
+  for (int64_t row : rowsAt(position.front(), vector)) {
+    Value candidate = vector::ExtractOp::create(builder, vector, row);
+    chosen = chosen ? selectIfAt(builder, position.front(), row, candidate, chosen) : candidate;
+  }
+  return extractBySelecting(builder, chosen, position.drop_front());
+}
+
+Value insertBySelecting(Calculator &builder, Value part, Value vector,
+                        ArrayRef<OpFoldResult> position) {
+  if (position.empty())
+    return part;
+  if (cast<VectorType>(vector.getType()).getRank() == 1)
+    return vector::InsertOp::create(builder, part, vector, position);
+  Value changed = insertBySelecting(
+      builder, part, extractBySelecting(builder, vector, position.front()), position.drop_front());
+  Value result = vector;
+  for (int64_t row : rowsAt(position.front(), vector)) {
+    Value old = vector::ExtractOp::create(builder, vector, row);
+    result = vector::InsertOp::create(
+        builder, selectIfAt(builder, position.front(), row, changed, old), result, row);
+  }
+  return result;
+}
+
+/// The real part is the low half.
+Value castBits(Calculator &builder, Value value, Type to) {
+  auto bitsOf = [&](Value number) {
+    return builder.createOrFold<arith::BitcastOp>(builder.getIntegerType(widthOf(number.getType())),
+                                                  number);
+  };
+  if (auto complex = dyn_cast<ComplexType>(value.getType())) {
+    unsigned half = widthOf(complex.getElementType());
+    Type whole = builder.getIntegerType(2 * half);
+    Value low =
+        arith::ExtUIOp::create(builder, whole, bitsOf(complex::ReOp::create(builder, value)));
+    Value high =
+        arith::ExtUIOp::create(builder, whole, bitsOf(complex::ImOp::create(builder, value)));
+    value = arith::OrIOp::create(
+        builder, low, arith::ShLIOp::create(builder, high, builder.constant(high, half)));
+  }
+  auto complex = dyn_cast<ComplexType>(to);
+  if (!complex)
+    return builder.createOrFold<arith::BitcastOp>(to, value);
+  unsigned half = widthOf(complex.getElementType());
+  auto partOf = [&](Value bits) -> Value {
+    return arith::BitcastOp::create(builder, complex.getElementType(),
+                                    builder.convert(bits, builder.getIntegerType(half)));
+  };
+  Value bits = bitsOf(value), real = partOf(bits);
+  return complex::CreateOp::create(
+      builder, complex, real,
+      partOf(arith::ShRUIOp::create(builder, bits, builder.constant(bits, half))));
+}
+
+bool hasPlainBits(Type type) {
+  auto complex = dyn_cast<ComplexType>(type);
+  return complex ? isa<FloatType>(complex.getElementType()) : type.isSignlessIntOrFloat();
+}
+
+void replace(Operation *op, Value value) {
+  op->getResult(0).replaceAllUsesWith(value);
+  op->erase();
+}
+
 template <typename Test, llvm::FPClassTest Classes>
 LogicalResult toClassTest(Test test, PatternRewriter &rewriter) {
   auto vector = dyn_cast<VectorType>(test.getType());
@@ -131,6 +223,27 @@ void decomposeVectors(ModuleOp module) {
   vector::populateVectorScanLoweringPatterns(patterns);
   patterns.add(loadToTransfer).add(storeToTransfer);
   rewriteOps<vector::LoadOp, vector::ScanOp, vector::StoreOp>(module, std::move(patterns));
+}
+
+void decomposeRowAccesses(ModuleOp module) {
+  for (Operation *op : collect(module)) {
+    Calculator builder(op);
+    if (auto extract = dyn_cast<vector::ExtractOp>(op);
+        extract && picksRow(extract, extract.getSourceVectorType()))
+      replace(op, extractBySelecting(builder, extract.getSource(), extract.getMixedPosition()));
+    else if (auto insert = dyn_cast<vector::InsertOp>(op);
+             insert && picksRow(insert, insert.getDestVectorType()))
+      replace(op, insertBySelecting(builder, insert.getValueToStore(), insert.getDest(),
+                                    insert.getMixedPosition()));
+  }
+}
+
+void decomposeComplexCasts(ModuleOp module) {
+  for (auto cast : collect<complex::BitcastOp>(module)) {
+    Calculator builder(cast);
+    if (hasPlainBits(cast.getOperand().getType()) && hasPlainBits(cast.getType()))
+      replace(cast, castBits(builder, cast.getOperand(), cast.getType()));
+  }
 }
 
 void decomposeMath(ModuleOp module) {

@@ -16,6 +16,12 @@ void decomposeIrregularOps(mlir::ModuleOp module);
 /// Rewrites scans, and loads and stores of more than one dimension.
 void decomposeVectors(mlir::ModuleOp module);
 
+/// Rewrites the extraction and insertion of a row of a vector that is chosen at run time.
+void decomposeRowAccesses(mlir::ModuleOp module);
+
+/// Rewrites `complex.bitcast` into shifts.
+void decomposeComplexCasts(mlir::ModuleOp module);
+
 /// Calls libm for what LLVM has no intrinsic for, or MLIR would expand imprecisely, and rewrites
 /// the tests of a number's class.
 void decomposeMath(mlir::ModuleOp module);

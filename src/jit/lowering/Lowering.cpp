@@ -2,8 +2,10 @@
 
 #include "compat/Miscompiles.h"
 #include "jit/lowering/Admission.h"
+#include "jit/lowering/Atomics.h"
 #include "jit/lowering/Collect.h"
 #include "jit/lowering/Decomposition.h"
+#include "jit/lowering/IndirectCalls.h"
 #include "jit/lowering/Lifetimes.h"
 #include "jit/lowering/Origin.h"
 #include "jit/lowering/Schedule.h"
@@ -48,9 +50,9 @@ constexpr StringLiteral exposeOperations = "func.func(affine-expand-index-ops),l
 constexpr StringLiteral toLoops =
     "convert-linalg-to-loops,func.func(lower-vector-multi-reduction,lower-vector-mask)";
 
-constexpr StringLiteral toScalarsAndRows =
-    "convert-vector-to-scf{full-unroll},convert-complex-to-standard,"
-    "canonicalize,cse";
+constexpr StringLiteral toRows = "convert-vector-to-scf{full-unroll}";
+
+constexpr StringLiteral toRealNumbers = "convert-complex-to-standard,canonicalize,cse";
 
 constexpr StringLiteral toLLVM =
     "memref-expand,expand-strided-metadata,lower-affine,"
@@ -132,6 +134,7 @@ private:
     dropMemorySpaces(module);
     dropPromises(module);
     result.signatures = readSignatures(module);
+    resolveIndirectCalls(module);
     passesBuffers = passesBuffersBack(module);
     return true;
   }
@@ -173,8 +176,10 @@ private:
     bool tilesRightly = llvm::all_of(collect<linalg::LinalgOp>(module), hasPlainIndices);
     transform::TransformOpInterface entry =
         transform::detail::findTransformEntryPoint(schedule, ModuleOp());
-    if (!entry || failed(transform::applyTransformNamedSequence(module, entry, ModuleOp(), {})) ||
-        failed(verify(module)) || !keptSignatures())
+    if (!entry || failed(transform::applyTransformNamedSequence(module, entry, ModuleOp(), {})))
+      return false;
+    hideSliceBounds(module);
+    if (failed(verify(module)) || !keptSignatures())
       return false;
     if (!tilesRightly)
       checkShapes(module, result.checks);
@@ -217,7 +222,9 @@ private:
       return false;
     orderMaskedTransfers(module);
     accessWholeBytes(module);
-    if (!runPasses(toScalarsAndRows))
+    decomposeComplexCasts(module);
+    if (!unrollTransfersExactly(module, [&] { return runPasses(toRows); }) ||
+        !runPasses(toRealNumbers))
       return false;
     hoistChecks(module);
     return true;
@@ -225,6 +232,8 @@ private:
 
   bool toLLVMDialect() {
     expandToGivenSizes(module);
+    updateWholeWords(module);
+    decomposeRowAccesses(module);
     roundOnce(module);
     switchOnWholeIndices(module);
     dropConventions(module);
@@ -299,6 +308,7 @@ private:
   }
 
   bool finish(StringRef stage) {
+    hideSliceBounds(module);
     if (failed(verify(module)))
       return false;
     llvm::raw_string_ostream text(result.stages.emplace_back(stage, "").second);
@@ -320,6 +330,7 @@ private:
 std::optional<Lowered> lower(ModuleOp module, ModuleOp schedule) {
   // A signal handler may edit either module while the work goes on.
   OwningOpRef<ModuleOp> ownSchedule = schedule ? schedule.clone() : nullptr;
+  UsersOpsInErrors errors(module.getContext());
   return Lowering(module).run(*ownSchedule);
 }
 

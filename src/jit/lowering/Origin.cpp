@@ -13,9 +13,9 @@ struct Origin {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(Origin)
 };
 
-OpaqueLoc findOrigin(Operation *op) {
+OpaqueLoc findOrigin(Location whole) {
   OpaqueLoc found;
-  op->getLoc()->walk([&](Location location) {
+  whole->walk([&](Location location) {
     if (auto opaque = dyn_cast<OpaqueLoc>(location);
         opaque && opaque.getUnderlyingTypeID() == TypeID::get<Origin>())
       found = opaque;
@@ -24,8 +24,14 @@ OpaqueLoc findOrigin(Operation *op) {
   return found;
 }
 
+StringRef nameIn(OpaqueLoc origin) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  auto *name = reinterpret_cast<void *>(origin.getUnderlyingLocation());
+  return OperationName::getFromOpaquePointer(name).getStringRef();
+}
+
 Location placeOf(Operation *op) {
-  OpaqueLoc origin = findOrigin(op);
+  OpaqueLoc origin = findOrigin(op->getLoc());
   return origin ? origin.getFallbackLocation() : op->getLoc();
 }
 
@@ -33,7 +39,30 @@ bool hasImplicitBody(Operation *op) {
   return isa<linalg::LinalgOp>(op) && !isa<linalg::GenericOp, linalg::MapOp, linalg::ReduceOp>(op);
 }
 
+/// Fails, so that the diagnostic goes on to the boundary.
+LogicalResult reword(Diagnostic &diagnostic) {
+  OpaqueLoc origin = findOrigin(diagnostic.getLocation());
+  if (!origin || diagnostic.getSeverity() != DiagnosticSeverity::Error)
+    return failure();
+  std::string name = ("'" + nameIn(origin) + "'").str(), message = diagnostic.str();
+  Diagnostic plain(origin.getFallbackLocation(), DiagnosticSeverity::Error);
+  if (StringRef(message).contains(name)) {
+    plain << message;
+  } else {
+    plain << name << " op cannot be compiled";
+    plain.attachNote() << "in what it was lowered to: " << message;
+  }
+  for (Diagnostic &note : diagnostic.getNotes()) {
+    OpaqueLoc at = findOrigin(note.getLocation());
+    plain.attachNote(at ? at.getFallbackLocation() : note.getLocation()) << note.str();
+  }
+  diagnostic = std::move(plain);
+  return failure();
+}
+
 } // namespace
+
+UsersOpsInErrors::UsersOpsInErrors(MLIRContext *context) : handler(context, reword) {}
 
 void recordOrigins(ModuleOp module) {
   module.getBodyRegion().walk<WalkOrder::PreOrder>([](Operation *op) {
@@ -46,12 +75,8 @@ void recordOrigins(ModuleOp module) {
 }
 
 StringRef originOf(Operation *op) {
-  OpaqueLoc origin = findOrigin(op);
-  if (!origin)
-    return op->getName().getStringRef();
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  auto *name = reinterpret_cast<void *>(origin.getUnderlyingLocation());
-  return OperationName::getFromOpaquePointer(name).getStringRef();
+  OpaqueLoc origin = findOrigin(op->getLoc());
+  return origin ? nameIn(origin) : op->getName().getStringRef();
 }
 
 std::string describe(Operation *op) {

@@ -19,4 +19,13 @@ std::string describe(mlir::Operation *op);
 /// Like emitOpError, but about the user's op.
 mlir::InFlightDiagnostic refuse(mlir::Operation *op);
 
+/// While it lives, an error that MLIR reports about an op of ours is put in terms of the user's.
+class UsersOpsInErrors {
+public:
+  explicit UsersOpsInErrors(mlir::MLIRContext *context);
+
+private:
+  mlir::ScopedDiagnosticHandler handler;
+};
+
 } // namespace keel::jit
