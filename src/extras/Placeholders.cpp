@@ -1,16 +1,20 @@
 #include "extras/Placeholders.h"
 
+#include "mlir/Dialect/DLTI/DLTI.h"
+#include "mlir/Dialect/LLVMIR/LLVMAttrs.h"
 #include "mlir/Dialect/LLVMIR/LLVMTypes.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
 
 using namespace mlir;
+using LLVM::DICompileUnitAttr;
 using LLVM::LLVMStructType;
 
 namespace keel {
 namespace {
 
-constexpr StringLiteral numberKey = "builtin.pickled", typeKey = "type";
+constexpr StringLiteral numberKey = "builtin.pickled", typeKey = "type",
+                        splitFileKey = "splitDebugFilename";
 constexpr StringLiteral definedPrefix = "builtin.pickled.defined.",
                         declaredPrefix = "builtin.pickled.declared.",
                         opaquePrefix = "builtin.pickled.opaque.";
@@ -20,7 +24,19 @@ Attribute *opaqueProperties(Operation *op) {
   return op->isRegistered() ? nullptr : op->getPropertiesStorage().as<Attribute *>();
 }
 
+template <typename T>
+AttrTypeReplacer::ReplaceFnResult<T> finished(T replacement) {
+  return {{replacement, WalkResult::skip()}};
+}
+
 void replaceEverywhere(Operation *root, AttrTypeReplacer &replacer) {
+  // This attribute hides its parts too.
+  replacer.addReplacement([&](DataLayoutEntryAttr entry) {
+    Attribute value = replacer.replace(entry.getValue());
+    if (auto type = dyn_cast<Type>(entry.getKey()))
+      return finished<Attribute>(DataLayoutEntryAttr::get(replacer.replace(type), value));
+    return finished<Attribute>(DataLayoutEntryAttr::get(cast<StringAttr>(entry.getKey()), value));
+  });
   root->walk([&](Operation *op) {
     Attribute *properties = opaqueProperties(op);
     replacer.replaceElementsIn(op, /*replaceAttrs=*/!properties, /*replaceLocs=*/true,
@@ -34,9 +50,11 @@ void replaceEverywhere(Operation *root, AttrTypeReplacer &replacer) {
   });
 }
 
-template <typename T>
-AttrTypeReplacer::ReplaceFnResult<T> finished(T replacement) {
-  return {{replacement, WalkResult::skip()}};
+/// MLIR's bytecode leaves out the name of the split file.
+Attribute withParts(DICompileUnitAttr unit, Attribute id, StringAttr splitFile) {
+  return DICompileUnitAttr::get(cast<DistinctAttr>(id), unit.getSourceLanguage(), unit.getFile(),
+                                unit.getProducer(), unit.getIsOptimized(), unit.getEmissionKind(),
+                                unit.getNameTableKind(), splitFile);
 }
 
 Type structPlaceholder(LLVMStructType named, AttrTypeReplacer &replacer) {
@@ -93,6 +111,11 @@ PickleNeeds findPickleNeeds(Operation *root) {
     // These do not list their type among their parts.
     if (auto elements = dyn_cast<DenseElementsAttr>(attribute))
       walker.walk(elements.getType());
+    if (auto entry = dyn_cast<DataLayoutEntryAttr>(attribute)) {
+      walker.walk(entry.getValue());
+      if (auto key = dyn_cast<Type>(entry.getKey()))
+        walker.walk(key);
+    }
   });
   walker.addWalk([&](Type type) {
     auto record = dyn_cast<LLVMStructType>(type);
@@ -140,6 +163,14 @@ std::vector<Attribute> insertPlaceholders(Operation *root) {
   replacer.addReplacement([&](DistinctAttr distinct) {
     return finished<Attribute>(DistinctAttr::create(builder.getDictionaryAttr(numberOf(distinct))));
   });
+  replacer.addReplacement(
+      [&](DICompileUnitAttr unit) -> AttrTypeReplacer::ReplaceFnResult<Attribute> {
+        if (!unit.getSplitDebugFilename())
+          return std::nullopt;
+        NamedAttribute file(splitFileKey, unit.getSplitDebugFilename());
+        auto id = DistinctAttr::create(builder.getDictionaryAttr({numberOf(unit.getId()), file}));
+        return finished(withParts(unit, id, {}));
+      });
   replacer.addReplacement([&](DenseResourceElementsAttr resource) {
     auto part = DenseResourceElementsAttr::get(resourcePartType(root->getContext()),
                                                resource.getRawHandle());
@@ -172,6 +203,13 @@ LogicalResult fillPlaceholders(Operation *root, ArrayRef<Attribute> parts) {
     auto part = partFor(dyn_cast<DictionaryAttr>(distinct.getReferencedAttr()), DistinctAttr());
     return finished<Attribute>(part ? part : distinct);
   });
+  replacer.addReplacement(
+      [&](DICompileUnitAttr unit) -> AttrTypeReplacer::ReplaceFnResult<Attribute> {
+        auto tag = dyn_cast<DictionaryAttr>(unit.getId().getReferencedAttr());
+        auto file = tag && tag.contains(numberKey) ? tag.getAs<StringAttr>(splitFileKey) : nullptr;
+        return file ? finished(withParts(unit, replacer.replace(unit.getId()), file))
+                    : std::nullopt;
+      });
   replacer.addReplacement([&](DenseIntOrFPElementsAttr dense) {
     auto tensor = dyn_cast<RankedTensorType>(dense.getType());
     auto tag = tensor ? dyn_cast_if_present<DictionaryAttr>(tensor.getEncoding()) : nullptr;

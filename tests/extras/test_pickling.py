@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import gc
+import io
 import pickle
 from pathlib import Path
 
@@ -244,3 +245,27 @@ def test_stored_pickles_still_open(version):
 def test_process_pool_example():
     done = example("process_pool")
     assert done.stdout.splitlines() == [f"3 ** {n} = {3**n}" for n in range(2, 10)], done.stderr
+
+
+def test_parts_inside_a_data_layout_entry(context):
+    module = ir.Module.parse("""module attributes {t.id = distinct[0]<>,
+      t.map = #dlti.map<"data" = dense_resource<r> : tensor<2xi8>,
+        !llvm.struct<"key", (i8)> = distinct[0]<>>} {}
+    {-# dialect_resources: {builtin: {r: "0x010000000708"}} #-}""")
+    stored = pickle.dumps(module)
+    with ir.Context():
+        assert str(pickle.loads(stored)) == str(module)
+    assert "0x010000000708" in str(module)
+
+
+def test_the_split_file_of_a_compile_unit(context):
+    module = ir.Module.parse("""module attributes {t.id = distinct[0]<>,
+      t.unit = #llvm.di_compile_unit<id = distinct[0]<>, sourceLanguage = DW_LANG_C,
+        file = <"a.c" in "b">, isOptimized = true, emissionKind = Full,
+        splitDebugFilename = "a.dwo">} {}""")
+    assert '"a.dwo"' in str(module)
+    assert str(round_trip(module)) == str(module)
+    # Once this fails, the placeholder is needed only to read older pickles.
+    bytecode = io.BytesIO()
+    module.operation.write_bytecode(bytecode)
+    assert b"a.dwo" not in bytecode.getvalue()
