@@ -6,7 +6,8 @@
 
 namespace keel {
 
-/// Fails, with the reason as a diagnostic, if inferring the types of `op` would corrupt memory.
+/// Fails, with the reason as a diagnostic, if inferring the types of `op` would corrupt memory or
+/// make an invalid type.
 mlir::LogicalResult checkUnstatedInferenceInputs(mlir::Operation *op);
 
 } // namespace keel

@@ -6,6 +6,8 @@
 #include "mlir/Pass/PassRegistry.h"
 #include "llvm/ADT/StringExtras.h"
 
+#include <cmath>
+
 using namespace mlir;
 
 namespace keel {
@@ -58,13 +60,35 @@ Check positive(const char *option) {
   };
 }
 
-Check bounded(const char *option, const char *unless = "") {
+Check bounded(const char *option, int64_t most = maxCopies, const char *unless = "") {
   return [=](const Use &use) -> std::string {
     if (use.has(unless) ||
-        llvm::all_of(use.numbers(option), [](int64_t number) { return number <= maxCopies; }))
+        llvm::all_of(use.numbers(option), [=](int64_t number) { return number <= most; }))
       return {};
-    return llvm::formatv("'{0}' must be at most {1}", option, maxCopies);
+    return llvm::formatv("'{0}' must be at most {1}", option, most);
   };
+}
+
+/// Each round unrolls the loops that the one before has unrolled. A factor of -1 leaves none.
+std::string checkUnrollRounds(const Use &use) {
+  constexpr int64_t defaultFactor = 4;
+  SmallVector<int64_t> factors = use.numbers("unroll-factor"),
+                       rounds = use.numbers("unroll-num-reps");
+  int64_t factor = factors.empty() ? defaultFactor : factors.back();
+  if (rounds.empty() || factor < 0)
+    return {};
+  int64_t most = std::max(1.0, std::log2(maxCopies) / std::log2(std::max<int64_t>(factor, 2)));
+  if (rounds.back() <= most)
+    return {};
+  return llvm::formatv("'unroll-num-reps' must be at most {0} with a factor of {1}", most, factor);
+}
+
+std::string checkSparsifier(const Use &use) {
+  if (use.has("gpu-triple") && use.words("gpu-chip").empty())
+    return "'gpu-triple' needs a 'gpu-chip'";
+  if (llvm::is_contained(use.words("sparse-emit-strategy"), "debug-interface"))
+    return "'sparse-emit-strategy=debug-interface' makes nothing that the pipeline can lower";
+  return {};
 }
 
 std::string checkMatmulPacking(const Use &use) {
@@ -114,15 +138,18 @@ SmallVector<std::pair<StringRef, StringRef>> splitOptions(StringRef text) {
 void attachPassChecks() {
   const std::pair<StringRef, Check> rules[] = {
       {"affine-loop-tile", positive("tile-sizes")},
-      {"affine-loop-unroll", bounded("unroll-factor", /*unless=*/"unroll-up-to-factor")},
+      {"affine-loop-unroll", bounded("unroll-factor", maxCopies, /*unless=*/"unroll-up-to-factor")},
+      {"affine-loop-unroll", checkUnrollRounds},
       {"affine-loop-unroll-jam", bounded("unroll-jam-factor")},
       {"convert-func-to-spirv convert-scf-to-spirv convert-tensor-to-spirv convert-to-emitc "
        "convert-to-llvm",
        checkFunctionSurvives},
+      {"convert-index-to-llvm gpu-lower-to-nvvm-pipeline", bounded("index-bitwidth", 64)},
       {"linalg-block-pack-matmul", positive("block-factors")},
       {"linalg-block-pack-matmul", checkMatmulPacking},
       {"nvvm-attach-target", checkChip},
       {"sparse-vectorization sparsification-and-bufferization sparsifier", bounded("vl")},
+      {"sparsifier", checkSparsifier},
   };
   for (const auto &[names, check] : rules)
     for (StringRef name : llvm::split(names, ' ')) {

@@ -16,7 +16,19 @@ MATMUL = """func.func @f(%a: tensor<16x16xf32>) -> tensor<16x16xf32> {
     outs(%a : tensor<16x16xf32>) -> tensor<16x16xf32>
   return %p : tensor<16x16xf32> }"""
 SUM = "func.func @f(%a: i32) -> i32 { %b = arith.addi %a, %a : i32 return %b : i32 }"
+INDEX = "func.func @f() -> index { %c = index.constant 3 return %c : index }"
+SPARSE = "tensor<8xf32, #sparse_tensor.encoding<{map = (i) -> (i : compressed)}>>"
+DENSE = "tensor<8xf32>"
+ITERATORS = "sparsifier{sparse-emit-strategy=sparse-iterator}"
+TO_GPU = "func.func(convert-affine-for-to-gpu{{gpu-block-dims={} gpu-thread-dims={}}})".format
 PACK = "linalg-block-pack-matmul{block-factors="
+
+
+def addition(left, right):
+    return f"""func.func @f(%a: {left}, %b: {right}, %c: {DENSE}) -> {DENSE} {{
+      %r = linalg.add ins(%a, %b : {left}, {right}) outs(%c : {DENSE}) -> {DENSE}
+      return %r : {DENSE} }}"""
+
 
 REFUSED = [
     (LOOP, "func.func(affine-loop-tile{tile-sizes=0})", "'tile-sizes' must be positive"),
@@ -25,6 +37,16 @@ REFUSED = [
     (MATMUL, PACK + "8,0,8}", "'block-factors' must be positive"),
     (MATMUL, PACK + "8,8,8 mnk-order=0,1}", "'mnk-order' must be a permutation"),
     ("gpu.module @m {}", "nvvm-attach-target{chip=}", "'chip' must not be empty"),
+    (LOOP, "func.func(affine-loop-unroll{unroll-num-reps=30})", "'unroll-num-reps' .* at most 10 "),
+    (INDEX, "convert-index-to-llvm{index-bitwidth=128}", "'index-bitwidth' must be at most 64"),
+    (INDEX, "gpu-lower-to-nvvm-pipeline{index-bitwidth=128}", "'index-bitwidth' must be at most"),
+    ("gpu.module @m {}", "sparsifier{gpu-triple=nvptx64-nvidia-cuda}", "needs a 'gpu-chip'"),
+    (addition(SPARSE, SPARSE), "sparsifier{sparse-emit-strategy=debug-interface}", "makes nothing"),
+]
+UNFIT = [
+    (LOOP, TO_GPU(0, 4), "'gpu-block-dims' and 'gpu-thread-dims' must add up to 1"),
+    (LOOP, TO_GPU(4, 0), "'gpu-block-dims' and 'gpu-thread-dims' must add up to 1"),
+    (addition(SPARSE, DENSE), ITERATORS, "reads a dense tensor, which 'sparse-emit-strategy="),
 ]
 WORKING = [
     (LOOP, "func.func(affine-loop-tile{tile-sizes=4})", "step 4"),
@@ -32,6 +54,11 @@ WORKING = [
     (MATMUL, PACK + "8,8,8 mnk-order=2,0,1 mnk-padded-multiples=0,0,0}", "linalg.pack"),
     (SUM, "func.func(convert-to-llvm{filter-dialects=arith})", "llvm.add"),
     (SUM, "convert-to-llvm", "llvm.func"),
+    (LOOP, "func.func(affine-loop-unroll{unroll-num-reps=2})", "step 16"),
+    (LOOP, "func.func(affine-loop-unroll{unroll-num-reps=99 unroll-factor=-1})", "affine.apply"),
+    (INDEX, "convert-index-to-llvm{index-bitwidth=64}", "llvm.mlir.constant(3 : i64)"),
+    (LOOP.replace("affine.store", "memref.store"), TO_GPU(0, 1), "gpu.launch"),
+    (addition(SPARSE, SPARSE), ITERATORS, "llvm.fadd"),
 ]
 
 
@@ -41,6 +68,15 @@ def test_a_refused_option(context, source, pipeline, fault):
     with pytest.raises(ValueError, match=fault):
         passes.add(pipeline)
     assert str(passes) == "builtin.module()"
+    assert breaks_mlir_opt(source, f"--pass-pipeline=builtin.module({pipeline})")
+
+
+@pytest.mark.parametrize(("source", "pipeline", "fault"), UNFIT, ids=[row[1] for row in UNFIT])
+def test_an_option_that_does_not_fit_the_ir(context, source, pipeline, fault):
+    module = ir.Module.parse(source)
+    with pytest.raises(ir.MLIRError, match=fault):
+        PassManager.parse(f"builtin.module({pipeline})").run(module)
+    assert module.operation.verify()
     assert breaks_mlir_opt(source, f"--pass-pipeline=builtin.module({pipeline})")
 
 
@@ -62,12 +98,17 @@ def test_a_working_option(context, source, pipeline, made):
     assert made in str(module)
 
 
-def test_a_pass_that_a_transform_runs(context):
-    script = ir.Module.parse("""module attributes {transform.with_named_sequence} {
-      transform.named_sequence @main(%f: !transform.any_op {transform.consumed}) {
-        transform.apply_registered_pass "affine-loop-tile" with options = {"tile-sizes" = 0} to %f
+@pytest.mark.parametrize(
+    ("name", "option"),
+    [("affine-loop-tile", "tile-sizes"), ("convert-affine-for-to-gpu", "gpu-block-dims")],
+)
+def test_a_pass_that_a_transform_runs(context, name, option):
+    more = ', "gpu-thread-dims" = 2' * ("gpu" in name)
+    script = ir.Module.parse(f"""module attributes {{transform.with_named_sequence}} {{
+      transform.named_sequence @main(%f: !transform.any_op {{transform.consumed}}) {{
+        transform.apply_registered_pass "{name}" with options = {{"{option}" = 0{more}}} to %f
           : (!transform.any_op) -> !transform.any_op
-        transform.yield } }""")
+        transform.yield }} }}""")
     function = ir.Module.parse(LOOP).body.operations[0]
-    with pytest.raises(ir.MLIRError, match="'tile-sizes' must be positive"):
+    with pytest.raises(ir.MLIRError, match=f"'{option}' .*must"):
         interpreter.apply_named_sequence(function, script.body.operations[0], script)

@@ -52,6 +52,13 @@ def tile_using_forall(attribute):
     return structured("tile_using_forall", f"{attribute}, {segments}", [OP, OP])
 
 
+def matching(name, *arguments):
+    inner = generic(f"match.structured.{name}", *arguments).replace("%h", "%s")
+    return f"""transform.match.structured failures(propagate) %h : {OP} {{
+      ^bb0(%s: {OP}): {inner}
+      transform.match.structured.yield }}"""
+
+
 # The attribute that marks the target, the transform, and what it is said to need.
 CASES = [
     (
@@ -82,6 +89,10 @@ CASES = [
         "'iteration_interval' not to be 0",
     ),
     ("loop", generic("loop.unroll", "factor = 2000000000"), "'factor' to be at most 1048576"),
+    ("matmul", matching("body", "reduction_position = 1000000000"), "that of an output"),
+    ("fill", "transform.apply_patterns.canonicalization", "only transforms in its sequences"),
+    ("fill", f"transform.collect_matching @again in %h : ({OP}) -> ()", "without recursion"),
+    ("fill", f"transform.collect_matching @no_matcher in %h : ({OP}) -> ()", "only match ops"),
     ("fill", generic("pdl_match", "pattern_name = @p", [OP]), "with_pdl_patterns"),
     ("fill", OPERAND + generic("replicate", "", [VALUE], [("%v", VALUE)]), "handles to ops"),
     (
@@ -152,6 +163,11 @@ CASES = [
 # MLIR reads stray memory for these, which crashes it only now and then.
 UNSTEADY = [
     (
+        "fill",
+        matching("result", "position = 0, any", [OP]),
+        "with results, unlike this linalg.fill",
+    ),
+    (
         "matmul",
         f"""%zero = transform.param.constant 0 -> {SIZE}
         transform.structured.tile_using_forall %h tile_sizes [%zero]
@@ -188,6 +204,18 @@ def program(mark, transform):
         %h = transform.structured.match attributes {{{mark}}} in %root : ({OP}) -> {OP}
         {transform}
         transform.yield
+      }}
+      transform.named_sequence @again(%op: {OP} {{transform.readonly}}) {{
+        transform.include @onward failures(propagate) (%op) : ({OP}) -> ()
+        transform.yield
+      }}
+      transform.named_sequence @onward(%op: {OP} {{transform.readonly}}) {{
+        transform.collect_matching @again in %op : ({OP}) -> ()
+        transform.yield
+      }}
+      transform.named_sequence @no_matcher(%op: {OP} {{transform.readonly}}) {{
+        transform.structured.match in %op : ({OP}) -> {OP}
+        transform.yield
       }} }}"""
 
 
@@ -213,6 +241,46 @@ def test_a_refused_transform(context, case):
 @pytest.mark.parametrize("case", CASES, ids=named)
 def test_mlir_still_needs_the_rule(case):
     assert breaks_mlir_opt(program(*case[:2]), f"--pass-pipeline={PIPELINE}")
+
+
+CONVERSION = "transform.apply_conversion_patterns"
+CONVERTER = f"{CONVERSION}.memref.memref_to_llvm_type_converter"
+
+
+@pytest.mark.parametrize(
+    ("transform", "need"),
+    [
+        (
+            f"""{CONVERSION} to %h {{ {CONVERSION}.func.func_to_llvm }}
+              with type_converter {{ {CONVERTER} {{data_layout = "z"}} }}
+              {{legal_ops = []}} : {OP}""",
+            "a 'data_layout' that LLVM can read",
+        ),
+        (
+            f"""{CONVERSION} to %h {{ "{CONVERSION}.gpu.gpu_to_rocdl"() : () -> () }}
+              with type_converter {{ {CONVERTER} }} {{legal_ops = []}} : {OP}""",
+            "a 'chipset'",
+        ),
+        (
+            f"""%v = transform.structured.vectorize_children_and_apply_patterns %h
+              : ({OP}) -> {OP}
+            transform.apply_patterns to %v {{
+              transform.apply_patterns.gpu.unroll_vectors_subgroup_mma [0, 0, 0] }} : {OP}""",
+            "'m', 'n' and 'k' to be positive",
+        ),
+        (
+            f"""transform.foreach %h : {OP} {{
+              ^bb0(%g: {OP}): transform.apply_patterns.canonicalization }}""",
+            "only transforms in its body",
+        ),
+    ],
+    ids=["data_layout", "chipset", "sizes", "foreach"],
+)
+def test_refused_patterns(context, transform, need):
+    text = program("function", transform)
+    with pytest.raises(ir.MLIRError, match=f"op needs {need}"):
+        ir.Module.parse(text)
+    assert breaks_mlir_opt(text, f"--pass-pipeline={PIPELINE}")
 
 
 def test_a_refusal_can_be_suppressed(context):

@@ -2,8 +2,10 @@
 
 #include "compat/Limits.h"
 #include "compat/ops/Parts.h"
+#include "compat/ops/Scripts.h"
 
 #include "mlir/Dialect/Transform/Interfaces/TransformInterfaces.h"
+#include "mlir/Interfaces/DestinationStyleOpInterface.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
 #include "mlir/Interfaces/IndexingMapOpInterface.h"
 #include "mlir/Interfaces/TilingInterface.h"
@@ -206,6 +208,20 @@ bool mayHavePdlPatterns(const Step &step) {
   return script->walk<WalkOrder::PreOrder>(stopAtPatterns).wasInterrupted();
 }
 
+bool namesAnOutput(const Step &step) {
+  return llvm::all_of(step.targets(), [&](Operation *target) {
+    auto tied = dyn_cast<DestinationStyleOpInterface>(target);
+    return !tied || llvm::all_of(step.integers("reduction_position"), [&](int64_t position) {
+      return position >= 0 && position < tied.getNumDpsInits();
+    });
+  });
+}
+
+std::string checkScriptAtItsStart(const Step &step) {
+  return isa_and_present<TransformOpInterface>(step.op->getParentOp()) ? ""
+                                                                       : findLackInScript(step.op);
+}
+
 struct Rule {
   /// As for isListed(), without the leading "transform.".
   const char *ops;
@@ -234,7 +250,12 @@ std::vector<Rule> makeRules() {
            [](Operation *op) { return bool(op->getParentOfType<FunctionOpInterface>()); })}},
       {"loop.pipeline", {nonZero("iteration_interval")}},
       {"loop.unroll loop.unroll_and_jam", {between("factor", 1, maxCopies)}},
+      {"match.structured.body",
+       {needs("'reduction_position' to be that of an output", namesAnOutput)}},
+      {"match.structured.result",
+       {eachTarget("with results", [](Operation *op) { return op->getNumResults() > 0; })}},
       {"memref.make_loop_independent tensor.make_loop_independent", {nonZero("num_loops")}},
+      {"named_sequence sequence with_pdl_patterns", {checkScriptAtItsStart}},
       {"pdl_match", {needs("a transform.with_pdl_patterns around it", mayHavePdlPatterns)}},
       {"replicate", {needs("handles to ops, or parameters", hasNoValueHandle)}},
       {"split_handle",

@@ -1,11 +1,15 @@
 #include "compat/ops/VerifierRules.h"
 
 #include "compat/ops/Parts.h"
+#include "compat/ops/Scripts.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMTypes.h"
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Interfaces/DestinationStyleOpInterface.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/IR/DataLayout.h"
+#include "llvm/Support/Error.h"
 
 using namespace mlir;
 
@@ -105,6 +109,10 @@ bool hasTypedValue(Operation *op) {
 /// These ask the ops inside them for their effects before those have been verified.
 LogicalResult checkNestedBodies(Operation *root) {
   WalkResult result = root->walk([](Operation *op) -> WalkResult {
+    if (op->getName().getStringRef() == "transform.foreach")
+      if (Operation *stranger = findNonTransform(op))
+        return op->emitOpError("needs only transforms in its body, unlike this ")
+               << stranger->getName();
     if (!isListed(op->getName().getStringRef(),
                   "transform.foreach transform.sequence transform.with_pdl_patterns") ||
         (op->getNumRegions() && hasBody(op)))
@@ -112,6 +120,25 @@ LogicalResult checkNestedBodies(Operation *root) {
     return op->emitOpError("needs a block in its region");
   });
   return failure(result.wasInterrupted());
+}
+
+/// The op asks its patterns about their converter before they have been verified.
+bool hasChipsetInPatterns(Operation *op) {
+  return !op->getNumRegions() || llvm::all_of(op->getRegion(0).getOps(), [](Operation &patterns) {
+    return !patterns.getName().getStringRef().ends_with(".gpu_to_rocdl") ||
+           patterns.getAttrOfType<StringAttr>("chipset");
+  });
+}
+
+bool hasReadableDataLayout(Operation *op) {
+  auto text = op->getAttrOfType<StringAttr>("data_layout");
+  return !text || llvm::expectedToOptional(llvm::DataLayout::parse(text));
+}
+
+bool hasPositiveTileSizes(Operation *op) {
+  return llvm::all_of(std::array{"m", "n", "k"}, [&](const char *name) {
+    return llvm::all_of(integersOf(op, name), [](int64_t size) { return size > 0; });
+  });
 }
 
 struct Rule {
@@ -230,6 +257,12 @@ std::vector<Rule> transformRules() {
     return checks;
   };
   return {
+      {"transform.apply_conversion_patterns",
+       {needs("a 'chipset' in its gpu_to_rocdl patterns", hasChipsetInPatterns)}},
+      {"transform.apply_conversion_patterns.memref.memref_to_llvm_type_converter",
+       {needs("a 'data_layout' that LLVM can read", hasReadableDataLayout)}},
+      {"transform.apply_patterns.gpu.unroll_vectors_subgroup_mma",
+       {needs("'m', 'n' and 'k' to be positive", hasPositiveTileSizes)}},
       {"transform.foreach transform.named_sequence transform.sequence transform.with_pdl_patterns",
        {checkNestedBodies}},
       {"transform.structured.fuse", sizes({"static_tile_sizes", "static_tile_interchange"})},
@@ -312,10 +345,23 @@ std::vector<Rule> clauseRules() {
   };
 }
 
+/// For each dialect, the names that rules list, each with its rule.
+using RuleIndex = llvm::StringMap<SmallVector<std::pair<StringRef, const Rule *>>>;
+
+RuleIndex indexRules() {
+  static const auto &tables = *new std::array{coreRules(), transformRules(), clauseRules()};
+  RuleIndex index;
+  for (const std::vector<Rule> &table : tables)
+    for (const Rule &rule : table)
+      for (StringRef listed : llvm::split(rule.ops, ' '))
+        index[listed.split('.').first].emplace_back(listed, &rule);
+  return index;
+}
+
 } // namespace
 
 SmallVector<const OpCheck *> verifierChecksFor(RegisteredOperationName name) {
-  static const auto &tables = *new std::array{coreRules(), transformRules(), clauseRules()};
+  static const RuleIndex &index = *new auto(indexRules());
   static const auto &encodings = *new auto(
       needs("all its tensors to be ranked, since one has an encoding", isRankedIfEncoded));
   static const auto &namedLinalg =
@@ -323,10 +369,10 @@ SmallVector<const OpCheck *> verifierChecksFor(RegisteredOperationName name) {
                       needs("a map for each operand in its memoized maps", hasSoundCacheOfMaps)};
 
   SmallVector<const OpCheck *> checks;
-  for (const std::vector<Rule> &table : tables)
-    for (const Rule &rule : table)
-      if (isListed(name.getStringRef(), rule.ops))
-        llvm::append_range(checks, llvm::make_pointer_range(rule.checks));
+  if (auto found = index.find(name.getDialectNamespace()); found != index.end())
+    for (auto [listed, rule] : found->second)
+      if (isListed(name.getStringRef(), listed))
+        llvm::append_range(checks, llvm::make_pointer_range(rule->checks));
   if (name.hasTrait<OpTrait::SameOperandsAndResultType>())
     checks.push_back(&encodings);
   if (name.getDialectNamespace() == "linalg" && name.hasInterface<DestinationStyleOpInterface>() &&
