@@ -61,7 +61,7 @@ public:
   Entry(Boundary &call, Mode mode) : call(call), thread(thisThread) {
     if (call.context)
       call.context->mutex.await();
-    if (mode != Mode::KeepGil || !std::exchange(call.hasCheckedSignals, true))
+    if (!std::exchange(call.hasCheckedSignals, true) || mode != Mode::KeepGil)
       guardSignals(mode == Mode::KeepGil ? SignalCheck::Quick : SignalCheck::Thorough);
     if (call.context && mode == Mode::Parallel && call.context->isMultithreaded() && !pausedWorkers)
       call.workers = &workers.emplace(call, call.context->threadPool());
@@ -173,6 +173,7 @@ bool Boundary::attempt(Mode mode, function_ref<bool()> body) {
   if (isRunning) {
     Boundary inner(*context);
     inner.isCollecting = false;
+    inner.hasCheckedSignals = hasCheckedSignals;
     succeeded = inner.attempt(mode, body);
     fault = std::move(inner.fault);
     raised = raised ? raised : inner.raised;

@@ -13,6 +13,7 @@ public:
   /// The depth of `value`, or more than `allowed` as soon as that is certain.
   template <typename T>
   unsigned of(T value, unsigned allowed) {
+    size_t start = visits++;
     if (unsigned known = depths.lookup(value.getAsOpaquePointer()))
       return known;
     if (allowed == 0)
@@ -22,26 +23,33 @@ public:
       if (part && deepest < allowed)
         deepest = std::max(deepest, of(part, allowed - 1));
     };
-    // A recursive type, such as an identified LLVM struct, is cut off where it meets itself.
-    depths[value.getAsOpaquePointer()] = 1;
+    bool mayRecur = false;
     if constexpr (std::is_same_v<T, AffineExpr>) {
       if (auto binary = dyn_cast<AffineBinaryOpExpr>(value)) {
         visit(binary.getLHS());
         visit(binary.getRHS());
       }
     } else {
+      // A recursive type, such as an identified LLVM struct, is cut off where it meets itself.
+      mayRecur = value.template hasTrait<mlir::detail::StorageUserTrait::IsMutable>();
+      if (mayRecur)
+        depths[value.getAsOpaquePointer()] = 1;
       value.walkImmediateSubElements([&](Attribute part) { visit(part); },
                                      [&](Type part) { visit(part); });
     }
-    if (deepest < allowed)
-      depths[value.getAsOpaquePointer()] = deepest + 1;
-    else
+    if (deepest >= allowed)
       depths.erase(value.getAsOpaquePointer());
+    else if (mayRecur || visits - start > quickToRedo)
+      depths[value.getAsOpaquePointer()] = deepest + 1;
     return deepest + 1;
   }
 
 private:
+  /// Visiting this many parts again costs less than an entry in a large table.
+  static constexpr size_t quickToRedo = 4;
+
   llvm::DenseMap<const void *, unsigned> depths;
+  size_t visits = 0;
 };
 
 template <typename T>

@@ -11,7 +11,7 @@ bool holdsAlone(PyObject *node, PyObject *target) {
   auto visit = [](PyObject *child, void *wanted) -> int {
     if (Py_REFCNT(child) != 1)
       return false;
-    return child == wanted || (llvm::StringRef(Py_TYPE(child)->tp_name).starts_with("hamt") &&
+    return child == wanted || (std::strncmp(Py_TYPE(child)->tp_name, "hamt", 4) == 0 &&
                                holdsAlone(child, static_cast<PyObject *>(wanted)));
   };
   return Py_TYPE(node)->tp_traverse(node, visit, target) != 0;

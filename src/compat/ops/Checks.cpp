@@ -80,19 +80,28 @@ public:
 
   OpChecks() : DialectExtensionBase({}) {}
 
-  void apply(MLIRContext *context, MutableArrayRef<Dialect *> dialects) const override {
-    // getRegisteredOperationsByDialect() misses most ops. Those made at run time share one class.
-    for (RegisteredOperationName name : context->getRegisteredOperations())
-      if (llvm::is_contained(dialects, &name.getDialect()) &&
-          !isa<DynamicDialect>(name.getDialect())) {
-        checkBeforeVerifying(name);
-        checkBeforeApplying(name);
-      }
+  void apply(MLIRContext *context, MutableArrayRef<Dialect *>) const override {
+    // getRegisteredOperationsByDialect() misses most ops, so compare the list of all with the last.
+    ArrayRef<RegisteredOperationName> all = context->getRegisteredOperations();
+    ArrayRef<RegisteredOperationName> added(
+        all.begin(),
+        std::mismatch(all.rbegin(), all.rend(), seen.rbegin(), seen.rend()).first.base());
+    for (RegisteredOperationName name : added) {
+      // The ops that are made at run time share one class.
+      if (isa<DynamicDialect>(name.getDialect()))
+        continue;
+      checkBeforeVerifying(name);
+      checkBeforeApplying(name);
+    }
+    seen.assign(all.begin(), all.end());
   }
 
   std::unique_ptr<DialectExtensionBase> clone() const override {
     return std::make_unique<OpChecks>();
   }
+
+private:
+  mutable std::vector<RegisteredOperationName> seen;
 };
 
 } // namespace
