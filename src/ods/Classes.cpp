@@ -2,6 +2,7 @@
 
 #include "context/Registry.h"
 #include "ods/Accessors.h"
+#include "ods/Adaptors.h"
 #include "ods/Bindings.h"
 #include "ods/Conversion.h"
 #include "ods/OpCallable.h"
@@ -40,6 +41,7 @@ static nb::object makeClass(const OpSpec &spec, nb::handle moduleName) {
   if (spec.results.segmented)
     members["_ODS_RESULT_SEGMENTS"] = segmentShapes(spec, Kind::Result);
   members["_ODS_REGIONS"] = nb::make_tuple(spec.numFixedRegions, !spec.hasVariadicRegions);
+  members["Adaptor"] = lazyAdaptorClass(spec, moduleName);
   members["__init__"] = makeOpCallable(Role::Init, spec);
   for (const Member &member : spec.members) {
     if (accessorName(member).empty())
@@ -74,6 +76,7 @@ void bindOds(nb::module_ &root, nb::module_ &ir) {
   ods::bindConversion(module, ir);
   ods::bindOpCallable(module);
   ods::bindGenericBuilders();
+  ods::bindAdaptors(root, ir);
   ods::bindInterfaces(ir);
   module.def("define_ops", ods::defineOps, "module"_a, "rows"_a, "replace"_a,
              "Adds the class and the function of each row to a module's namespace.");

@@ -181,10 +181,11 @@ static std::optional<Span> locateSegment(mlir::Attribute attribute, unsigned num
   return sum == total ? std::optional(span) : std::nullopt;
 }
 
-std::optional<Span> OpSpec::locate(const Member &member, mlir::Operation *op) const {
+std::optional<Span> OpSpec::locate(const Member &member, mlir::Operation *op,
+                                   std::optional<unsigned> count) const {
   bool isOperand = member.kind == Kind::Operand;
   const Groups &groups = groupsOf(member.kind);
-  unsigned total = isOperand ? op->getNumOperands() : op->getNumResults();
+  unsigned total = count.value_or(isOperand ? op->getNumOperands() : op->getNumResults());
   if (groups.segmented) {
     std::optional<Span> span =
         locateSegment(op->getAttr(isOperand ? operandSizesName : resultSizesName),

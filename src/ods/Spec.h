@@ -52,7 +52,9 @@ struct OpSpec {
 
   const Groups &groupsOf(Kind kind) const { return kind == Kind::Operand ? operands : results; }
   /// The operands or results of `op` that are `member`. Nothing if `op` does not have this shape.
-  std::optional<Span> locate(const Member &member, mlir::Operation *op) const;
+  /// An adaptor gives its own `count` of operands.
+  std::optional<Span> locate(const Member &member, mlir::Operation *op,
+                             std::optional<unsigned> count = std::nullopt) const;
 
   /// Counts from 0 over all specs.
   unsigned id = 0;

@@ -99,6 +99,7 @@ def test_generated_modules_are_real_modules():
     exec("from mlir.dialects._cf_ops_gen import *", exported)
     assert exported.keys() - {"__builtins__", "builtins"} == {
         *("AssertOp", "BranchOp", "CondBranchOp", "SwitchOp"),
+        *("AssertOpAdaptor", "BranchOpAdaptor", "CondBranchOpAdaptor", "SwitchOpAdaptor"),
         *("assert_", "br", "cond_br", "switch"),
     }
     assert _arith_ops_gen._Dialect.DIALECT_NAMESPACE == "arith"

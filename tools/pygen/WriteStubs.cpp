@@ -38,6 +38,7 @@ private:
   std::string accessorType(const Member &member) const;
   std::string functionResult() const;
   void writeAccessor(const Member &member);
+  void writeAdaptor();
 
   raw_ostream &out;
   const Dialect &dialect;
@@ -142,11 +143,31 @@ std::string OpStubWriter::functionResult() const {
   }
 }
 
+void OpStubWriter::writeAdaptor() {
+  out << "\nclass " << op.className << "Adaptor(_ir.OpAdaptor):\n"
+      << "    OPERATION_NAME: _typing.ClassVar[_builtins.str]\n";
+  for (const Member &member : op.members) {
+    StringRef name = ods::accessorName(member);
+    bool isOperand = member.kind == Kind::Operand;
+    if (name.empty() || (!isOperand && !ods::isWritable(member)))
+      continue;
+    // Converted operands may have any type.
+    std::string type = !isOperand ? accessorType(member)
+                       : ods::readsAsList(member, op.groupsOf(member.kind))
+                           ? "_builtins.list[_ir.Value]"
+                       : member.arity == Arity::Optional ? "_ir.Value | None"
+                                                         : "_ir.Value";
+    out << formatv("    @_builtins.property\n    def {0}(self) -> {1}: ...\n", name, type);
+  }
+}
+
 void OpStubWriter::write() {
+  writeAdaptor();
   out << "\nclass " << op.className << "(_ir.OpView):\n";
   if (!op.doc.empty())
     out << "    " << quoted(op.doc) << "\n";
   out << "    OPERATION_NAME: _typing.ClassVar[_builtins.str]\n"
+      << "    Adaptor: _typing.ClassVar[_builtins.type[" << op.className << "Adaptor]]\n"
       << "    def __init__(self, " << parameters(&Member::classParameter) << ") -> None: ...\n";
   for (const Member &member : op.members)
     writeAccessor(member);

@@ -11,6 +11,7 @@ from types import new_class
 from mlir._mlir_libs import _mlir
 from mlir._reexport_table import ENUMS_NAMES, OPS_NAMES
 from mlir._reexports import bind
+from mlir._stand_ins import add_adaptors
 from mlir.ir import AttrBuilder, Attribute, Context, Dialect, IntegerAttr, IntegerType
 
 TYPE_CHECKING = False
@@ -51,6 +52,7 @@ def define_ops(module: "Namespace", version: int, ops: "tuple[tuple[Any, ...], .
     """Adds a class and a function for each op to `module`, and registers the classes."""
     _check_version(module, version)
     _mlir.ods.define_ops(module, ops, _overrides(module))
+    add_adaptors(module, [row[1] for row in ops])
     bind(module, OPS_NAMES.split())
 
 
