@@ -12,6 +12,8 @@ using namespace mlir;
 namespace keel {
 namespace {
 
+thread_local Transformation *executing = nullptr;
+
 constexpr const char *crashedWorker = "a crash inside MLIR";
 
 /// An op that is erased while in use leaves null operands, which get placeholders. Returns false
@@ -61,6 +63,8 @@ Transformation::Transformation(OpRef op, const char *worker, Reach reach, Input 
 bool Transformation::execute(Mode mode, function_ref<LogicalResult()> body) {
   lock.emplace(target, reachable(), worker);
   tellOuterDrivers(/*starting=*/true);
+  enclosing = std::exchange(executing, this);
+  auto leave = llvm::scope_exit([&] { executing = enclosing; });
   bool result = attempt(mode, [&] { return succeeded(body()); });
   lock.reset();
   if (crash())
@@ -77,7 +81,7 @@ bool Transformation::execute(Mode mode, function_ref<LogicalResult()> body) {
 void Transformation::tellOuterDrivers(bool starting) {
   Context &context = getContext();
   const OpRef &top = reachable();
-  if (context.treeLocks.size() == (starting ? 1 : 0) || !top.isAlive())
+  if (!TreeLock::hasListeners(context) || !top.isAlive())
     return;
   auto tell = [&](Operation *op) {
     if (op == top.get())
@@ -103,9 +107,9 @@ bool Transformation::callBack(function_ref<void()> callback) {
 }
 
 void Transformation::open(Operation *scope, RewriterBase::Listener *listener,
-                          function_ref<void()> edit) {
+                          function_ref<void()> edit, Recorder *recorder) {
   OpRef watched(scope, target.tree());
-  TreeLock::EditScope editScope(*lock, scope, listener);
+  TreeLock::EditScope editScope(*lock, scope, listener, recorder);
   std::exception_ptr error;
   try {
     edit();
@@ -123,6 +127,21 @@ void Transformation::open(Operation *scope, RewriterBase::Listener *listener,
   }
   if (error)
     std::rethrow_exception(error);
+}
+
+void Transformation::editNatively(function_ref<void()> body) {
+  Context &context = getContext();
+  Boundary call(context);
+  context.expectNativeEdit();
+  auto forget = llvm::scope_exit([&] { context.noteNativeEdit(); });
+  call.finish(call.run(body), "Unable to edit the IR");
+}
+
+Transformation *Transformation::around(Operation *op) {
+  Transformation *run = executing;
+  while (run && !(run->lock && run->target.isAlive() && run->changeable()->isProperAncestor(op)))
+    run = run->enclosing;
+  return run;
 }
 
 void Transformation::makeReadable() {

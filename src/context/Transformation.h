@@ -38,6 +38,8 @@ public:
                  Input input = Input::Valid);
 
   const OpRef &op() const { return target; }
+  /// The op in which ops that are there now may change.
+  const OpRef &changeable() const { return reach == Reach::Tree ? root : target; }
 
   /// As Boundary::run(), but a crash is an MLIRError. No Python code may run between the
   /// constructor and this.
@@ -53,7 +55,12 @@ public:
 
   /// For use inside callBack(): lets `edit` change the inside of `scope` from Python.
   void open(mlir::Operation *scope, mlir::RewriterBase::Listener *listener,
-            llvm::function_ref<void()> edit);
+            llvm::function_ref<void()> edit, Recorder *recorder = nullptr);
+  /// For use inside open(): lets `body` change the IR through MLIR, which tells no listener.
+  void editNatively(llvm::function_ref<void()> body);
+
+  /// The innermost one of this thread that is working on `op`, or null. For use inside a callback.
+  static Transformation *around(mlir::Operation *op);
 
   /// After an execute() whose result MLIR did not verify: makes the IR safe for Python to read, or
   /// else gives it up and throws.
@@ -62,9 +69,8 @@ public:
 private:
   using Boundary::run;
 
-  /// The op in which lists may change, and the one in which ops that are there now may.
+  /// The op in which lists may change.
   const OpRef &reachable() const { return reach == Reach::Inside ? target : root; }
-  const OpRef &changeable() const { return reach == Reach::Tree ? root : target; }
   void tellOuterDrivers(bool starting);
   [[noreturn]] void recover(const std::string &fault);
   void abandonTree();
@@ -76,6 +82,8 @@ private:
   Reach reach;
   ParkedUses parked;
   std::optional<TreeLock> lock;
+  /// The one that was executing on this thread before.
+  Transformation *enclosing = nullptr;
   std::function<std::string()> culprit;
   /// Whether a callback destroyed the op that MLIR was working on.
   std::atomic<bool> stranded = false;

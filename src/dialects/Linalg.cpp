@@ -6,6 +6,8 @@
 #include "context/Boundary.h"
 #include "context/Verify.h"
 #include "ir/Handles.h"
+#include "lifetime/EditSupport.h"
+#include "lifetime/TreeLock.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "llvm/ADT/StringExtras.h"
@@ -72,11 +74,8 @@ Problem fillRegion(const OpRef &ref, bool trusted = false) {
     return problem("it is not defined for the element types ({0})",
                    llvm::join(llvm::map_range(types, printed<Type>), ", "));
 
-  BlockRef block =
-      createBlock({ref, 0}, nullptr, types, SmallVector<Location>(types.size(), op->getLoc()));
-  for (auto [from, to] : llvm::zip_equal(body->getArguments(), block->getArguments()))
-    from.replaceAllUsesWith(to);
-  block->getOperations().splice(block->end(), body->getOperations());
+  TreeLock::checkInside(ref.context(), ref.get());
+  adoptBlocks({ref, 0}, nullptr, body.release());
   return std::nullopt;
 }
 

@@ -1,7 +1,9 @@
-// The bulk edits of ir.Block, and find_all.
+// The bulk edits of ir.Block and ir.Region, and find_all.
 
 #include "extras/Bindings.h"
-#include "ir/Handles.h"
+#include "extras/Inlining.h"
+#include "extras/OpInterfaces.h"
+#include "ir/Cloning.h"
 #include "lifetime/BulkEdit.h"
 
 #include "llvm/ADT/StringSet.h"
@@ -12,8 +14,6 @@ namespace keel {
 namespace {
 
 using Ops = Annotated<"collections.abc.Iterable[mlir.ir._OperationBase]">;
-using Values = Annotated<"collections.abc.Iterable[mlir.ir.Value | mlir.ir._OperationBase] | "
-                         "mlir.ir._OperationBase">;
 
 void splice(const BlockRef &self, const Ops &objects, const std::optional<OpRef> &before) {
   SmallVector<OpRef> ops;
@@ -25,10 +25,12 @@ void splice(const BlockRef &self, const Ops &objects, const std::optional<OpRef>
   spliceOps(self, ops, before.value_or(OpRef()));
 }
 
-void mergeInto(const BlockRef &self, const BlockRef &other, const Values &objects) {
-  SmallVector<ValueRef> arguments;
-  appendValues(objects.object, "arguments", arguments);
-  mergeBlock(self, other, arguments);
+void mergeInto(const BlockRef &self, const BlockRef &other, const ValuesArgument &values,
+               const std::optional<OpRef> &before) {
+  SmallVector<ValueRef> arguments = readValues(values.object, "arguments");
+  if (before)
+    before->get();
+  mergeBlock(self, {other, before.value_or(OpRef())}, arguments);
 }
 
 void addOpName(nb::handle kind, llvm::StringSet<> &names) {
@@ -72,14 +74,36 @@ void bindBulkEdits() {
       .method("split_before", splitBlock, nb::arg("op"),
               "Moves `op` and all after it to a new block after this one, and returns that.")
       .method("merge_into", mergeInto, nb::arg("other"), nb::arg("arguments") = nb::tuple(),
-              "Moves the ops to the end of `other`, with `arguments` in the place of this block's "
-              "own, and erases this block.")
+              nb::kw_only(), nb::arg("before") = nb::none(),
+              "Moves the ops into `other`, before `before` or else to the end, with `arguments` in "
+              "the place of this block's own, and erases this block.")
+      .method("move_to", moveBlockTo, nb::arg("destination"),
+              "Moves the block to the end of a region, or before another block.")
+      .method("clone", cloneBlockWith, nb::arg("destination") = nb::none(), nb::kw_only(),
+              mappingArg(),
+              "Copies the block to the end of a region, before another block, or else after "
+              "itself. Arguments that are in `mapping` are left out.")
       .method("erase", eraseBlock,
               "Destroys the block and all in it. Raises ValueError if any of that is still used.");
+
+  Class(classes.region)
+      .method("move_to", moveRegionTo, nb::arg("destination"),
+              "Moves all blocks to the end of another region, or before a block.")
+      .method(
+          "clone", cloneRegionWith, nb::arg("destination"), nb::kw_only(), mappingArg(),
+          "Copies all blocks to the end of a region, or before a block, and returns the copies. "
+          "Arguments of the first that are in `mapping` are left out.");
 
   for (PyTypeObject *cls : {classes.operationBase, classes.module})
     Class(cls).method("find_all", findAll, nb::arg("kind"), nb::arg("kinds"),
                       "The ops inside that have one of these classes or names, in printed order.");
+
+  bindInlining();
+  bindFolding();
+  // The package cannot be imported yet, but the submodule has been registered.
+  nb::object name = nb::handle(reinterpret_cast<PyObject *>(classes.block)).attr("__module__");
+  auto ir = nb::borrow<nb::module_>(stealOrThrow(PyImport_GetModule(name.ptr())));
+  bindOpInterfaces(ir);
 }
 
 } // namespace keel

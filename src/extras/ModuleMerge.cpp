@@ -5,7 +5,7 @@
 #include "ir/Handles.h"
 #include "lifetime/EditSupport.h"
 #include "lifetime/OutsideUses.h"
-#include "lifetime/TreeLock.h"
+#include "lifetime/Recorder.h"
 
 #include "mlir/IR/AttrTypeSubElements.h"
 #include "mlir/IR/BuiltinOps.h"
@@ -82,6 +82,7 @@ struct Side {
     if (op->getNumRegions() != 1 || !op->getRegion(0).hasOneBlock())
       throwValueError("{0} must have one block", argument);
     TreeLock::checkInside(module.context(), op);
+    Recorder::refuse(module.context(), op, "modules cannot be merged", "clone the ops");
     body = {&op->getRegion(0).front(), module.tree()};
     symbols = module.context().lists.symbolsOf(body.get());
     if (StringAttr name = symbols->findDuplicate())

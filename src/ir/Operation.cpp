@@ -4,6 +4,7 @@
 #include "context/Registry.h"
 #include "context/Verify.h"
 #include "ir/Bindings.h"
+#include "ir/Cloning.h"
 #include "ir/DefaultArguments.h"
 #include "ir/Source.h"
 #include "python/RawProperty.h"
@@ -151,9 +152,9 @@ void addEdits(Class &cls) {
           "erase", [](const OpRef &self) { eraseOp(self); },
           "Destroys the op and all in it. Raises ValueError if any of that is still used.")
       .method(
-          "clone",
-          [](const OpRef &self, nb::handle ip) { return cloneOp(self, resolvePosition(ip)); },
-          insertionPointArg(), "A deep copy, inserted at `ip` or the current insertion point.")
+          "clone", cloneOpWith, insertionPointArg(), nb::kw_only(), mappingArg(),
+          "A deep copy, inserted at `ip` or the current insertion point. It uses what `mapping` "
+          "holds for a value or block, and adds to it all that the op defines.")
       .method("_set_invalid", [](const OpRef &self) {
         Modification modification(self);
         self.getWatch().abandon("another extension");

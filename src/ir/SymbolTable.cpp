@@ -3,6 +3,7 @@
 #include "context/Boundary.h"
 #include "ir/Bindings.h"
 #include "ir/OpAttributes.h"
+#include "lifetime/Recorder.h"
 
 #include "mlir/IR/SymbolTable.h"
 
@@ -115,6 +116,8 @@ using TableSelf = Self<TableObject>;
 
 void replaceSymbolUses(StringRef oldName, StringRef newName, const OpRef &from) {
   Operation *op = from.get();
+  Recorder::refuse(from.context(), op, "the uses of a symbol cannot be renamed all at once",
+                   "set the attribute of each user");
   Modification modification(from);
   MLIRContext *context = op->getContext();
   auto replace = [&] {

@@ -2,8 +2,8 @@
 
 #include "ir/Bindings.h"
 #include "ir/Casters.h"
-#include "ir/Handles.h"
-#include "lifetime/EditSupport.h"
+#include "ir/Cloning.h"
+#include "lifetime/BulkEdit.h"
 #include "lifetime/UseCursor.h"
 #include "python/RawProperty.h"
 
@@ -123,10 +123,7 @@ void bindValueClass(nb::module_ &ir) {
       .method(
           "set_type",
           [](const ValueRef &self, Type type) {
-            Context::of(self).own(type, "type");
-            Value value = self.get();
-            Modification modification(self.context(), opAt(self));
-            value.setType(type);
+            setType(self, Context::of(self).own(type, "type"));
           },
           nb::arg("type"))
       .method(
@@ -134,6 +131,8 @@ void bindValueClass(nb::module_ &ir) {
           [](const ValueRef &self, const ValueRef &replacement) { replaceUses(self, replacement); })
       .method("replace_all_uses_except", replaceUsesExcept, nb::arg("with_"), nb::arg("exceptions"),
               "Replaces every use but those by the given op or ops.")
+      .method("replace_uses_with_if", replaceUsesWhere, nb::arg("with_"), nb::arg("condition"),
+              "Replaces each use for which `condition(use)` is true, and returns how many.")
       .method(
           "maybe_downcast", [](const ValueRef &self) { return self; },
           "The same value as an OpResult or BlockArgument, passed through its value caster.")
@@ -174,9 +173,8 @@ void bindKinds(nb::module_ &ir) {
           "set_location",
           [](const ValueRef &self, Location location) {
             Context::of(self).own(location, "loc");
-            BlockArgument value = asArgument(self);
-            Modification modification(self.context(), opAt(self));
-            value.setLoc(location);
+            asArgument(self);
+            setArgumentLocation(self, location);
           },
           nb::arg("loc"));
 }

@@ -3,7 +3,7 @@
 #include "lifetime/Cursor.h"
 #include "lifetime/EditSupport.h"
 #include "lifetime/OutsideUses.h"
-#include "lifetime/TreeLock.h"
+#include "lifetime/Recorder.h"
 #include "lifetime/UseCursor.h"
 
 using namespace mlir;
@@ -26,7 +26,11 @@ void checkInBlock(const OpRef &op, const BlockRef &block, StringRef argument) {
 
 void checkNoUser(ContextBase &context, StringRef failure,
                  function_ref<Operation *(UserFilter)> search) {
-  if (Operation *user = findLiveUser(context, search))
+  auto searchUnerased = [&](UserFilter filter) {
+    return search(
+        [&](Operation *user) { return !isErased(context, user) && (!filter || filter(user)); });
+  };
+  if (Operation *user = findLiveUser(context, searchUnerased))
     throwValueError("the block cannot be {0}: it is still used by {1} at {2}", failure,
                     user->getName(), user->getLoc());
 }
@@ -43,13 +47,15 @@ void checkReplacements(const BlockRef &block, ArrayRef<ValueRef> replacements) {
     BlockArgument argument = block->getArgument(index);
     if (isa<BlockArgument>(value) && value.getParentBlock() == block.get())
       throwValueError("arguments[{0}] is an argument of the block, which will be erased", index);
-    if (value.getType() != argument.getType())
+    // A conversion casts between the two.
+    if (value.getType() != argument.getType() && !Recorder::of(context, ownerOf(block.get())))
       throwValueError("arguments[{0}] has type {1}, but the block's argument has type {2}", index,
                       value.getType(), argument.getType());
     if (&replacement.tree() != &block.tree())
       TreeLock::checkCrossTreeUse(context, opAt(replacement));
     for (Operation *user : argument.getUsers())
-      TreeLock::checkWhole(context, user);
+      if (!isErased(context, user))
+        TreeLock::checkWhole(context, user);
   }
 }
 
@@ -57,9 +63,14 @@ void checkReplacements(const BlockRef &block, ArrayRef<ValueRef> replacements) {
 void destroyBlock(const BlockRef &ref, const char *call) {
   ContextBase &context = ref.context();
   Block *block = ref.get();
+  if (Recorder *recorder = Recorder::of(context, ownerOf(block))) {
+    Cursor::noteRemoval(ref);
+    recorder->erase(block);
+    return context.noteNativeEdit();
+  }
   Tree::Pin pin(ref.tree());
   {
-    Modification modification(context, ownerOf(block));
+    RegionEdit edit(context, ownerOf(block));
     Cursor::noteRemoval(ref);
     for (Operation &op : llvm::reverse(*block))
       notifyErased(context, &op);
@@ -108,24 +119,30 @@ BlockRef splitBlock(const BlockRef &block, const OpRef &op) {
   return tail;
 }
 
-void mergeBlock(const BlockRef &ref, const BlockRef &target, ArrayRef<ValueRef> arguments) {
+void mergeBlock(const BlockRef &ref, const Position &end, ArrayRef<ValueRef> arguments) {
   ContextBase &context = ref.context();
-  checkSameContext(context, target, "other");
+  checkSameContext(context, end.block, "other");
+  if (end.before)
+    checkInBlock(end.before, end.block, "before");
   Block *block = ref.get();
-  if (target.get() == block)
+  if (end.block.get() == block)
     throwValueError("the block cannot be merged into itself");
   TreeLock::checkInside(context, ownerOf(block));
   checkNoUser(context, "merged",
               [&](UserFilter filter) { return findUserAmong(block->getUsers(), filter); });
   checkReplacements(ref, arguments);
-  Position end{target, {}};
   Place place = resolve(end);
   SmallVector<OpRef> ops = opsFrom(block->begin(), ref);
   for (const OpRef &op : ops)
     checkMove(op, place);
 
-  for (auto [argument, replacement] : llvm::zip_equal(block->getArguments(), arguments))
-    replaceUses(ValueRef(argument, ref.tree()), replacement);
+  Recorder *recorder = Recorder::of(context, ownerOf(block));
+  for (auto [argument, replacement] : llvm::zip_equal(block->getArguments(), arguments)) {
+    if (recorder && argument.getType() != replacement.get().getType())
+      recorder->noteRedirected(argument, replacement.get());
+    else
+      replaceUses(ValueRef(argument, ref.tree()), replacement);
+  }
   moveAll(ops, end);
   destroyBlock(ref, "a call to merge_into()");
 }
@@ -136,6 +153,71 @@ void eraseBlock(const BlockRef &ref) {
   checkNoUser(ref.context(), "erased",
               [&](UserFilter filter) { return findOutsideUser(block, filter); });
   destroyBlock(ref, "a call to erase()");
+}
+
+SmallVector<BlockRef> blocksOf(const RegionRef &region) {
+  SmallVector<BlockRef> blocks;
+  for (Block &block : region.get())
+    blocks.emplace_back(&block, region.op.tree());
+  return blocks;
+}
+
+void moveBlocks(const RegionRef &source, const RegionRef &region, const BlockRef &before) {
+  if (&source.get() == &region.get())
+    throwValueError("the region cannot be moved into itself");
+  SmallVector<BlockRef> blocks = blocksOf(source);
+  for (const BlockRef &block : blocks)
+    checkMove(block, region);
+  for (const BlockRef &block : blocks)
+    moveBlock(block, region, before);
+}
+
+void checkReplacement(Operation *op, ValueRange values) {
+  if (values.size() != op->getNumResults())
+    throwValueError("{0} has {1} results, but was given {2} replacements", op->getName(),
+                    op->getNumResults(), values.size());
+  for (auto [index, value] : llvm::enumerate(values)) {
+    Operation *definer = value ? opAround(value) : nullptr;
+    if (!definer)
+      throwValueError("replacement {0} for {1} does not exist", index, op->getName());
+    if (op->isAncestor(definer))
+      throwValueError("replacement {0} is part of the {1} that it replaces", index, op->getName());
+    if (rootOf(definer) != rootOf(op))
+      throwValueError("replacement {0} is not in the IR of {1}; build it at rewriter.ip", index,
+                      op->getName());
+    if (isa<OpResult>(value) && llvm::is_contained(definer->getOperands(), op->getResult(index)))
+      throwValueError("replacement {0} uses the {1} that it replaces", index, op->getName());
+  }
+}
+
+void replaceOpWithMultiple(const OpRef &ref, SmallVector<SmallVector<Value>> replacements) {
+  Operation *op = ref.get();
+  TreeLock::checkWhole(ref.context(), op);
+  Recorder::of(ref.context(), op)->replace(op, std::move(replacements));
+  ref.context().noteNativeEdit();
+}
+
+void replaceOp(const OpRef &ref, ArrayRef<ValueRef> replacements) {
+  ContextBase &context = ref.context();
+  SmallVector<Value> values;
+  for (const ValueRef &replacement : replacements) {
+    checkSameContext(context, replacement, "the replacement");
+    values.push_back(replacement.get());
+  }
+  Operation *op = ref.get();
+  if (Recorder::of(context, op)) {
+    SmallVector<SmallVector<Value>> groups;
+    for (Value value : values)
+      groups.push_back({value});
+    return replaceOpWithMultiple(ref, std::move(groups));
+  }
+  checkReplacement(op, values);
+  TreeLock::checkWhole(context, op);
+  if (Operation *user = findOutsideUserOfRegions(op))
+    throwValueError("a value inside {0} is still used by {1}", op->getName(), user->getName());
+  for (auto [index, replacement] : llvm::enumerate(replacements))
+    replaceUses(ValueRef::result(ref, index), replacement);
+  eraseOp(ref);
 }
 
 } // namespace keel

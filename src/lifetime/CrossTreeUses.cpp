@@ -19,7 +19,9 @@ SmallVector<OpRef> findCrossTreeUsers(const OpRef &op) {
   findLiveUser(op.context(), [&](UserFilter isLive) {
     users.clear();
     return findOutsideUserOfRegions(op.get(), [&](Operation *user) {
-      if (rootOf(user) != root && (!isLive || isLive(user)))
+      // An op in a block that a conversion has taken out is in no other tree.
+      if (Operation *top = rootOf(user);
+          top != root && !top->getBlock() && (!isLive || isLive(user)))
         users.insert(user);
       return false;
     });

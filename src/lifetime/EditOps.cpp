@@ -3,10 +3,8 @@
 #include "lifetime/Cursor.h"
 #include "lifetime/EditSupport.h"
 #include "lifetime/OutsideUses.h"
-#include "lifetime/TreeLock.h"
+#include "lifetime/Recorder.h"
 #include "lifetime/UseCursor.h"
-
-#include "mlir/IR/IRMapping.h"
 
 using namespace mlir;
 
@@ -37,22 +35,6 @@ bool isTerminator(ContextBase &context, OperationName name) {
     return true;
   known = key;
   return false;
-}
-
-/// MLIR's own clone keeps using the original wherever a use comes before a definition that it
-/// cannot see.
-Operation *deepCopy(Operation *op) {
-  IRMapping mapping;
-  Operation *copy = op->clone(mapping);
-  copy->walk([&](Operation *nested) {
-    for (OpOperand &operand : nested->getOpOperands())
-      if (Value mapped = mapping.lookupOrNull(operand.get()))
-        operand.set(mapped);
-    for (BlockOperand &successor : nested->getBlockOperands())
-      if (Block *mapped = mapping.lookupOrNull(successor.get()))
-        successor.set(mapped);
-  });
-  return copy;
 }
 
 } // namespace
@@ -102,22 +84,15 @@ OpRef Destination::adopt(Operation *op) {
   return {op, *tree};
 }
 
-Modification::Modification(ContextBase &context, Operation *op) : context(context), op(op) {
-  TreeLock::checkInside(context, op);
-}
-
-Modification::~Modification() {
-  context.noteEdit();
-  context.lists.noteModified(op);
-  TreeLock::notify(context, op,
-                   [&](RewriterBase::Listener &listener) { listener.notifyOperationModified(op); });
-}
-
 void checkNotAfterTerminator(const Position &position) {
   if (position.before)
     return;
   Block *block = position.block.get();
-  if (!block->empty() && isTerminator(position.block.context(), block->back().getName()))
+  ContextBase &context = position.block.context();
+  if (block->empty() || !isTerminator(context, block->back().getName()))
+    return;
+  Recorder *recorder = Recorder::of(context, &block->back());
+  if (!recorder || !recorder->isErased(&block->back()))
     throwIndexError("cannot insert at the end of a block that already has a terminator, {0}; use "
                     "InsertionPoint.at_block_terminator(block)",
                     block->back().getName());
@@ -130,6 +105,11 @@ void checkMove(const OpRef &ref, const Place &place) {
   if (op->getNumRegions() && op->isAncestor(newParent))
     throwValueError("{0} cannot be moved into itself", op->getName());
   checkDepthAt(op, place.block);
+  if (LLVM_LIKELY(ref.context().treeLocks.empty()) || &ref.tree() == &place.tree)
+    return;
+  Recorder::refuse(ref.context(), op, "an op cannot move to other IR", "clone it there");
+  if (op->getBlock() || ref.tree().isModule || findOutsideUserOfRegions(op))
+    Recorder::refuse(ref.context(), newParent, "an op cannot come from other IR", "clone it");
 }
 
 void moveOp(const OpRef &ref, const Position &position) {
@@ -163,6 +143,8 @@ void moveOp(const OpRef &ref, const Position &position) {
   if (changesTree || !previous.isSet()) {
     place.tree.takeOver(op);
     notifyInserted(context, op);
+  } else if (Recorder *recorder = Recorder::of(context, op)) {
+    recorder->noteMoved(op, previous);
   } else {
     TreeLock::notify(context, op, [&](RewriterBase::Listener &listener) {
       listener.notifyOperationInserted(op, previous);
@@ -176,6 +158,7 @@ void detachOp(const OpRef &ref) {
   if (!op->getBlock())
     throwValueError("{0} is already detached", op->getName());
   TreeLock::checkWhole(context, op);
+  Recorder::refuse(context, op, "an op cannot be detached", "move it, or erase it");
   TreeLock::checkCrossTreeUse(context, op);
 
   Tree &source = ref.tree();
@@ -196,6 +179,10 @@ void eraseOp(const OpRef &ref) {
   Operation *op = ref.get();
   ContextBase &context = ref.context();
   TreeLock::checkWhole(context, op);
+  if (Recorder *recorder = Recorder::of(context, op)) {
+    recorder->erase(op);
+    return context.noteNativeEdit();
+  }
   if (!op->getBlock() && !ref.tree().owned)
     throwValueError("{0} belongs to another extension", op->getName());
   if (Operation *user =
@@ -218,14 +205,6 @@ void eraseOp(const OpRef &ref) {
   context.noteEdit();
   if (ref.tree().hasCrossTreeUses)
     sweepOrphansIfDue(context);
-}
-
-OpRef cloneOp(const OpRef &ref, const Position *position) {
-  Operation *op = ref.get();
-  Destination destination(ref.context(), position, position ? regionHeight(op) : 0);
-  if (!leavesCleanly(op, ref.tree()))
-    destination.use(ref, "the op");
-  return destination.adopt(deepCopy(op));
 }
 
 } // namespace keel

@@ -1,7 +1,7 @@
 #include "lifetime/EditSupport.h"
 
 #include "lifetime/OutsideUses.h"
-#include "lifetime/TreeLock.h"
+#include "lifetime/Recorder.h"
 
 #include "mlir/IR/Iterators.h"
 
@@ -49,6 +49,14 @@ unsigned regionHeight(Operation *op) {
   return height;
 }
 
+unsigned regionHeight(Block *block) {
+  unsigned height = 0;
+  for (Operation &op : *block)
+    if (op.getNumRegions())
+      height = std::max(height, regionHeight(&op));
+  return height;
+}
+
 void checkDepth(unsigned depth) {
   if (depth > maxRegionDepth)
     throwValueError("regions would nest {0} deep, and the limit is {1}", depth, maxRegionDepth);
@@ -85,7 +93,30 @@ Operation *opAt(const Ref &ref) {
                      : Value::getFromOpaquePointer(watch.object).getParentBlock());
 }
 
+static void noteModified(ContextBase &context, Operation *op) {
+  context.noteEdit();
+  context.lists.noteModified(op);
+  TreeLock::notify(context, op,
+                   [&](RewriterBase::Listener &listener) { listener.notifyOperationModified(op); });
+}
+
+Modification::Modification(ContextBase &context, Operation *op) : context(context), op(op) {
+  TreeLock::checkInside(context, op);
+  if (Recorder *recorder = Recorder::of(context, op))
+    recorder->willModify(op);
+}
+
+Modification::~Modification() { noteModified(context, op); }
+
+RegionEdit::RegionEdit(ContextBase &context, Operation *op) : context(context), op(op) {
+  TreeLock::checkInside(context, op);
+}
+
+RegionEdit::~RegionEdit() { noteModified(context, op); }
+
 void notifyInserted(ContextBase &context, Operation *op) {
+  if (Recorder *recorder = Recorder::of(context, op))
+    return recorder->noteCreated(op);
   TreeLock::notify(context, op, [&](RewriterBase::Listener &listener) {
     op->walk<WalkOrder::PreOrder>(
         [&](Operation *inserted) { listener.notifyOperationInserted(inserted, {}); });

@@ -20,6 +20,8 @@ void checkMove(const OpRef &op, const Place &place);
 
 /// How many regions lie around the ops of `block`.
 unsigned regionDepth(mlir::Block *block);
+/// How deeply the regions of the ops in `block` nest.
+unsigned regionHeight(mlir::Block *block);
 /// Throws ValueError if ops `depth` regions deep would be too deep.
 void checkDepth(unsigned depth);
 
@@ -30,7 +32,28 @@ void allowCrossTreeUses(Tree &first, mlir::Operation *inFirst, Tree &second,
 /// The op that `ref`, which is alive, stands for or lies in.
 mlir::Operation *opAt(const Ref &ref);
 
-// These tell the listeners of `op` and of all inside it.
+/// Brackets a change to the blocks of an op, or to their arguments. Unlike a Modification, it
+/// leaves telling a Recorder to the edit.
+class RegionEdit {
+public:
+  RegionEdit(ContextBase &context, mlir::Operation *op);
+  RegionEdit(const RegionEdit &) = delete;
+  ~RegionEdit();
+
+private:
+  ContextBase &context;
+  mlir::Operation *op;
+};
+
+/// Puts blocks that no Ref knows of yet into `region`, before `before` or else at its end. The
+/// caller has checked their depth and their uses of other trees.
+void adoptBlocks(const RegionRef &region, mlir::Block *before,
+                 llvm::ArrayRef<mlir::Block *> blocks);
+
+/// Throws what moveBlock() would, and changes nothing.
+void checkMove(const BlockRef &block, const RegionRef &region);
+
+// These tell the listeners of `op` and of all inside it. A new op is also told to the Recorder.
 void notifyInserted(ContextBase &context, mlir::Operation *op);
 void notifyErased(ContextBase &context, mlir::Operation *op);
 

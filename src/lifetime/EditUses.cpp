@@ -1,7 +1,8 @@
 // The edits that change what an op uses.
 
+#include "lifetime/BulkEdit.h"
 #include "lifetime/EditSupport.h"
-#include "lifetime/TreeLock.h"
+#include "lifetime/Recorder.h"
 #include "lifetime/UseCursor.h"
 
 using namespace mlir;
@@ -17,7 +18,8 @@ void redirect(const OpRef &user, const UsedRef &used, StringRef argument, Edit e
   Operation *op = user.get();
   auto target = used.get();
   TreeLock::checkWhole(context, op);
-  allowCrossTreeUses(user.tree(), op, used.tree(), opAt(used));
+  if (&user.tree() != &used.tree())
+    allowCrossTreeUses(user.tree(), op, used.tree(), opAt(used));
   {
     Modification modification(context, op);
     edit(op, target);
@@ -41,6 +43,12 @@ void setSuccessor(const OpRef &op, unsigned index, const BlockRef &block) {
 
 void replaceUses(const ValueRef &from, const ValueRef &to,
                  llvm::function_ref<bool(Operation *)> filter) {
+  auto byUser = [&](OpOperand &use) { return filter(use.getOwner()); };
+  replaceUsesIf(from, to, filter ? function_ref<bool(OpOperand &)>(byUser) : nullptr);
+}
+
+void replaceUsesIf(const ValueRef &from, const ValueRef &to,
+                   llvm::function_ref<bool(OpOperand &)> filter) {
   ContextBase &context = from.context();
   checkSameContext(context, to, "the replacement");
   Value old = from.get(), replacement = to.get();
@@ -49,7 +57,7 @@ void replaceUses(const ValueRef &from, const ValueRef &to,
 
   SmallVector<OpOperand *> uses;
   for (OpOperand &use : old.getUses())
-    if (!filter || filter(use.getOwner()))
+    if (!isErased(context, use.getOwner()) && (!filter || filter(use)))
       uses.push_back(&use);
   for (OpOperand *use : uses)
     TreeLock::checkWhole(context, use->getOwner());
@@ -67,6 +75,9 @@ void replaceUses(const ValueRef &from, const ValueRef &to,
     Modification modification(context, use->getOwner());
     UseCursor::set(context, *use, replacement);
   }
+  if (Operation *home = filter || &from.tree() != &to.tree() ? nullptr : opAround(old))
+    if (Recorder *recorder = Recorder::of(context, home))
+      recorder->noteRedirected(old, replacement);
   // The old definer may now be dead code, which a driver wants to see again.
   if (Operation *definer = old.getDefiningOp())
     TreeLock::notify(context, definer, [&](RewriterBase::Listener &listener) {

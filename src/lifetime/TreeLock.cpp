@@ -2,6 +2,7 @@
 
 #include "lifetime/CrossTreeUses.h"
 #include "lifetime/OutsideUses.h"
+#include "lifetime/Recorder.h"
 
 using namespace mlir;
 
@@ -11,6 +12,8 @@ TreeLock::TreeLock(const OpRef &op, const OpRef &reach, const char *worker)
     : op(op), reach(reach), worker(worker) {
   ContextBase &context = op.context();
   checkInside(context, op.get());
+  Recorder::refuse(context, op.get(), "passes and patterns cannot run on the same IR",
+                   "run them afterwards");
   context.expectNativeEdit();
   context.lists.forgetInside(reach.get());
   context.treeLocks.push_back(this);
@@ -31,8 +34,12 @@ TreeLock::~TreeLock() {
     sweepOrphansIfDue(context);
 }
 
+/// A conversion takes the blocks that it will erase out of their regions, and may put them back.
+static bool isInDetachedBlock(Operation *op) { return !op || rootOf(op)->getBlock(); }
+
 bool TreeLock::covers(Operation *other) const {
-  return op.isAlive() && rootOf(op.get()) == rootOf(other);
+  Operation *root = rootOf(other);
+  return root->getBlock() || (op.isAlive() && rootOf(op.get()) == root);
 }
 
 bool TreeLock::isLocked(ContextBase &context, Operation *op) {
@@ -41,7 +48,7 @@ bool TreeLock::isLocked(ContextBase &context, Operation *op) {
 
 bool TreeLock::mayChange(ContextBase &context, Operation *op) {
   return llvm::any_of(context.treeLocks, [&](TreeLock *lock) {
-    return lock->reach.isAlive() && lock->reach->isAncestor(op);
+    return isInDetachedBlock(op) || (lock->reach.isAlive() && lock->reach->isAncestor(op));
   });
 }
 
@@ -56,11 +63,24 @@ void TreeLock::check(ContextBase &context, Operation *op, bool inside) {
     if (!lock->isOpenToThisThread())
       throwRuntimeError("{0} cannot be changed while {1} is working on its IR", op->getName(),
                         lock->worker);
+    if (Recorder *recorder = lock->editScope->recorder)
+      if (Operation *holder = inside ? op : op->getParentOp();
+          isInDetachedBlock(op) || (holder && recorder->isErased(holder)))
+        throwRuntimeError("{0} cannot be changed: the conversion has erased or replaced it, or "
+                          "what is around it",
+                          op->getName());
     Operation *scope = lock->editScope->scope;
     if (!(inside ? scope->isAncestor(op) : scope->isProperAncestor(op)))
       throwRuntimeError("{0} cannot be changed: {1} may edit only the inside of its {2}",
                         op->getName(), lock->worker, scope->getName());
   }
+}
+
+bool TreeLock::allowsWhole(ContextBase &context, Operation *op) {
+  return llvm::all_of(context.treeLocks, [&](TreeLock *lock) {
+    return !lock->covers(op) ||
+           (lock->isOpenToThisThread() && lock->editScope->scope->isProperAncestor(op));
+  });
 }
 
 void TreeLock::checkCrossTreeUse(ContextBase &context, Operation *op) {
@@ -70,28 +90,48 @@ void TreeLock::checkCrossTreeUse(ContextBase &context, Operation *op) {
     if (!lock->isOpenToThisThread())
       throwRuntimeError("the IR of {0} cannot be used from outside while {1} is working on it",
                         op->getName(), lock->worker);
+    if (lock->editScope->recorder && isInDetachedBlock(op))
+      throwRuntimeError("{0} cannot be used: the conversion has erased its block", op->getName());
     lock->editScope->mayHaveCrossTreeUses = true;
   }
 }
 
+TreeLock::EditScope *TreeLock::innermostScope(ContextBase &context, Operation *op) {
+  for (TreeLock *lock : llvm::reverse(context.treeLocks))
+    if (lock->editScope && lock->editScope->scope->isAncestor(op))
+      return lock->editScope;
+  return nullptr;
+}
+
+Recorder *TreeLock::recorderOf(ContextBase &context, Operation *op) {
+  for (TreeLock *lock : context.treeLocks)
+    if (lock->editScope && lock->editScope->recorder && lock->covers(op))
+      return lock->editScope->recorder;
+  return nullptr;
+}
+
+bool TreeLock::hasListeners(ContextBase &context) {
+  return llvm::any_of(context.treeLocks,
+                      [](TreeLock *lock) { return lock->editScope && lock->editScope->listener; });
+}
+
 void TreeLock::notifyListeners(ContextBase &context, Operation *op,
                                llvm::function_ref<void(RewriterBase::Listener &)> notify) {
-  for (TreeLock *lock : context.treeLocks)
-    if (EditScope *editScope = lock->editScope;
-        editScope && editScope->listener && editScope->scope->isProperAncestor(op))
-      notify(*editScope->listener);
+  if (Block *block = op->getBlock())
+    TreeLock::notify(context, block, notify);
 }
 
 void TreeLock::notify(ContextBase &context, Block *block,
                       llvm::function_ref<void(RewriterBase::Listener &)> notify) {
-  for (TreeLock *lock : context.treeLocks)
-    if (EditScope *editScope = lock->editScope;
-        editScope && editScope->listener && editScope->scope->isAncestor(block->getParentOp()))
-      notify(*editScope->listener);
+  Operation *owner = block->getParentOp();
+  if (EditScope *scope = owner ? innermostScope(context, owner) : nullptr; scope && scope->listener)
+    notify(*scope->listener);
 }
 
-TreeLock::EditScope::EditScope(TreeLock &lock, Operation *scope, RewriterBase::Listener *listener)
-    : lock(lock), scope(scope), listener(listener), previous(std::exchange(lock.editScope, this)) {}
+TreeLock::EditScope::EditScope(TreeLock &lock, Operation *scope, RewriterBase::Listener *listener,
+                               Recorder *recorder)
+    : lock(lock), scope(scope), listener(listener), recorder(recorder),
+      previous(std::exchange(lock.editScope, this)) {}
 
 TreeLock::EditScope::~EditScope() {
   lock.op.context().mutex.tryAwait();

@@ -9,6 +9,8 @@
 
 namespace keel {
 
+class Recorder;
+
 /// Says that MLIR is working on `op`. Edits to its tree throw until the lock ends.
 class TreeLock {
 public:
@@ -31,6 +33,8 @@ public:
     if (LLVM_UNLIKELY(!context.treeLocks.empty()))
       check(context, op, /*inside=*/false);
   }
+  /// Whether checkWhole() would pass.
+  static bool allowsWhole(ContextBase &context, mlir::Operation *op);
   /// Whether MLIR is working on the tree of `op`.
   static bool isLocked(ContextBase &context, mlir::Operation *op);
   /// Whether MLIR may change the inside of `op`.
@@ -38,7 +42,13 @@ public:
   /// Throws unless this thread may make a use that leads into or out of the tree of `op`.
   static void checkCrossTreeUse(ContextBase &context, mlir::Operation *op);
 
-  /// Calls `notify` with the listener of each EditScope around `op`.
+  /// See Recorder::of().
+  static Recorder *recorderOf(ContextBase &context, mlir::Operation *op);
+  /// Whether any EditScope has a listener.
+  static bool hasListeners(ContextBase &context);
+
+  /// Calls `notify` with the listener of the innermost EditScope around `op`. To those further out,
+  /// all that the inner lock may change has left until it ends.
   static void notify(ContextBase &context, mlir::Operation *op,
                      llvm::function_ref<void(mlir::RewriterBase::Listener &)> notify) {
     if (LLVM_UNLIKELY(!context.treeLocks.empty()))
@@ -50,6 +60,7 @@ public:
 
 private:
   static void check(ContextBase &context, mlir::Operation *op, bool inside);
+  static EditScope *innermostScope(ContextBase &context, mlir::Operation *op);
   static void notifyListeners(ContextBase &context, mlir::Operation *op,
                               llvm::function_ref<void(mlir::RewriterBase::Listener &)> notify);
   bool covers(mlir::Operation *other) const;
@@ -66,7 +77,7 @@ private:
 class TreeLock::EditScope {
 public:
   EditScope(TreeLock &lock, mlir::Operation *scope,
-            mlir::RewriterBase::Listener *listener = nullptr);
+            mlir::RewriterBase::Listener *listener = nullptr, Recorder *recorder = nullptr);
   EditScope(const EditScope &) = delete;
   ~EditScope();
 
@@ -81,6 +92,7 @@ private:
   TreeLock &lock;
   mlir::Operation *scope;
   mlir::RewriterBase::Listener *listener;
+  Recorder *recorder;
   EditScope *previous;
   bool mayHaveCrossTreeUses = false;
 };

@@ -9,7 +9,12 @@ void bindPasses(nb::module_ &root) {
 
   nb::module_ rewrite = root.def_submodule("rewrite", "Rewrite patterns and their drivers.");
   bindPatternRewriter(rewrite);
+  bindTypeConverter(rewrite);
+  bindConversionRewriter(rewrite);
+  bindConversionTarget(rewrite);
   bindPatternSets(rewrite);
+  bindConversionPatterns(rewrite);
+  bindConversion(rewrite);
   bindPdl(rewrite);
   bindDrivers(rewrite);
 

@@ -23,16 +23,21 @@ using Config = GreedyRewriteConfig;
 constexpr const char *worker = "a pattern";
 constexpr const char *notConverging = "pattern application failed to converge";
 
-void checkContext(const OpRef &op, const FrozenPatterns &set) {
-  if (set.context && !set.context.is(op.context().object()))
-    throwValueError("the patterns belong to another context");
+void checkPatterns(const OpRef &op, const FrozenPatterns &set) {
+  set.checkContext(op);
+  if (!set.conversions.empty())
+    throwValueError("the set has conversion patterns, which need apply_partial_conversion or "
+                    "apply_full_conversion");
 }
 
 /// Runs MLIR's greedy driver, whose only pattern hands each op to a Rewriter.
 class GreedyDriver {
 public:
   GreedyDriver(Transformation &run, const FrozenRewritePatternSet &patterns, const Config &config)
-      : run(run), rewriter(run, patterns), config(config), maxGeneration(generationLimit()) {}
+      : run(run), rewriter(run, run.op()), applicator(patterns), config(config),
+        maxGeneration(generationLimit()) {
+    applicator.applyDefaultCostModel();
+  }
 
   /// Returns whether the IR reached a fixed point.
   bool apply() {
@@ -82,13 +87,9 @@ private:
       halt(worklist);
       return true;
     }
-    bool applied = rewriter.apply(op, &worklist);
+    bool applied = rewriter.apply(applicator, op, &worklist);
     if (!rewriter.edits().empty())
-      run.callBack([&] {
-        Boundary call(Context::of(run.op()));
-        if (!rewriter.edits().verify(call))
-          call.fail(llvm::formatv("A pattern for {0} at {1} left invalid IR", name, location));
-      });
+      run.callBack([&] { rewriter.edits().verifyOrThrow(name, location); });
     // The scraps of a pattern that gave up are not news, or it would be tried for ever.
     if (applied)
       run.callBack([&] { announceEdits(++generations[op], worklist); });
@@ -102,10 +103,7 @@ private:
       throwRuntimeError(notConverging);
     rewriter.edits().forEach([&](Operation *op, RewriteLog::Kind kind) {
       generations[op] = generation;
-      if (kind == RewriteLog::Kind::Created)
-        worklist.notifyOperationInserted(op, {});
-      else
-        worklist.notifyOperationModified(op);
+      RewriteLog::announce(op, kind, worklist);
     });
   }
 
@@ -120,6 +118,7 @@ private:
 
   Transformation &run;
   Rewriter rewriter;
+  PatternApplicator applicator;
   Config config;
   uint64_t maxGeneration;
   llvm::DenseMap<Operation *, uint64_t> generations;
@@ -128,7 +127,7 @@ private:
 };
 
 void applyGreedily(const OpRef &op, const FrozenPatterns &set, std::optional<Config> config) {
-  checkContext(op, set);
+  checkPatterns(op, set);
   Transformation run(op, worker);
   bool converged = GreedyDriver(run, set.patterns, config.value_or(Config())).apply();
   run.finish(isValid(run, op), "The patterns left invalid IR");
@@ -156,18 +155,20 @@ void collectReachable(Operation &parent, Tree &tree, std::vector<OpRef> &ops) {
 /// MLIR's walking driver holds iterators, and so lets a pattern erase only the op that it matched.
 void walkAndApply(const OpOrModule &target, const FrozenPatterns &set) {
   const OpRef &scope = target.op;
-  checkContext(scope, set);
+  checkPatterns(scope, set);
   // Python's edits are safe on any IR, so its patterns may take several walks to make it valid.
   bool needsValidIR = !set.context || set.patterns.getPDLByteCode();
   Transformation run(scope, worker, Transformation::Reach::Inside,
                      needsValidIR ? Transformation::Input::Valid : Transformation::Input::Any);
   std::vector<OpRef> ops;
   collectReachable(*scope.get(), scope.tree(), ops);
-  Rewriter rewriter(run, set.patterns);
+  Rewriter rewriter(run, scope);
+  PatternApplicator applicator(set.patterns);
+  applicator.applyDefaultCostModel();
   run.execute(Boundary::Mode::KeepGil, [&] {
     for (const OpRef &op : ops)
       if (!Boundary::shouldStop() && op.isAlive() && scope->isProperAncestor(op.get()))
-        rewriter.apply(op.get());
+        rewriter.apply(applicator, op.get());
     return success();
   });
   run.finish(!needsValidIR || isValid(run, scope), "The patterns left invalid IR");

@@ -34,13 +34,13 @@ struct Lent {
   }
 };
 
-/// Lends a T to Python for as long as it lives.
-template <typename T>
+/// Lends a T to Python for as long as it lives. `Face` may be a subclass of Lent<T>.
+template <typename T, typename Face = Lent<T>>
 class Loan {
 public:
-  explicit Loan(T &target) : lent(toPython(Lent<T>{&target})) {}
+  explicit Loan(T &target) : lent(toPython(Face{Lent<T>{&target}})) {}
   Loan(const Loan &) = delete;
-  ~Loan() { nb::inst_ptr<Lent<T>>(lent)->target = nullptr; }
+  ~Loan() { nb::inst_ptr<Face>(lent)->target = nullptr; }
 
   nb::handle object() const { return lent; }
 

@@ -5,86 +5,66 @@
 #include "passes/Owners.h"
 #include "passes/Rewriter.h"
 
+#include "llvm/ADT/ScopeExit.h"
+
 using namespace mlir;
 using namespace nanobind::literals;
 
 namespace keel {
 namespace {
 
+/// The most that a pattern may edit without getting in the way of MLIR's other threads.
+Operation *scopeAround(Operation *op, const Transformation &run) {
+  Operation *limit = run.changeable().get();
+  do
+    op = op->getParentOp();
+  while (op != limit && !op->hasTrait<OpTrait::IsIsolatedFromAbove>());
+  return op;
+}
+
 class PythonPattern final : public RewritePattern {
 public:
-  PythonPattern(MLIRContext *context, StringRef root, PatternBenefit benefit, nb::handle callable)
-      : RewritePattern(root, benefit, context), callable(callable) {}
+  PythonPattern(MLIRContext *context, StringRef root, PatternBenefit benefit, nb::handle function)
+      : RewritePattern(root, benefit, context), function(function) {}
 
   LogicalResult matchAndRewrite(Operation *op, PatternRewriter &given) const override {
-    Rewriter *rewriter = Rewriter::of(given);
-    if (!rewriter)
-      return failure();
     bool applied = false;
-    rewriter->run().callBack([&] {
-      OpRef root(op, rewriter->run().op().tree());
-      applied = rewriter->callPython(
-          /*mayEdit=*/true, [&](nb::handle lent) { return invoke(callable, {wrap(root), lent}); });
-    });
+    if (auto *ours = dynamic_cast<Rewriter *>(&given))
+      ours->run().callBack([&] { applied = call(*ours, op); });
+    else if (!given.canRecoverFromRewriteFailure())
+      Boundary::callBack([&] { callFor(given, op, applied); });
     return success(applied);
   }
 
-private:
-  nb::handle callable;
-};
-
-std::string rootName(nb::handle root) {
-  nb::object name =
-      root.is_type() ? nb::getattr(root, "OPERATION_NAME", nb::none()) : nb::borrow(root);
-  if (!nb::isinstance<nb::str>(name))
-    throwTypeError("root must be an op class or the name of an op, not {0}",
-                   nb::repr(root).c_str());
-  return fromPython<StringRef>(name, "root", "valid text").str();
-}
-
-class PatternSet {
-public:
-  explicit PatternSet(Context &context)
-      : contextObject(nb::borrow(context.object())), context(context) {}
-
-  void add(nb::handle root, const nb::callable &function, int64_t benefit) {
-    // MLIR keeps a benefit in 16 bits, and the last value means "never matches".
-    constexpr int64_t maxBenefit = std::numeric_limits<uint16_t>::max() - 1;
-    if (benefit < 0 || benefit > maxBenefit)
-      throwValueError("benefit must be between 0 and {0}, but is {1}", maxBenefit, benefit);
-    std::string name = rootName(root);
-    context.checkOpCanExist(name, "root");
-    callables.append(function);
-    entries.push_back({std::move(name), static_cast<unsigned>(benefit), function});
-  }
-
-  FrozenPatterns freeze() const {
-    FrozenPatterns frozen{contextObject, nb::list(), {}};
-    frozen.callables.extend(callables);
-    RewritePatternSet patterns(context.get());
-    for (const Entry &entry : entries)
-      patterns.add<PythonPattern>(context.get(), entry.root, entry.benefit, entry.callable);
-    frozen.patterns = FrozenRewritePatternSet(std::move(patterns));
-    return frozen;
-  }
-
-  int traverse(visitproc visit, void *arg) const {
-    Py_VISIT(contextObject.ptr());
-    Py_VISIT(callables.ptr());
-    return 0;
-  }
+  nb::handle function;
 
 private:
-  struct Entry {
-    std::string root;
-    unsigned benefit;
-    nb::handle callable;
-  };
+  bool call(Rewriter &rewriter, Operation *op) const {
+    OpRef root(op, rewriter.run().op().tree());
+    return rewriter.callPython(
+        /*mayEdit=*/true, [&](nb::handle lent) { return invoke(function, {wrap(root), lent}); });
+  }
 
-  nb::object contextObject;
-  Context &context;
-  nb::list callables;
-  std::vector<Entry> entries;
+  /// Under one of MLIR's own drivers, which must not go on with an erased op even if this throws.
+  void callFor(PatternRewriter &driver, Operation *op, bool &applied) const {
+    Transformation *run = Transformation::around(op);
+    if (!run)
+      return;
+    OperationName name = op->getName();
+    Location location = op->getLoc();
+    auto *listener = dyn_cast_if_present<RewriterBase::Listener>(driver.getListener());
+    Rewriter rewriter(*run, OpRef(scopeAround(op, *run), run->op().tree()));
+    rewriter.start(op, listener);
+    const RewriteLog &edits = rewriter.edits();
+    auto countErasures = llvm::scope_exit([&] { applied |= edits.erasures() != 0; });
+    applied = call(rewriter, op);
+    if (!edits.empty())
+      edits.verifyOrThrow(name, location);
+    if (applied && listener)
+      edits.forEach([&](Operation *edited, RewriteLog::Kind kind) {
+        RewriteLog::announce(edited, kind, *listener);
+      });
+  }
 };
 
 nb::object fromCapsule(nb::handle capsule) {
@@ -96,6 +76,66 @@ nb::object fromCapsule(nb::handle capsule) {
 }
 
 } // namespace
+
+std::unique_ptr<RewritePattern> makePythonPattern(MLIRContext *context, StringRef root,
+                                                  PatternBenefit benefit, nb::handle function) {
+  return RewritePattern::create<PythonPattern>(context, root, benefit, function);
+}
+
+nb::handle functionOf(const RewritePattern &pattern) {
+  const auto *ours = dynamic_cast<const PythonPattern *>(&pattern);
+  return ours ? ours->function : nb::handle();
+}
+
+std::string readOpName(nb::handle op, StringRef argument, Context &context) {
+  nb::object name = op.is_type() ? nb::getattr(op, "OPERATION_NAME", nb::none()) : nb::borrow(op);
+  if (!nb::isinstance<nb::str>(name))
+    throwTypeError("{0} must be an op class or the name of an op, not {1}", argument,
+                   nb::repr(op).c_str());
+  std::string text = fromPython<StringRef>(name, argument, "valid text").str();
+  context.checkOpCanExist(text, argument);
+  return text;
+}
+
+PatternBenefit readBenefit(int64_t benefit) {
+  // MLIR keeps a benefit in 16 bits, and the last value means "never matches".
+  constexpr int64_t maxBenefit = std::numeric_limits<uint16_t>::max() - 1;
+  if (benefit < 0 || benefit > maxBenefit)
+    throwValueError("benefit must be between 0 and {0}, but is {1}", maxBenefit, benefit);
+  return benefit;
+}
+
+void FrozenPatterns::checkContext(const OpRef &op) const {
+  if (context && !context.is(op.context().object()))
+    throwValueError("the patterns belong to another context");
+}
+
+void PatternSet::add(nb::handle root, const nb::callable &function, int64_t benefit) {
+  PatternBenefit checked = readBenefit(benefit);
+  std::string name = readOpName(root, "root", context);
+  callables.append(function);
+  entries.push_back({std::move(name), checked, function});
+}
+
+void PatternSet::addConversion(ConversionRecipe recipe, ArrayRef<nb::handle> held) {
+  for (nb::handle object : held)
+    callables.append(object);
+  conversions.push_back(std::move(recipe));
+}
+
+nb::list PatternSet::populate(RewritePatternSet &patterns) const {
+  nb::list held;
+  held.extend(callables);
+  for (const Entry &entry : entries)
+    patterns.add(makePythonPattern(context.get(), entry.root, entry.benefit, entry.callable));
+  return held;
+}
+
+FrozenPatterns PatternSet::freeze() const {
+  RewritePatternSet patterns(context.get());
+  nb::list held = populate(patterns);
+  return {contextObject, std::move(held), std::move(patterns), conversions};
+}
 
 void bindPatternSets(nb::module_ &rewrite) {
   nb::class_<FrozenPatterns>(rewrite, "FrozenRewritePatternSet",

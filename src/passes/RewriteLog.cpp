@@ -36,17 +36,6 @@ bool lacksTerminator(Block *block) {
          !block->getParentOp()->mightHaveTrait<OpTrait::NoTerminator>();
 }
 
-/// Leaves out what would look at every op inside: dominance, isolation and symbols.
-bool verifyWithoutRegions(Operation *op) {
-  if (!op->getNumRegions())
-    return succeeded(verify(op, /*verifyRecursively=*/false));
-  bool looksInside =
-      op->hasTrait<OpTrait::IsIsolatedFromAbove>() || op->hasTrait<OpTrait::SymbolTable>();
-  return !llvm::is_contained(op->getOperands(), Value()) &&
-         succeeded(op->getName().verifyInvariants(op)) &&
-         (looksInside || succeeded(op->getName().verifyRegionInvariants(op)));
-}
-
 bool verifyEdited(Operation *op, RewriteLog::Kind kind) {
   if (!seesOperands(op))
     return false;
@@ -68,6 +57,16 @@ bool verifyEdited(Operation *op, RewriteLog::Kind kind) {
 }
 
 } // namespace
+
+bool verifyWithoutRegions(Operation *op) {
+  if (!op->getNumRegions())
+    return succeeded(verify(op, /*verifyRecursively=*/false));
+  bool looksInside =
+      op->hasTrait<OpTrait::IsIsolatedFromAbove>() || op->hasTrait<OpTrait::SymbolTable>();
+  return !llvm::is_contained(op->getOperands(), Value()) &&
+         succeeded(op->getName().verifyInvariants(op)) &&
+         (looksInside || succeeded(op->getName().verifyRegionInvariants(op)));
+}
 
 void RewriteLog::clear() {
   ends.clear();
@@ -98,7 +97,8 @@ void RewriteLog::forEach(function_ref<void(Operation *, Kind)> visit) const {
       visit(op, entry->second);
 }
 
-bool RewriteLog::verify(Boundary &call) const {
+void RewriteLog::verifyOrThrow(OperationName name, Location location) const {
+  Boundary call(Context::of(scope));
   bool valid = true;
   Operation *current = scope.get();
   bool survived = call.run([&] {
@@ -110,7 +110,8 @@ bool RewriteLog::verify(Boundary &call) const {
   });
   if (!survived)
     call.emitError(current->getLoc()) << "'" << current->getName() << "' op is malformed";
-  return survived && valid;
+  if (!survived || !valid)
+    call.fail(llvm::formatv("A pattern for {0} at {1} left invalid IR", name, location));
 }
 
 } // namespace keel

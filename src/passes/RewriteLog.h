@@ -4,9 +4,13 @@
 
 #include "lifetime/Refs.h"
 
+#include "mlir/IR/PatternMatch.h"
+
 namespace keel {
 
-class Boundary;
+/// Verifies `op` but for what would look at every op inside: dominance, isolation and symbols. Call
+/// it inside a Boundary.
+bool verifyWithoutRegions(mlir::Operation *op);
 
 class RewriteLog {
 public:
@@ -35,9 +39,18 @@ public:
   /// Visits the ops that are still there, in the order of their first edits.
   void forEach(llvm::function_ref<void(mlir::Operation *, Kind)> visit) const;
 
-  /// Whether the edited ops are fit for MLIR's folders; the reasons go to `call`. The
-  /// cost does not grow with the rest of the IR, so the order within a block is not checked.
-  bool verify(Boundary &call) const;
+  /// Tells a driver of one of them.
+  static void announce(mlir::Operation *op, Kind kind, mlir::RewriterBase::Listener &driver) {
+    if (kind == Kind::Created)
+      driver.notifyOperationInserted(op, {});
+    else
+      driver.notifyOperationModified(op);
+  }
+
+  /// Throws MLIRError, blaming a pattern for the op `name` at `location`, unless the edited ops are
+  /// fit for MLIR's folders. The cost does not grow with the rest of the IR, so the order within a
+  /// block is not checked.
+  void verifyOrThrow(mlir::OperationName name, mlir::Location location) const;
 
 private:
   const OpRef &scope;

@@ -1,34 +1,37 @@
 #include "passes/Rewriter.h"
 
-#include "ir/Handles.h"
+#include "lifetime/BulkEdit.h"
 #include "lifetime/OutsideUses.h"
-#include "passes/Bindings.h"
-#include "passes/Owners.h"
 
 using namespace mlir;
-using namespace nanobind::literals;
 
 namespace keel {
 
-Rewriter::Rewriter(Transformation &run, const FrozenRewritePatternSet &patterns)
-    : PatternRewriter(run.op()->getContext()), owner(run), applicator(patterns), record(run.op()) {
+Rewriter::Rewriter(Transformation &run, OpRef scope)
+    : PatternRewriter(scope->getContext()), owner(run), scope(std::move(scope)),
+      record(this->scope) {
   setListener(this);
-  applicator.applyDefaultCostModel();
 }
 
 Rewriter *Rewriter::of(PatternRewriter &rewriter) {
   auto *ours = dynamic_cast<Rewriter *>(&rewriter);
   if (!ours)
-    emitError(rewriter.getUnknownLoc(), "Python patterns run only under mlir.rewrite's drivers");
+    emitError(rewriter.getUnknownLoc(),
+              "Python functions of PDL run only under mlir.rewrite's drivers");
   return ours;
 }
 
-bool Rewriter::apply(Operation *op, RewriterBase::Listener *listenerOfDriver) {
+void Rewriter::start(Operation *op, RewriterBase::Listener *listenerOfDriver) {
   driver = listenerOfDriver;
-  root = OpRef(op, owner.op().tree());
+  root = OpRef(op, scope.tree());
   record.clear();
   gone.clear();
   setInsertionPoint(op);
+}
+
+bool Rewriter::apply(PatternApplicator &applicator, Operation *op,
+                     RewriterBase::Listener *listenerOfDriver) {
+  start(op, listenerOfDriver);
   // A pattern that reports no match may still have erased what the next one would be given.
   auto canApply = [&](const Pattern &) {
     return !owner.isStopping() && !record.erasures() && doomed.empty();
@@ -44,42 +47,33 @@ bool Rewriter::apply(Operation *op, RewriterBase::Listener *listenerOfDriver) {
 bool Rewriter::callPython(bool mayEdit, function_ref<nb::object(nb::handle)> function) {
   bool succeeded = false;
   auto call = [&] {
-    nb::object result = function(Loan(*this).object());
+    nb::object result = function(Loan<PatternHost>(*this).object());
     if (!result.is_none() && !PyBool_Check(result.ptr()))
       throwWrongType("the result of a pattern", "None or False (applied), or True (no match)",
                      result);
     succeeded = result.ptr() != Py_True;
   };
   if (mayEdit)
-    owner.open(owner.op().get(), this, call);
+    owner.open(scope.get(), this, call);
   else
     call();
   return succeeded;
 }
 
-/// Throws ValueError unless `values` can take the place of the results of `op`.
-static void checkReplacement(Operation *op, ValueRange values) {
-  if (values.size() != op->getNumResults())
-    throwValueError("{0} has {1} results, but was given {2} replacements", op->getName(),
-                    op->getNumResults(), values.size());
-  for (auto [index, value] : llvm::enumerate(values)) {
-    if (!value)
-      throwValueError("replacement {0} for {1} does not exist", index, op->getName());
-    Operation *definer = opAround(value);
-    if (op->isAncestor(definer))
-      throwValueError("replacement {0} is part of the {1} that it replaces", index, op->getName());
-    if (rootOf(definer) != rootOf(op))
-      throwValueError("replacement {0} is not in the IR of {1}; build it at rewriter.ip", index,
-                      op->getName());
-    if (isa<OpResult>(value) && llvm::is_contained(definer->getOperands(), op->getResult(index)))
-      throwValueError("replacement {0} uses the {1} that it replaces", index, op->getName());
-  }
+Position Rewriter::insertionPoint() {
+  scope.get();
+  Block *block = getInsertionBlock();
+  if (!block)
+    throwRuntimeError("the block of the insertion point was erased");
+  Block::iterator point = getInsertionPoint();
+  return {BlockRef(block, scope.tree()),
+          point == block->end() ? OpRef() : OpRef(&*point, scope.tree())};
 }
 
 void Rewriter::eraseOp(Operation *op) {
   owner.callBack([&] {
-    if (!op || !owner.op()->isProperAncestor(op))
-      throwValueError("a PDL pattern erases an op that is not inside {0}", owner.op()->getName());
+    if (!op || !scope->isProperAncestor(op))
+      throwValueError("a PDL pattern erases an op that is not inside {0}", scope->getName());
     doomed.insert(op);
   });
 }
@@ -118,7 +112,7 @@ void Rewriter::notifyOperationInserted(Operation *op, InsertPoint previous) {
 void Rewriter::notifyBlockInserted(Block *block, Region *previous, Region::iterator) {
   record.noteEnd(block);
   for (Region *region : {block->getParent(), previous})
-    if (region && owner.op()->isProperAncestor(region->getParentOp()))
+    if (region && scope->isProperAncestor(region->getParentOp()))
       record.note(region->getParentOp(), RewriteLog::Kind::Modified);
 }
 
@@ -157,79 +151,6 @@ void Rewriter::tellDriverOfErasure(Operation *op) {
   for (auto [operand, value] : hidden)
     operand->set(value);
   gone.insert(op);
-}
-
-namespace {
-
-using LentRewriter = Lent<Rewriter>;
-
-Position insertionPoint(const LentRewriter &self) {
-  OpRef scope = self.get().run().op();
-  scope.get();
-  Rewriter &rewriter = self.get();
-  Block *block = rewriter.getInsertionBlock();
-  if (!block)
-    throwRuntimeError("the block of the insertion point was erased");
-  Block::iterator point = rewriter.getInsertionPoint();
-  return {BlockRef(block, scope.tree()),
-          point == block->end() ? OpRef() : OpRef(&*point, scope.tree())};
-}
-
-void replace(const OpRef &op, ArrayRef<ValueRef> replacements) {
-  SmallVector<Value> values;
-  for (const ValueRef &replacement : replacements) {
-    checkSameContext(op.context(), replacement, "the replacement");
-    values.push_back(replacement.get());
-  }
-  checkReplacement(op.get(), values);
-  TreeLock::checkWhole(op.context(), op.get());
-  if (Operation *user = findOutsideUserOfRegions(op.get()))
-    throwValueError("a value inside {0} is still used by {1}", op->getName(), user->getName());
-  for (auto [index, replacement] : llvm::enumerate(replacements))
-    replaceUses(ValueRef::result(op, index), replacement);
-  eraseOp(op);
-}
-
-void replaceWithOp(const LentRewriter &self, const OpRef &op, const OpRef &replacement) {
-  self.get();
-  if (replacement == op || rootOf(replacement.get()) != rootOf(op.get()))
-    throwValueError("new_op must be another op in the IR of {0}; build it at rewriter.ip",
-                    op->getName());
-  SmallVector<ValueRef> values;
-  for (unsigned index : llvm::seq(replacement->getNumResults()))
-    values.push_back(ValueRef::result(replacement, index));
-  replace(op, values);
-}
-
-void replaceWithValues(const LentRewriter &self, const OpRef &op, nb::handle replacements) {
-  SmallVector<ValueRef> values;
-  if (const ValueRef *single = asValue(replacements))
-    values.push_back(*single);
-  else
-    appendValues(replacements, "values", values);
-  self.get();
-  replace(op, values);
-}
-
-} // namespace
-
-void bindPatternRewriter(nb::module_ &rewrite) {
-  nb::class_<LentRewriter>(rewrite, "PatternRewriter",
-                           "Handed to a pattern, and valid during that call.")
-      .def_prop_ro("ip", insertionPoint, "The place before the matched op, or where it stood.")
-      .def("replace_op", replaceWithOp, "op"_a, "new_op"_a,
-           "Redirects the uses of `op` to the results of `new_op`, and erases it.")
-      .def("replace_op", replaceWithValues, "op"_a, "values"_a,
-           nb::sig("def replace_op(self, op: mlir.ir._OperationBase, values: mlir.ir.Value | "
-                   "collections.abc.Iterable[mlir.ir.Value | mlir.ir._OperationBase]) -> None"),
-           "Redirects the uses of `op` to `values`, one for each result, and erases it.")
-      .def(
-          "erase_op",
-          [](const LentRewriter &self, const OpRef &op) {
-            self.get();
-            eraseOp(op);
-          },
-          "op"_a, "Erases an op that is no longer used.");
 }
 
 } // namespace keel

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "context/Transformation.h"
+#include "passes/PatternHost.h"
 #include "passes/RewriteLog.h"
 
 #include "mlir/Rewrite/PatternApplicator.h"
@@ -13,17 +14,20 @@
 
 namespace keel {
 
-class Rewriter final : public mlir::PatternRewriter, mlir::RewriterBase::Listener {
+class Rewriter final : public mlir::PatternRewriter, PatternHost, mlir::RewriterBase::Listener {
 public:
-  /// The run must keep the GIL.
-  Rewriter(Transformation &run, const mlir::FrozenRewritePatternSet &patterns);
+  /// Patterns may edit the inside of `scope`. Use it only with the GIL.
+  Rewriter(Transformation &run, OpRef scope);
 
   /// The Rewriter that a pattern was given, or null under another extension's driver.
   static Rewriter *of(mlir::PatternRewriter &rewriter);
 
-  /// Returns whether a pattern applied, or else erased something. `driver` hears of each erasure at
-  /// once; the other edits are in edits() afterwards.
-  bool apply(mlir::Operation *op, mlir::RewriterBase::Listener *driver = nullptr);
+  /// Makes `op` the one that is being matched. `driver` hears of each erasure at once; the other
+  /// edits are in edits() afterwards.
+  void start(mlir::Operation *op, mlir::RewriterBase::Listener *driver);
+  /// Starts, and returns whether a pattern applied, or else erased something.
+  bool apply(mlir::PatternApplicator &applicator, mlir::Operation *op,
+             mlir::RewriterBase::Listener *driver = nullptr);
   const RewriteLog &edits() const { return record; }
 
   Transformation &run() const { return owner; }
@@ -39,6 +43,8 @@ public:
   void replaceOp(mlir::Operation *op, mlir::Operation *replacement) override;
 
 private:
+  Position insertionPoint() override;
+
   void eraseDoomed();
   void tellDriverOfErasure(mlir::Operation *op);
 
@@ -50,7 +56,7 @@ private:
   void notifyOperationErased(mlir::Operation *op) override;
 
   Transformation &owner;
-  mlir::PatternApplicator applicator;
+  OpRef scope;
   /// The op that is being matched.
   OpRef root;
   mlir::RewriterBase::Listener *driver = nullptr;

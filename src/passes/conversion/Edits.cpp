@@ -1,0 +1,189 @@
+#include "passes/conversion/Edits.h"
+
+#include "lifetime/Cursor.h"
+
+#include "llvm/ADT/SmallVectorExtras.h"
+
+using namespace mlir;
+
+namespace keel {
+
+void ConversionEdits::noteEditIn(Operation *op) {
+  if (conversion.scope != conversion.root && !conversion.root->isAncestor(op))
+    conversion.hasEditedOutsideRoot = true;
+}
+
+Position ConversionEdits::insertionPoint() {
+  const OpRef &op = subject.matched ? subject.matched : subject.cast;
+  return {BlockRef(blockAround(op.get()), op.tree()), op};
+}
+
+void ConversionEdits::noteMatchFailure(Operation *op, StringRef reason) {
+  if (op->getContext() == conversion.context)
+    conversion.noteReason(op->getLoc(), reason);
+}
+
+/// The change is never reported as finished. The driver would convert the op at once, inside this
+/// pattern, and so could not use the pattern again for a user of the same kind.
+void ConversionEdits::willModify(Operation *op) {
+  noteEditIn(op);
+  rewriter.startOpModification(op);
+  if (op != subject.matched.address() && !isNew(op) && !conversion.isFinishing &&
+      conversion.root->isAncestor(op))
+    conversion.modified.emplace_back(op, conversion.root.tree());
+}
+
+void ConversionEdits::noteCreated(Operation *op) {
+  noteEditIn(op);
+  // A copy of one is the user's own.
+  if (isDriversCast(op))
+    op->setDiscardableAttrs(DictionaryAttr::get(op->getContext()));
+  ops.insert(op);
+  if (conversion.target.getOpAction(op->getName()) != ConversionTarget::LegalizationAction::Legal)
+    conversion.generations[op] = generation;
+  rewriter.getListener()->notifyOperationInserted(op, {});
+  for (Region &region : op->getRegions())
+    noteCreated(llvm::to_vector(llvm::make_pointer_range(region)));
+}
+
+/// The driver undoes in reverse, and a block must outlast the users of its arguments.
+void ConversionEdits::noteCreated(ArrayRef<Block *> made) {
+  for (Block *block : made) {
+    blocks.insert(block);
+    rewriter.getListener()->notifyBlockInserted(block, /*previous=*/nullptr, {});
+    recordEarlierUses(block);
+  }
+  for (Block *block : made)
+    for (Operation &op : *block)
+      noteCreated(&op);
+}
+
+/// In a copy of invalid IR, an op that was made before the block can use its arguments. To the
+/// driver, it gets those operands only now.
+void ConversionEdits::recordEarlierUses(Block *block) {
+  SmallVector<std::pair<OpOperand *, Value>, 0> uses;
+  for (BlockArgument argument : block->getArguments())
+    for (OpOperand &use : argument.getUses())
+      if (isNew(use.getOwner()))
+        uses.emplace_back(&use, argument);
+  for (auto [use, argument] : uses)
+    use->set(conversion.sentinel->getBody()->addArgument(argument.getType(), argument.getLoc()));
+  for (OpOperand *use : llvm::make_first_range(uses))
+    rewriter.startOpModification(use->getOwner());
+  for (auto [use, argument] : uses)
+    use->set(argument);
+}
+
+void ConversionEdits::noteMoved(Operation *op, OpBuilder::InsertPoint previous) {
+  noteEditIn(op->getParentOp());
+  rewriter.getListener()->notifyOperationInserted(op, previous);
+}
+
+void ConversionEdits::noteMoved(Block *block, Region *previous, Region::iterator before) {
+  noteEditIn(block->getParentOp());
+  rewriter.getListener()->notifyBlockInserted(block, previous, before);
+}
+
+void ConversionEdits::checkReplacement(Value value, function_ref<bool(Value)> isReplaced) const {
+  Operation *home = opAround(value);
+  // The arguments of a block whose signature has been converted are in no op.
+  if (Operation *top = home ? rootOf(home) : nullptr;
+      top && !top->getBlock() && top != rootOf(conversion.root.get()))
+    throwValueError("a replacement is not in the IR that is being converted; build it at "
+                    "rewriter.ip");
+  SmallVector<Value, 2> steps{value};
+  llvm::append_range(steps, rewriter.getImpl().lookupOrDefault(value, {}, true));
+  for (Value step : steps) {
+    if (isReplaced(step))
+      throwValueError("a replacement is, or has been replaced by, a part of what it replaces");
+    if (Operation *definer = step.getDefiningOp();
+        definer && !isErased(definer) && llvm::any_of(definer->getOperands(), isReplaced))
+      throwValueError("a replacement uses what it replaces");
+  }
+}
+
+void ConversionEdits::replace(Operation *op, SmallVector<SmallVector<Value>> replacements) {
+  if (isErased(op))
+    throwRuntimeError("{0} has already been erased or replaced", op->getName());
+  if (isDriversCast(op))
+    throwValueError("this cast is the conversion's own, and cannot be replaced");
+  if (replacements.size() != op->getNumResults())
+    throwValueError("{0} has {1} results, but was given {2} replacements", op->getName(),
+                    op->getNumResults(), replacements.size());
+  auto isInside = [&](Value value) {
+    Operation *home = opAround(value);
+    return home && op->isAncestor(home);
+  };
+  for (ArrayRef<Value> values : replacements)
+    for (Value value : values)
+      checkReplacement(value, isInside);
+  noteEditIn(op);
+  rewriter.replaceOpWithMultiple(op, std::move(replacements));
+}
+
+void ConversionEdits::erase(Operation *op) {
+  // It goes by itself if nothing uses it.
+  if (isDriversCast(op))
+    return;
+  SmallVector<SmallVector<Value>> replacements(op->getNumResults());
+  for (auto [result, values] : llvm::zip_equal(op->getResults(), replacements))
+    if (Value redirected = redirections.lookup(result))
+      values.push_back(redirected);
+  replace(op, std::move(replacements));
+}
+
+void ConversionEdits::erase(Block *block) {
+  noteEditIn(block->getParentOp());
+  auto isArgument = [&](Value value) { return llvm::is_contained(block->getArguments(), value); };
+  for (BlockArgument argument : block->getArguments())
+    if (Value redirected = redirections.lookup(argument);
+        redirected &&
+        llvm::none_of(rewriter.getImpl().lookupOrDefault(redirected, {}, true), isArgument))
+      rewriter.replaceAllUsesWith(argument, redirected);
+  rewriter.eraseBlock(block);
+}
+
+BlockRef ConversionEdits::convertSignature(const BlockRef &ref,
+                                           TypeConverter::SignatureConversion &signature) {
+  Block *block = ref.get();
+  Operation *owner = ownerOf(block);
+  if (Recorder::of(ref.context(), owner) != this)
+    throwValueError("the block is not in the IR that is being converted");
+  TreeLock::checkInside(ref.context(), owner);
+  if (llvm::equal(block->getArgumentTypes(), signature.getConvertedTypes()))
+    return ref;
+  for (BlockArgument argument : block->getArguments())
+    for (Operation *user : argument.getUsers())
+      if (!Recorder::of(ref.context(), user))
+        throwValueError("an argument of the block is used by {0}, which is not inserted",
+                        user->getName());
+  noteEditIn(owner);
+  Cursor::noteRemoval(ref);
+  conversion.run.editNatively([&] { block = rewriter.applySignatureConversion(block, signature); });
+  blocks.insert(block);
+  return {block, ref.tree()};
+}
+
+ValueRef ConversionEdits::remap(const ValueRef &ref) {
+  checkSameContext(conversion.root.context(), ref, "value");
+  Value value = ref.get(), remapped;
+  checkReplacement(value, [](Value) { return false; });
+  if (Operation *home = opAround(value); home && isErased(home) && isa<BlockArgument>(value))
+    throwValueError("the value is inside an op that has been erased");
+  SmallVector<Type> types;
+  conversion.run.editNatively([&] {
+    if (!converter)
+      llvm::append_range(
+          types, ValueRange(rewriter.getImpl().lookupOrDefault(value, {}, true)).getTypes());
+    else if (failed(converter->convertType(value, types)))
+      return;
+    if (types.size() == 1)
+      remapped = rewriter.getRemappedValue(value);
+  });
+  if (!remapped)
+    throwValueError("a value of type {0} converts to {1} values, not to one", value.getType(),
+                    types.size());
+  return {remapped, ref.tree()};
+}
+
+} // namespace keel
