@@ -54,10 +54,12 @@ def test_a_crash_that_leaves_the_ir_whole():
     done = run("""
         from mlir.dialects.transform import interpreter
 
+        context.allow_unregistered_dialects = True
+        module = ir.Module.parse('"unknown.op"() : () -> ()')
         before = str(module)
         script = ir.Module.parse('''module attributes {transform.with_named_sequence} {
           transform.named_sequence @main(%root: !transform.any_op {transform.consumed}) {
-            transform.apply_registered_pass "int-range-optimizations" to %root
+            transform.apply_registered_pass "math-extend-to-supported-types" to %root
               : (!transform.any_op) -> !transform.any_op
             transform.yield } }''')
         try:
