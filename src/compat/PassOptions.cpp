@@ -113,7 +113,20 @@ std::string checkFunctionSurvives(const Use &use) {
   return "it replaces each func.func, so it must run on the module around them";
 }
 
+/// Its one option has no name for its default, with which it changes nothing.
+constexpr StringLiteral visibilityPass = "llvm-use-default-visibility";
+
+void dropIdleVisibilityPass() {
+  PassRegistryFunction &builder =
+      builderOf(const_cast<PassInfo &>(*PassInfo::lookup(visibilityPass)));
+  builder = [add = std::move(builder)](OpPassManager &manager, StringRef options, auto fail) {
+    return options.trim().empty() ? success() : add(manager, options, fail);
+  };
+}
+
 } // namespace
+
+bool hasUnprintableDefault(StringRef pass) { return pass == visibilityPass; }
 
 SmallVector<std::pair<StringRef, StringRef>> splitOptions(StringRef text) {
   SmallVector<std::pair<StringRef, StringRef>> options;
@@ -136,6 +149,7 @@ SmallVector<std::pair<StringRef, StringRef>> splitOptions(StringRef text) {
 }
 
 void attachPassChecks() {
+  dropIdleVisibilityPass();
   const std::pair<StringRef, Check> rules[] = {
       {"affine-loop-tile", positive("tile-sizes")},
       {"affine-loop-unroll", bounded("unroll-factor", maxCopies, /*unless=*/"unroll-up-to-factor")},

@@ -1,5 +1,6 @@
 #include "context/Context.h"
 
+#include "context/AllContexts.h"
 #include "context/Boundary.h"
 #include "context/ThreadPool.h"
 
@@ -62,6 +63,18 @@ nb::object Context::wrapForeign(MLIRContext *context, bool takeOwnership) {
 }
 
 size_t Context::liveCount() { return liveContexts.size(); }
+
+void awaitAllContexts() {
+  auto isBusy = [](const auto &live) {
+    return live.second->mutex.isHeld() && !live.second->mutex.isOrphaned();
+  };
+  // Waiting lets other threads make, destroy and lock contexts.
+  for (auto busy = llvm::find_if(liveContexts, isBusy); busy != liveContexts.end();
+       busy = llvm::find_if(liveContexts, isBusy)) {
+    nb::object keptAlive = nb::borrow(busy->second->object());
+    busy->second->mutex.await();
+  }
+}
 
 void Context::noteFork() {
   ThreadPool::noteFork();

@@ -33,16 +33,6 @@ bool plugNullOperands(Operation *root) {
   return !root->walk(plug).wasInterrupted();
 }
 
-void checkNotUsedFromOutside(const OpRef &ref) {
-  Operation *op = ref.get();
-  if (!op->getBlock() && !ref.tree().mayHaveCrossTreeUses())
-    return;
-  auto search = [&](UserFilter filter) { return findOutsideUserOfRegions(op, filter); };
-  if (Operation *user = findLiveUser(ref.context(), search))
-    throwValueError("the inside of {0} is used from outside it, by {1} at {2}", op->getName(),
-                    user->getName(), user->getLoc());
-}
-
 void abandon(const void *allocation) {
   if (Watch *watch = Watch::find(allocation))
     watch->abandon(crashedWorker);
@@ -59,6 +49,8 @@ Transformation::Transformation(OpRef op, const char *worker, Reach reach, Input 
   checkNotUsedFromOutside(target);
   getContext().loadAllDialects();
 }
+
+Transformation *Transformation::innermost() { return executing; }
 
 bool Transformation::execute(Mode mode, function_ref<LogicalResult()> body) {
   lock.emplace(target, reachable(), worker);
@@ -144,11 +136,11 @@ Transformation *Transformation::around(Operation *op) {
   return run;
 }
 
-void Transformation::makeReadable() {
+void Transformation::makeReadable(Operation *part) {
   if (!root.isAlive())
     return;
   Operation *top = changeable().isAlive() ? changeable().get() : root.get();
-  if (Boundary(getContext()).run([&] { return plugNullOperands(top); }))
+  if (Boundary(getContext()).run([&] { return plugNullOperands(part ? part : top); }))
     return;
   abandonTree();
   fail(llvm::formatv("{0} erased IR that was still in use; the IR is lost", worker));

@@ -63,8 +63,11 @@ public:
   static Transformation *around(mlir::Operation *op);
 
   /// After an execute() whose result MLIR did not verify: makes the IR safe for Python to read, or
-  /// else gives it up and throws.
-  void makeReadable();
+  /// else gives it up and throws. Inside callBack(), `part` is the op that MLIR has worked on.
+  void makeReadable(mlir::Operation *part = nullptr);
+
+  /// The innermost one that this thread is executing, or null.
+  static Transformation *innermost();
 
 private:
   using Boundary::run;

@@ -54,10 +54,25 @@ bool isValid(Boundary &call, const OpRef &ref) {
   return valid;
 }
 
+bool isValidQuietly(const OpRef &op) {
+  Boundary silence(Context::of(op));
+  return isValid(silence, op);
+}
+
 void verifyOrThrow(const OpRef &op, StringRef failure) {
   Boundary call(Context::of(op));
   if (!isValid(call, op))
     call.fail(failure);
+}
+
+void checkNotUsedFromOutside(const OpRef &ref) {
+  Operation *op = ref.get();
+  if (!op->getBlock() && !ref.tree().mayHaveCrossTreeUses())
+    return;
+  auto search = [&](UserFilter filter) { return findOutsideUserOfRegions(op, filter); };
+  if (Operation *user = findLiveUser(ref.context(), search))
+    throwValueError("the inside of {0} is used from outside it, by {1} at {2}", op->getName(),
+                    user->getName(), user->getLoc());
 }
 
 void noteVerified(const OpRef &op) {

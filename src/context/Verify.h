@@ -10,8 +10,14 @@ namespace keel {
 /// A top-level op that has not changed since it last verified is not checked again.
 [[nodiscard]] bool isValid(Boundary &call, const OpRef &op);
 
+/// The same, and nobody hears the reasons.
+[[nodiscard]] bool isValidQuietly(const OpRef &op);
+
 /// Throws MLIRError(`failure`) unless `op` is valid. Runs no Python code unless it throws.
 void verifyOrThrow(const OpRef &op, llvm::StringRef failure = "Verification failed");
+
+/// Throws ValueError if an op outside `op`, a detached one too, uses a value or block inside it.
+void checkNotUsedFromOutside(const OpRef &op);
 
 /// Records that MLIR has just verified `op`. Call it after the TreeLock has ended.
 void noteVerified(const OpRef &op);

@@ -56,14 +56,19 @@ Operation *takeTopLevelOp(Block &block, Location fileLocation, bool asModule) {
 
 } // namespace
 
+bool checkEncoding(StringRef text, StringRef sourceName, MLIRContext *context) {
+  StringRef encoding = wideEncodingOf(text);
+  if (!encoding.empty())
+    emitError(FileLineColLoc::get(context, sourceName, 1, 1))
+        << "the text is encoded as " << encoding << ", and MLIR reads only UTF-8";
+  return encoding.empty();
+}
+
 bool runParser(Boundary &call, StringRef text, StringRef sourceName,
                llvm::function_ref<void(StringRef, TextNesting)> parse) {
   text.consume_front("\xEF\xBB\xBF");
-  if (StringRef encoding = wideEncodingOf(text); !encoding.empty()) {
-    call.emitError(FileLineColLoc::get(call.getContext().get(), sourceName, 1, 1))
-        << "the text is encoded as " << encoding << ", and MLIR reads only UTF-8";
+  if (!checkEncoding(text, sourceName, call.getContext().get()))
     return false;
-  }
   TextNesting nesting = measureNesting(text);
   if (nesting.excess) {
     StringRef before = text.take_front(nesting.excess - text.data());
@@ -104,8 +109,11 @@ OpRef parseSource(Context &context, StringRef source, StringRef sourceName, bool
   Operation *parsed = wasRead ? takeTopLevelOp(*block, fileLocation, asModule) : nullptr;
   if (!parsed)
     call.fail(failure);
+  return adoptParsed(call, parsed, failure, mayHaveDeepParts);
+}
 
-  OpRef op = OpRef::adopt(parsed, context);
+OpRef adoptParsed(Boundary &call, Operation *parsed, StringRef failure, bool mayHaveDeepParts) {
+  OpRef op = OpRef::adopt(parsed, call.getContext());
   auto refuse = [&](const Twine &what, unsigned limit) {
     call.emitError() << what << " more than " << limit << " levels deep";
     call.fail(failure);
@@ -130,8 +138,7 @@ OpRef printingScope(const OpRef &ref, const OpPrintingFlags &flags) {
 OpPrintingFlags safeFlags(const OpRef &scope, OpPrintingFlags flags) {
   if (flags.shouldPrintGenericOpForm())
     return flags;
-  Boundary silence(Context::of(scope));
-  return isValid(silence, scope) ? flags.assumeVerified() : flags.printGenericOpForm();
+  return isValidQuietly(scope) ? flags.assumeVerified() : flags.printGenericOpForm();
 }
 
 std::string runPrinter(Context &context, llvm::function_ref<void(llvm::raw_ostream &)> print) {

@@ -18,6 +18,9 @@ inline llvm::StringRef textOf(const SourceText &source) {
   return bytes ? llvm::StringRef(bytes->c_str(), bytes->size()) : std::get<llvm::StringRef>(source);
 }
 
+/// Emits an error, and returns false, if `text` is in UTF-16 or UTF-32.
+bool checkEncoding(llvm::StringRef text, llvm::StringRef sourceName, mlir::MLIRContext *context);
+
 /// Calls `parse` on `text` without its byte-order mark, unless it nests too deeply. Returns whether
 /// that happened and came to an end; if not, `call` has the reason.
 bool runParser(Boundary &call, llvm::StringRef text, llvm::StringRef sourceName,
@@ -27,6 +30,11 @@ bool runParser(Boundary &call, llvm::StringRef text, llvm::StringRef sourceName,
 /// anything but a single builtin.module is wrapped in one. Throws MLIRError.
 OpRef parseSource(Context &context, llvm::StringRef source, llvm::StringRef sourceName,
                   bool asModule);
+
+/// Takes ownership of a top-level op that `call` has just read. Throws MLIRError(`failure`) if it
+/// is invalid or nests too deeply; its types and attributes can only with `mayHaveDeepParts`.
+OpRef adoptParsed(Boundary &call, mlir::Operation *parsed, llvm::StringRef failure,
+                  bool mayHaveDeepParts);
 
 /// The op from which MLIR numbers values when it prints `op`.
 OpRef printingScope(const OpRef &op, const mlir::OpPrintingFlags &flags);

@@ -5,6 +5,8 @@ namespace keel {
 void bindPasses(nb::module_ &root) {
   nb::module_ passManager = root.def_submodule("passmanager", "Pipelines of passes.");
   bindExternalPass(passManager);
+  bindNamedPasses(passManager);
+  bindCatalogue(passManager);
   bindPassManager(passManager);
 
   nb::module_ rewrite = root.def_submodule("rewrite", "Rewrite patterns and their drivers.");

@@ -10,6 +10,8 @@ namespace keel {
 void bindPasses(nb::module_ &root);
 
 void bindExternalPass(nb::module_ &passManager);
+void bindNamedPasses(nb::module_ &passManager);
+void bindCatalogue(nb::module_ &passManager);
 void bindPassManager(nb::module_ &passManager);
 void bindPatternRewriter(nb::module_ &rewrite);
 void bindPatternSets(nb::module_ &rewrite);

@@ -3,19 +3,23 @@
 #include "context/Verify.h"
 #include "ir/Handles.h"
 #include "passes/Bindings.h"
+#include "passes/Instrumentation.h"
 #include "passes/Interruption.h"
+#include "passes/NamedPasses.h"
 #include "passes/Owners.h"
 #include "passes/Pipeline.h"
 #include "passes/PythonPass.h"
 #include "passes/Registration.h"
+#include "passes/Reproducer.h"
 
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 
-#include "mlir/Pass/PassInstrumentation.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/SaveAndRestore.h"
+
+#include <unistd.h>
 
 using namespace mlir;
 using namespace nanobind::literals;
@@ -24,39 +28,19 @@ namespace keel {
 namespace {
 
 using OptionalText = std::optional<std::string>;
+using Hook = std::optional<nb::typed<nb::callable, nb::object(nb::str, AsOperation)>>;
 
-/// Knows which passes have started and not ended. MLIR calls it under a lock.
-class RunningPasses final : public PassInstrumentation {
-public:
-  void clear() { passes.clear(); }
-  std::string describe() const {
-    return passes.empty() ? "a pass" : ("the pass " + passes.back()->getArgument()).str();
-  }
-
-private:
-  void runBeforePass(Pass *pass, Operation *) override {
-    if (!pass->getArgument().empty())
-      passes.push_back(pass);
-  }
-  void runAfterPass(Pass *pass, Operation *) override { llvm::erase(passes, pass); }
-  void runAfterPassFailed(Pass *pass, Operation *) override { llvm::erase(passes, pass); }
-
-  SmallVector<Pass *> passes;
+/// A thread, and the process that it is in.
+struct Runner {
+  std::thread::id thread = std::this_thread::get_id();
+  pid_t process = getpid();
 };
-
-bool isValidQuietly(const OpRef &op) {
-  Boundary call(Context::of(op));
-  return isValid(call, op);
-}
 
 class Manager {
 public:
   Manager(Context &context, std::unique_ptr<PassManager> passes)
       : contextObject(nb::borrow(context.object())), context(context), passes(std::move(passes)),
-        onlyPython(this->passes->empty()) {
-    auto tracker = std::make_unique<RunningPasses>();
-    runningPasses = tracker.get();
-    this->passes->addInstrumentation(std::move(tracker));
+        onlyPython(this->passes->empty()), progress(instrument<Progress>()) {
     makeInterruptible(*this->passes);
   }
   Manager(const Manager &) = delete;
@@ -67,19 +51,24 @@ public:
 
   /// A pass manager belongs to Python until `_testing_release`, and again after `_CAPICreate`.
   void setDisowned(bool value) {
-    if (value && !callables.empty())
-      throwValueError("a pass manager with Python passes cannot be given away");
+    if (value && hasCallbacks())
+      throwValueError("a pass manager with Python passes or instrumentations cannot be given away");
     disowned = value;
   }
 
   /// Waits for a run on another thread.
   PassManager &read() const { return context.get(), *passes; }
 
+  /// Also waits for the ends of a run, at which the context is open. A function of the user's may
+  /// itself be waiting for this thread, so a run that has one is not waited for.
   PassManager &edit() const {
-    PassManager &result = read();
-    if (host.run)
-      throwRuntimeError("the pass manager is running");
-    return result;
+    while (read(), runner) {
+      if (hasCallbacks() || runner->thread == std::this_thread::get_id() ||
+          runner->process != getpid() || !Py_IsInitialized())
+        throwRuntimeError("the pass manager is running");
+      nb::module_::import_("time").attr("sleep")(0.001);
+    }
+    return *passes;
   }
 
   void enableVerifier(bool enable) {
@@ -87,55 +76,80 @@ public:
     verifies = enable;
   }
 
-  /// Prints on one thread: it reads what others would be changing, under a lock that they need.
-  void notePrinting() { prints = true; }
   void noteNativePasses() { onlyPython = false; }
   void callFromWorkers() { ordered = false; }
 
+  /// Calls `parse` on the pipeline.
+  void addText(function_ref<void(OpPassManager &)> parse) {
+    PassManager &target = edit();
+    HostScope scope(host);
+    // Parsing may make Python passes and then fail.
+    auto undo = llvm::scope_exit([&, had = host.hasPythonPasses] { host.hasPythonPasses = had; });
+    parse(target);
+    undo.release();
+    noteNativePasses();
+  }
+
   void addPython(nb::handle callable, PassDescription description) {
     OpPassManager *parent = &edit();
-    if (disowned)
-      throwValueError("the pass manager has been given away");
-    callables.append(callable);
+    hold(callable);
     std::optional<StringRef> anchor = parent->getOpName();
     if (anchor && !description.opName.empty() && *anchor != description.opName)
       parent = &parent->nest(description.opName);
-    parent->addPass(createPythonPass(callable, std::move(description), host));
+    parent->addPass(createPythonPass([callable] { return nb::borrow(callable); },
+                                     std::make_shared<PassDescription>(std::move(description)),
+                                     &host));
+  }
+
+  void addInstrumentation(const Hook &beforePass, const Hook &afterPass, const Hook &afterFailure) {
+    if (!beforePass && !afterPass && !afterFailure)
+      throwTypeError("give at least one of before_pass, after_pass and after_failure");
+    PassManager &target = watch();
+    auto held = [&](const Hook &hook) { return hook ? hold(*hook) : nb::handle(); };
+    addHooks(target, {held(beforePass), held(afterPass), held(afterFailure)}, host);
+  }
+
+  /// The pipeline, for an instrumentation that reads the IR. Runs then keep to one thread: it would
+  /// read what others are changing, under a lock that they need.
+  PassManager &watch() {
+    PassManager &result = edit();
+    isWatched = true;
+    return result;
+  }
+
+  void enableTiming() {
+    PassManager &target = edit();
+    if (!timing)
+      timing = &Timing::addTo(target);
+  }
+
+  void enableReproducer(std::string path) {
+    watch();
+    if (!reproducer)
+      reproducer = &instrument<Reproducer>();
+    reproducer->setPath(std::move(path));
   }
 
   void run(const OpRef &op) {
     checkSameContext(context, op, "the operation");
-    edit();
-    if (crashedThread && crashedThread != std::this_thread::get_id())
-      throwRuntimeError("the pass manager has crashed on another thread; make a new one");
     // Passes such as transform-interpreter look up others by name.
     registerPassesOnce();
-    bool startsInPython = !passes->empty() && isPythonPass(*passes->begin());
-    host.isKnownValid = !startsInPython || isValidQuietly(op);
-    // Some of MLIR's passes add declarations to the module around their op.
-    Transformation run(op, "a pass",
-                       onlyPython ? Transformation::Reach::Inside : Transformation::Reach::Beside,
-                       startsInPython ? Transformation::Input::Any : Transformation::Input::Valid);
-    runningPasses->clear();
-    run.setCulprit([&] { return runningPasses->describe(); });
-    findUnverifiedPasses();
-    bool succeeded = false;
-    {
-      llvm::SaveAndRestore running(host.run, &run);
-      Operation *target = op.get();
-      auto noteCrash = llvm::scope_exit([&] {
-        if (run.crash() && prints)
-          crashedThread = std::this_thread::get_id();
-      });
-      bool serial = prints || (ordered && !callables.empty());
-      succeeded = run.execute(serial ? Boundary::Mode::ReleaseGil : Boundary::Mode::Parallel,
-                              [&] { return passes->run(target); });
+    edit();
+    // Before anything that can let another thread in.
+    llvm::SaveAndRestore<std::optional<Runner>> claimed(runner, Runner());
+    if (crashedThread && (timing || crashedThread != std::this_thread::get_id()))
+      throwRuntimeError("the pass manager has crashed in an earlier run; make a new one");
+    progress.clear();
+    auto dropSnapshot = llvm::scope_exit([&] {
+      if (reproducer)
+        reproducer->clear();
+    });
+    try {
+      transform(op);
+    } catch (nb::python_error &error) {
+      nameFailedPass(error);
+      throw;
     }
-    if (succeeded && verifies)
-      noteVerified(op);
-    else if (succeeded)
-      run.makeReadable();
-    run.finish(succeeded, "Failure while executing pass pipeline");
   }
 
   int traverse(visitproc visit, void *arg) const {
@@ -145,6 +159,70 @@ public:
   }
 
 private:
+  template <typename Instrumentation>
+  Instrumentation &instrument() {
+    auto *added = new Instrumentation;
+    passes->addInstrumentation(std::unique_ptr<PassInstrumentation>(added));
+    return *added;
+  }
+
+  bool hasCallbacks() const { return host.hasPythonPasses || !callables.empty(); }
+
+  nb::handle hold(nb::handle callable) {
+    if (disowned)
+      throwValueError("the pass manager has been given away");
+    callables.append(callable);
+    return callable;
+  }
+
+  void transform(const OpRef &op) {
+    bool startsInPython = !passes->empty() && isPythonPass(*passes->begin());
+    host.isKnownValid = !startsInPython || isValidQuietly(op);
+    host.mayBeUnreadable = !verifies && !onlyPython;
+    // Some of MLIR's passes add declarations to the module around their op.
+    Transformation run(op, "a pass",
+                       onlyPython ? Transformation::Reach::Inside : Transformation::Reach::Beside,
+                       startsInPython ? Transformation::Input::Any : Transformation::Input::Valid);
+    run.setCulprit([&] { return progress.noteCrash(); });
+    findUnverifiedPasses();
+    bool succeeded = false;
+    {
+      llvm::SaveAndRestore running(host.run, &run);
+      Operation *target = op.get();
+      auto noteCrash = llvm::scope_exit([&] {
+        if (run.crash() && (isWatched || timing))
+          crashedThread = std::this_thread::get_id();
+      });
+      bool serial = isWatched || (ordered && host.hasPythonPasses);
+      succeeded = run.execute(serial ? Boundary::Mode::ReleaseGil : Boundary::Mode::Parallel, [&] {
+        if (reproducer)
+          reproducer->start(target, verifies);
+        return timing ? timing->run(*passes, target) : passes->run(target);
+      });
+    }
+    if (succeeded && verifies)
+      noteVerified(op);
+    else if (succeeded)
+      run.makeReadable();
+    run.finish(succeeded, "Failure while executing pass pipeline");
+  }
+
+  /// The message and the diagnostics stay as upstream has them.
+  void nameFailedPass(const nb::python_error &error) {
+    const std::optional<Progress::Failure> &failure = progress.failure();
+    nb::object cls = nb::module_::import_("mlir._mlir_libs._errors").attr("MLIRError");
+    if (!failure || !error.matches(cls) || !error.value().attr("failed_pass").is_none())
+      return;
+    nb::list lines;
+    if (!failure->isCrash)
+      lines.append(
+          Text{llvm::formatv("The pass '{0}' failed on {1}.", failure->pass, failure->op)});
+    if (reproducer)
+      lines.append(Text{reproducer->write(context)});
+    error.value().attr("failed_pass") = Text{failure->pass};
+    error.value().attr("_closing_lines") = lines;
+  }
+
   void findUnverifiedPasses() {
     host.unverified.clear();
     if (verifies)
@@ -162,12 +240,17 @@ private:
   PassHost host;
   std::unique_ptr<PassManager> passes;
   bool onlyPython;
-  RunningPasses *runningPasses;
+  // These three belong to `passes`.
+  Progress &progress;
+  Timing *timing = nullptr;
+  Reproducer *reproducer = nullptr;
+  std::optional<Runner> runner;
   bool verifies = true;
-  bool prints = false;
+  bool isWatched = false;
   /// Whether Python passes see their ops in order, which takes one thread.
   bool ordered = true;
-  /// After a crash MLIR's lock on the instrumentations may be held by this thread for good.
+  /// After a crash MLIR's lock on the instrumentations may be held by this thread for good, and
+  /// its timers are left running.
   std::optional<std::thread::id> crashedThread;
   bool disowned = false;
 };
@@ -178,9 +261,23 @@ std::unique_ptr<PassManager> createPassManager(Context &context, StringRef ancho
 
 Manager *parse(StringRef pipeline, DefaultContext given) {
   Context &context = *given;
-  std::unique_ptr<PassManager> passes = createPassManager(context, "");
-  static_cast<OpPassManager &>(*passes) = parsePipeline(pipeline);
-  return new Manager(context, std::move(passes));
+  auto manager = std::make_unique<Manager>(context, createPassManager(context, ""));
+  manager->addText([&](OpPassManager &passes) { passes = parsePipeline(pipeline); });
+  return manager.release();
+}
+
+void makeDirectories(const std::filesystem::path &directory) {
+  nb::module_::import_("os").attr("makedirs")(directory, "exist_ok"_a = true);
+}
+
+void enableReproducer(Manager &self, const std::filesystem::path &path) {
+  // The working directory may change before a pass fails.
+  auto absolute =
+      nb::cast<std::filesystem::path>(nb::module_::import_("os.path").attr("abspath")(path));
+  if (std::error_code ignored; std::filesystem::is_directory(absolute, ignored))
+    throwValueError("path must name a file, but {0} is a directory", absolute.native());
+  makeDirectories(absolute.parent_path());
+  self.enableReproducer(absolute.native());
 }
 
 void addPython(Manager &self, const nb::callable &run, const OptionalText &name,
@@ -211,19 +308,16 @@ void enableIRPrinting(Manager &self, bool beforeAll, bool afterAll, bool moduleS
   if (resourceLimit)
     flags.elideLargeResourceString(checkLimit(*resourceLimit, "large_resource_limit"));
   flags.enableDebugInfo(debugInfo).printGenericOpForm(genericForm);
-  auto before = [=](Pass *, Operation *) { return beforeAll; };
-  auto after = [=](Pass *, Operation *) { return afterAll; };
 
-  if (directory && !directory->empty()) {
-    // MLIR would only grumble on stderr about a directory that it cannot make.
-    nb::module_::import_("os").attr("makedirs")(*directory, "exist_ok"_a = true);
-    self.edit().enableIRPrintingToFileTree(before, after, moduleScope, afterChange, afterFailure,
-                                           directory->native(), flags);
-  } else {
-    self.edit().enableIRPrinting(before, after, moduleScope, afterChange, afterFailure,
-                                 llvm::errs(), flags);
-  }
-  self.notePrinting();
+  if (!directory || directory->empty())
+    return printToStderr(
+        self.watch(), beforeAll, afterAll,
+        PassManager::IRPrinterConfig(moduleScope, afterChange, afterFailure, flags));
+  // MLIR would only grumble on stderr about a directory that it cannot make.
+  makeDirectories(*directory);
+  self.watch().enableIRPrintingToFileTree(
+      [=](Pass *, Operation *) { return beforeAll; }, [=](Pass *, Operation *) { return afterAll; },
+      moduleScope, afterChange, afterFailure, directory->native(), flags);
 }
 
 nb::object fromCapsule(nb::handle capsule) {
@@ -258,8 +352,7 @@ void bindPassManager(nb::module_ &passManager) {
       .def(
           "add",
           [](Manager &self, StringRef pipeline) {
-            appendPipeline(self.edit(), pipeline);
-            self.noteNativePasses();
+            self.addText([&](OpPassManager &passes) { appendPipeline(passes, pipeline); });
           },
           "pipeline"_a, "Appends passes given as text, such as 'cse,func.func(canonicalize)'.")
       .def("add", addPython, "run"_a, "name"_a = nb::none(), "argument"_a.none() = "",
@@ -268,7 +361,15 @@ void bindPassManager(nb::module_ &passManager) {
            "such op directly inside the anchor.")
       .def(
           "run", [](Manager &self, const OpOrModule &operation) { self.run(operation.op); },
-          "operation"_a, "Runs the pipeline. Raises MLIRError if a pass fails.")
+          "operation"_a,
+          "Runs the pipeline. Raises MLIRError, with the name of the pass, if one fails.")
+      .def("add_instrumentation", &Manager::addInstrumentation, "before_pass"_a = nb::none(),
+           "after_pass"_a = nb::none(), "after_failure"_a = nb::none(),
+           "Has functions of `(name, op)` called around each pass. They can read the IR, but not "
+           "change it.")
+      .def("enable_reproducer", enableReproducer, "path"_a,
+           "Has a pass that fails or crashes leave its input and options in the file `path`, for "
+           "`mlir-opt --run-reproducer`.")
       .def("enable_verifier", &Manager::enableVerifier, "enable"_a,
            "Sets whether the IR is verified after each pass, as it is at first.")
       .def("enable_ir_printing", enableIRPrinting, "print_before_all"_a = false,
@@ -277,10 +378,9 @@ void bindPassManager(nb::module_ &passManager) {
            "large_elements_limit"_a = nb::none(), "large_resource_limit"_a = nb::none(),
            "enable_debug_info"_a = false, "print_generic_op_form"_a = false,
            "tree_printing_dir_path"_a = nb::none(),
-           "Prints the IR around each pass, to stderr or to files in a directory.")
-      .def(
-          "enable_timing", [](Manager &self) { self.edit().enableTiming(); },
-          "Prints the time of each pass to stderr when the pass manager is destroyed.")
+           "Prints the IR around each pass, to sys.stderr or to files in a directory.")
+      .def("enable_timing", &Manager::enableTiming,
+           "Prints the time of each pass to sys.stderr at the end of each run.")
       .def(
           "enable_statistics",
           [](Manager &, PassDisplayMode) {

@@ -1,11 +1,14 @@
 #include "passes/Pipeline.h"
 
+#include "compat/ErrorStream.h"
 #include "compat/PassOptions.h"
 #include "context/Boundary.h"
 #include "lifetime/Edit.h"
 #include "passes/Registration.h"
+#include "passes/Spelling.h"
 
 #include "mlir/Pass/PassRegistry.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Regex.h"
 
@@ -25,31 +28,20 @@ void checkPipelineDepth(StringRef text) {
   }
 }
 
-template <typename Names>
-StringRef nearest(StringRef name, const Names &names) {
-  // No name is this long, and the comparison is quadratic.
-  name = name.take_front(100);
-  // Giving only a part of a name counts as a slip and a half.
-  auto distance = [&](StringRef other) {
-    unsigned asPart = other.contains_insensitive(name)
-                          ? 0
-                          : name.edit_distance_insensitive(other.take_front(name.size()));
-    return std::min(2 * name.edit_distance_insensitive(other), 2 * asPart + 3);
-  };
-  return *llvm::min_element(names,
-                            [&](StringRef a, StringRef b) { return distance(a) < distance(b); });
-}
-
 std::string adviseOnOptions(StringRef pass, StringRef options) {
-  SmallVector<std::string> known = optionNames(pass);
-  auto given = splitOptions(options);
-  for (StringRef key : llvm::make_first_range(given)) {
-    if (llvm::is_contained(known, key))
-      continue;
+  std::vector<PassOption> known = optionsOf(pass);
+  auto names = llvm::map_to_vector(known, [](PassOption &each) { return StringRef(each.name); });
+  for (auto [key, value] : splitOptions(options)) {
+    auto option = llvm::find_if(known, [&](const PassOption &each) { return each.name == key; });
     if (known.empty())
       return llvm::formatv("'{0}' takes no options.", pass);
-    return llvm::formatv("'{0}' has no option '{1}'. Did you mean '{2}'? Its options are: {3}.",
-                         pass, key, nearest(key, known), llvm::join(known, ", "));
+    if (option == known.end())
+      return llvm::formatv("'{0}' has no option '{1}'. Did you mean '{2}'? Its options are: {3}.",
+                           pass, key, nearest(key, names), llvm::join(names, ", "));
+    if (!option->choices.empty() && !llvm::is_contained(option->choices, value))
+      return llvm::formatv("'{0}' cannot be '{1}'. Did you mean '{2}'? Its choices are: {3}.", key,
+                           value, nearest(value, option->choices),
+                           llvm::join(option->choices, ", "));
   }
   return {};
 }
@@ -69,14 +61,19 @@ void parseOrThrow(StringRef text, function_ref<LogicalResult(raw_ostream &)> par
   checkPipelineDepth(text);
   std::string complaint;
   llvm::raw_string_ostream stream(complaint);
+  // The parsers of options have no other way to complain.
+  CapturedErrors optionErrors;
   Boundary call;
   bool parsed = call.run([&] { return parse(stream); });
   // A registered pipeline under the wrong anchor is a fatal error to MLIR.
   if (call.crash())
     throwValueError("{0}", *call.crash());
-  if (!parsed)
-    throwValueError(
-        "{0}", StringRef(StringRef(complaint).trim().str() + "\n" + advise(complaint)).rtrim());
+  if (parsed)
+    return;
+  complaint =
+      (StringRef(complaint).trim() + "\n" + StringRef(optionErrors.text()).trim(": \n")).str();
+  throwValueError("{0}",
+                  StringRef(StringRef(complaint).trim().str() + "\n" + advise(complaint)).rtrim());
 }
 
 } // namespace

@@ -19,10 +19,15 @@ class PythonPass final : public Pass {
 public:
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(PythonPass)
 
-  PythonPass(nb::handle callable, std::shared_ptr<const PassDescription> shared, PassHost &host)
+  PythonPass(std::function<nb::object()> callable, std::shared_ptr<const PassDescription> shared,
+             PassHost *host)
       : Pass(TypeID::get<PythonPass>(),
              shared->opName.empty() ? std::nullopt : std::optional<StringRef>(shared->opName)),
-        callable(callable), about(std::move(shared)), host(host) {}
+        callable(std::move(callable)), about(std::move(shared)), host(host) {
+    for (const PassKeyword &keyword : about->keywords)
+      std::visit([&](const auto &value) { addOption(keyword.option, value); },
+                 keyword.defaultValue);
+  }
 
   StringRef getName() const override { return about->name; }
   StringRef getArgument() const override { return about->argument; }
@@ -34,47 +39,83 @@ private:
     return about->opName.empty() || name.getStringRef() == about->opName;
   }
 
-  std::unique_ptr<Pass> clonePass() const override { return std::make_unique<PythonPass>(*this); }
+  std::unique_ptr<Pass> clonePass() const override {
+    return std::make_unique<PythonPass>(callable, about, host);
+  }
+
+  template <typename T>
+  void addOption(StringRef name, const T &value) {
+    auto option = std::make_shared<Option<T>>(*this, name, llvm::cl::init(value));
+    options.emplace_back([option] { return toPython(T(option->getValue())); });
+  }
 
   void runOnOperation() override {
-    if (!host.run) {
-      emitError(getOperation()->getLoc(), "a Python pass can run only through PassManager.run");
+    Transformation *run = host ? host->run : nullptr;
+    if (!host)
+      Boundary::callBack([&] { run = findTransformation(); });
+    if (!run) {
+      emitError(getOperation()->getLoc())
+          << "the Python pass '" << about->name
+          << "' can run only through PassManager.run or the transform interpreter";
       return signalPassFailure();
     }
     PassOutcome outcome;
-    if (!host.run->callBack([&] { call(*host.run, outcome); }) || outcome.failed)
+    PassHost standIn{.run = run, .unverified = {}, .mayBeUnreadable = true};
+    if (!run->callBack([&] { call(host ? *host : standIn, outcome); }) || outcome.failed)
       signalPassFailure();
   }
 
-  void call(Transformation &run, PassOutcome &outcome) {
+  /// None if MLIR has made the IR for itself, where Python's edits would not be followed.
+  Transformation *findTransformation() {
+    Transformation *run = Transformation::innermost();
+    return run && rootOf(run->op().get()) == rootOf(getOperation()) ? run : nullptr;
+  }
+
+  void call(PassHost &owner, PassOutcome &outcome) {
+    Transformation &run = *owner.run;
     OpRef op(getOperation(), run.op().tree());
+    if (owner.mayBeUnreadable)
+      run.makeReadable(op.get());
     bool edited = false;
     run.open(op.get(), /*listener=*/nullptr, [&] {
       uint64_t before = op.context().version();
-      invoke(callable, {wrap(AsOperation{op}), Loan(outcome).object()});
+      callWithOptions(wrap(AsOperation{op}), Loan(outcome).object());
       edited = op.context().version() != before;
     });
     if (!edited)
       markAllAnalysesPreserved();
-    bool mayBeInvalid = edited || !host.isKnownValid;
-    if (mayBeInvalid && !outcome.failed && !host.unverified.contains(this) && op.isAlive()) {
+    bool mayBeInvalid = edited || !owner.isKnownValid;
+    if (mayBeInvalid && !outcome.failed && !owner.unverified.contains(this) && op.isAlive()) {
       outcome.failed = !isValid(run, op);
-      host.isKnownValid = true;
+      owner.isKnownValid = true;
     }
   }
 
-  nb::handle callable;
-  /// Shared with clones, since Pass keeps only a reference to the op name.
+  void callWithOptions(nb::handle op, nb::handle pass) const {
+    if (options.empty())
+      return void(invoke(callable(), {op, pass}));
+    nb::dict keywords;
+    for (auto [keyword, value] : llvm::zip(about->keywords, options))
+      keywords[keyword.parameter.c_str()] = value();
+    callable()(op, pass, **keywords);
+  }
+
+  std::function<nb::object()> callable;
+  /// Shared with clones, since Pass and its options keep only references to their names.
   std::shared_ptr<const PassDescription> about;
-  PassHost &host;
+  PassHost *host;
+  /// Each owns an option, and gives its value.
+  std::vector<std::function<nb::object()>> options;
 };
 
 } // namespace
 
-std::unique_ptr<Pass> createPythonPass(nb::handle callable, PassDescription description,
-                                       PassHost &host) {
-  return std::make_unique<PythonPass>(
-      callable, std::make_shared<const PassDescription>(std::move(description)), host);
+std::unique_ptr<Pass> createPythonPass(std::function<nb::object()> callable,
+                                       std::shared_ptr<const PassDescription> description,
+                                       PassHost *host) {
+  if (host)
+    host->hasPythonPasses = true;
+  return std::make_unique<PythonPass>(std::move(callable), std::move(description), host);
 }
 
 bool isPythonPass(const Pass &pass) { return pass.getTypeID() == TypeID::get<PythonPass>(); }

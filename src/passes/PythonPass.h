@@ -6,6 +6,8 @@
 
 #include "mlir/Pass/Pass.h"
 
+#include <variant>
+
 namespace keel {
 
 /// What a pass manager tells its Python passes.
@@ -16,6 +18,16 @@ struct PassHost {
   llvm::SmallPtrSet<const mlir::Pass *, 4> unverified;
   /// False until the IR, which a first Python pass may be about to repair, has been verified.
   bool isKnownValid = true;
+  /// Whether a native pass may have left IR that nothing has checked.
+  bool mayBeUnreadable = false;
+  bool hasPythonPasses = false;
+};
+
+/// A keyword argument of the callable, which pipeline text can set.
+struct PassKeyword {
+  std::string parameter;
+  std::string option;
+  std::variant<bool, int64_t, double, std::string> defaultValue;
 };
 
 struct PassDescription {
@@ -24,11 +36,14 @@ struct PassDescription {
   std::string description;
   /// Empty for a pass that runs on any op.
   std::string opName;
+  std::vector<PassKeyword> keywords = {};
 };
 
-/// `callable` and `host` must outlive the pass.
-std::unique_ptr<mlir::Pass> createPythonPass(nb::handle callable, PassDescription description,
-                                             PassHost &host);
+/// `callable` gives the function, at each call. `host` must outlive the pass; one
+/// without a host works for whatever Transformation runs it.
+std::unique_ptr<mlir::Pass> createPythonPass(std::function<nb::object()> callable,
+                                             std::shared_ptr<const PassDescription> description,
+                                             PassHost *host);
 
 bool isPythonPass(const mlir::Pass &pass);
 

@@ -6,6 +6,7 @@
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Pass/PassRegistry.h"
 #include "llvm/Support/CommandLine.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 #include <mutex>
 
@@ -27,6 +28,14 @@ struct OptionAccess {
 };
 template struct OptionAccess<&PassRegistryEntry::optHandler>;
 
+/// An option lists its values only while it has no name.
+SmallVector<StringRef> valuesOf(llvm::cl::Option &option) {
+  llvm::SaveAndRestore nameless(option.ArgStr, StringRef());
+  SmallVector<StringRef> values;
+  option.getExtraOptionNames(values);
+  return values;
+}
+
 } // namespace
 
 void registerPassesOnce() {
@@ -37,38 +46,48 @@ void registerPassesOnce() {
   });
 }
 
-ArrayRef<StringRef> passNames() {
-  static const SmallVector<StringRef> names = [] {
-    registerPassesOnce();
-    // The registry can be listed only as the values of a command-line option, and an option lists
-    // its values only while it has no name.
-    constexpr StringLiteral flag = "keel-pass-names";
-    PassNameCLParser parser(flag, "");
-    llvm::cl::Option *option = llvm::cl::getRegisteredOptions().lookup(flag);
-    option->removeArgument();
-    option->ArgStr = "";
-    SmallVector<StringRef> values;
-    option->getExtraOptionNames(values);
-    llvm::sort(values);
-    return values;
-  }();
+SmallVector<StringRef> passNames() {
+  registerPassesOnce();
+  // The registry can be listed only as the values of a command-line option.
+  constexpr StringLiteral flag = "keel-pass-names";
+  PassNameCLParser parser(flag, "");
+  llvm::cl::Option *option = llvm::cl::getRegisteredOptions().lookup(flag);
+  option->removeArgument();
+  SmallVector<StringRef> names = valuesOf(*option);
+  llvm::sort(names);
   return names;
 }
 
-SmallVector<std::string> optionNames(StringRef pass) {
-  const PassRegistryEntry *entry = PassPipelineInfo::lookup(pass);
+const PassRegistryEntry *findPass(StringRef name) {
+  registerPassesOnce();
+  if (const PassRegistryEntry *pipeline = PassPipelineInfo::lookup(name))
+    return pipeline;
+  return PassInfo::lookup(name);
+}
+
+std::vector<PassOption> optionsOf(StringRef pass) {
+  std::vector<PassOption> found;
+  const PassRegistryEntry *entry = findPass(pass);
   if (!entry)
-    entry = PassInfo::lookup(pass);
-  SmallVector<std::string> names;
-  if (!entry)
-    return names;
+    return found;
   visitOptions(*entry, [&](const mlir::detail::PassOptions &options) {
+    std::string text;
+    llvm::raw_string_ostream stream(text);
+    if (!hasUnprintableDefault(pass))
+      options.print(stream);
+    auto defaults = splitOptions(StringRef(text).substr(1, text.size() - 2));
     // Only this kind of cast reaches a protected base.
-    for (const auto &option : ((const llvm::cl::SubCommand &)options).OptionsMap)
-      names.push_back(option.first.str());
+    for (const auto &[name, option] : ((const llvm::cl::SubCommand &)options).OptionsMap) {
+      auto *given = llvm::find_if(defaults, [&](auto &each) { return each.first == name; });
+      SmallVector<StringRef> choices = valuesOf(*option);
+      found.push_back({name.str(),
+                       option->HelpStr.str(),
+                       given == defaults.end() ? "" : given->second.str(),
+                       {choices.begin(), choices.end()}});
+    }
   });
-  llvm::sort(names);
-  return names;
+  llvm::sort(found, [](const PassOption &a, const PassOption &b) { return a.name < b.name; });
+  return found;
 }
 
 } // namespace keel

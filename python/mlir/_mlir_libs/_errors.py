@@ -12,6 +12,10 @@ if TYPE_CHECKING:
 class MLIRError(Exception):
     """A failure inside MLIR: ``message`` says what failed, and ``error_diagnostics`` why."""
 
+    failed_pass: str | None = None
+    """The name of the pass, if one made a pipeline fail."""
+    _closing_lines: Sequence[str] = ()
+
     def __init__(self, message: str, error_diagnostics: Sequence[DiagnosticInfo] = ()) -> None:
         super().__init__(message, error_diagnostics)
         self.message = message
@@ -23,7 +27,7 @@ class MLIRError(Exception):
             lines.append(_describe("error", error))
             lines.extend(_python_source(error.location))
             lines.extend(_describe(" note", note) for note in error.notes)
-        return "\n".join(lines)
+        return "\n".join([*lines, *self._closing_lines])
 
     def __reduce__(self) -> tuple[type[MLIRError], tuple[str]]:
         # Diagnostics belong to a context, so another process gets them as text.
