@@ -1,3 +1,4 @@
+#include "analysis/Bindings.h"
 #include "builtin/Bindings.h"
 #include "context/Context.h"
 #include "dialects/Bindings.h"
@@ -47,6 +48,7 @@ NB_MODULE(keel, root) {
   bindNativeDialects(root);
   bindOds(root, ir);
   bindPasses(root);
+  bindAnalysis(root);
   bindExecutionEngine(root);
   bindJit(root);
 
