@@ -10,6 +10,7 @@
 #include "platform/CrashGuard.h"
 #include "platform/Interpreters.h"
 #include "python/Enums.h"
+#include "translate/Bindings.h"
 
 #include <pthread.h>
 
@@ -49,6 +50,7 @@ NB_MODULE(keel, root) {
   bindOds(root, ir);
   bindPasses(root);
   bindAnalysis(root);
+  bindTranslate(root);
   bindExecutionEngine(root);
   bindJit(root);
 

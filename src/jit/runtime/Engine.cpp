@@ -1,17 +1,13 @@
 #include "jit/runtime/Engine.h"
 
 #include "context/Boundary.h"
+#include "translate/LlvmModule.h"
 
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/ExecutionEngine/ExecutionEngine.h"
 #include "mlir/ExecutionEngine/OptUtils.h"
-#include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/IR/DiagnosticInfo.h"
-#include "llvm/IR/DiagnosticPrinter.h"
-#include "llvm/IR/Verifier.h"
 #include "llvm/Support/MemoryBuffer.h"
-#include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/TargetParser/Host.h"
 
@@ -28,27 +24,17 @@ using llvm::Error; // Not keel::Error.
 
 namespace {
 
-void initializeLLVM() {
-  static std::once_flag once;
-  std::call_once(once, [] {
-    llvm::InitializeNativeTarget();
-    llvm::InitializeNativeTargetAsmParser();
-    llvm::InitializeNativeTargetAsmPrinter();
-  });
-}
-
 /// MLIR would overwrite the triple, and make code for the host under the other target's rules.
 Error checkTarget(mlir::ModuleOp module) {
-  auto name =
-      module->getAttrOfType<mlir::StringAttr>(mlir::LLVM::LLVMDialect::getTargetTripleAttrName());
-  if (!name || name.empty())
+  StringRef name = declaredTriple(module);
+  if (name.empty())
     return Error::success();
   llvm::Triple host(llvm::sys::getProcessTriple()), target(llvm::Triple::normalize(name));
   if (target.getArch() == host.getArch() && target.isX32() == host.isX32() &&
       (target.getOS() == host.getOS() || target.isOSUnknown()))
     return Error::success();
-  return createStringError("the module's llvm.target_triple is " + name.getValue() +
-                           ", but this machine is " + host.str());
+  return createStringError("the module's llvm.target_triple is " + name + ", but this machine is " +
+                           host.str());
 }
 
 } // namespace
@@ -64,23 +50,18 @@ Engine::~Engine() {
 }
 
 Expected<std::unique_ptr<Engine>> Engine::create(mlir::ModuleOp module, const Options &options) {
-  initializeLLVM();
+  initializeTargetsOnce();
   auto engine = std::make_unique<Engine>();
   if (Error error = engine->guarded([&] { return engine->build(module, options); }))
     return error;
   return engine;
 }
 
-/// Without a handler, LLVM exits on an error such as bad inline assembly.
 void Engine::onDiagnostic(const llvm::DiagnosticInfo *diagnostic, void *engine) {
   Engine &self = *static_cast<Engine *>(engine);
   if (auto *frame = llvm::dyn_cast<llvm::DiagnosticInfoStackSize>(diagnostic))
     self.frameBytes = std::max(self.frameBytes, frame->getStackSize());
-  if (diagnostic->getSeverity() != llvm::DS_Error)
-    return;
-  llvm::raw_string_ostream stream(self.codegenErrors);
-  llvm::DiagnosticPrinterRawOStream printer(stream);
-  diagnostic->print(printer);
+  noteIfError(*diagnostic, self.codegenErrors);
 }
 
 Error Engine::build(mlir::ModuleOp module, const Options &options) {
@@ -105,12 +86,7 @@ Error Engine::build(mlir::ModuleOp module, const Options &options) {
   auto optimize = mlir::makeOptimizingTransformer(options.optLevel, 0, machine->get());
   auto translate = [&](mlir::Operation *op, llvm::LLVMContext &context) {
     context.setDiagnosticHandlerCallBack(onDiagnostic, this);
-    auto translated = mlir::translateModuleToLLVMIR(op, context, "LLVMDialectModule",
-                                                    /*disableVerification=*/true);
-    llvm::raw_string_ostream errors(codegenErrors);
-    if (translated && llvm::verifyModule(*translated, &errors))
-      translated.reset();
-    return translated;
+    return translateAndVerify(op, context, codegenErrors);
   };
   auto transform = [&](llvm::Module *translated) {
     if (options.beforeOptimizing)
