@@ -17,9 +17,9 @@ from pathlib import Path
 
 import numpy as np
 
-from mlir import ir
+from mlir import analysis, ir
 from mlir._mlir_libs import _mlir
-from mlir.passmanager import PassManager
+from mlir.passmanager import PassManager, describe_pass
 from mlir.rewrite import GreedyRewriteConfig, RewritePatternSet
 
 TRIES = 60
@@ -64,6 +64,8 @@ def objects_of(context, erase=False):
     block = function.entry_block
     found = [module, module.operation, function, iter(block), iter(block.region)]
     found += [ir.SymbolTable(module.operation), ir.AsmState(function), block.region.blocks]
+    found += [cls(module) for cls in vars(analysis).values() if hasattr(cls, "operation")]
+    found += [analysis.IntegerRangeAnalysis(module).range(block.arguments[0])]
     for part in block.region:
         found += [part, part.region, part.operations, part.successors, part.predecessors]
         found += [part.arguments, *part.arguments, ir.InsertionPoint(part)]
@@ -88,6 +90,7 @@ def constants_of(context):
         found += [affine_map, affine_map.results, *affine_map.results, constraints, constraints[0]]
         found += [ir.IntegerSet.get_empty(1, 1), ir.UnitAttr.get().get_named("n")]
         found += [PassManager(), RewritePatternSet(), RewritePatternSet().freeze()]
+        found += [describe_pass("inline"), *describe_pass("inline").options.values()]
     return [*found, GreedyRewriteConfig(), ir.DialectRegistry(), ir.ThreadPool()]
 
 
