@@ -5,14 +5,21 @@
 namespace keel {
 namespace {
 
+/// Python does not export their types.
+bool isTreeNode(PyObject *object) {
+  constexpr std::string_view prefix = "hamt";
+  return std::mismatch(prefix.begin(), prefix.end(), Py_TYPE(object)->tp_name).first ==
+         prefix.end();
+}
+
 /// Whether `target` is found below `node` in the tree of a context's variables, with a single
 /// reference to it and to each node on the way. A copy of the context shares one of those.
 bool holdsAlone(PyObject *node, PyObject *target) {
   auto visit = [](PyObject *child, void *wanted) -> int {
     if (Py_REFCNT(child) != 1)
       return false;
-    return child == wanted || (std::strncmp(Py_TYPE(child)->tp_name, "hamt", 4) == 0 &&
-                               holdsAlone(child, static_cast<PyObject *>(wanted)));
+    return child == wanted ||
+           (isTreeNode(child) && holdsAlone(child, static_cast<PyObject *>(wanted)));
   };
   return Py_TYPE(node)->tp_traverse(node, visit, target) != 0;
 }

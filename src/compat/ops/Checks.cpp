@@ -81,19 +81,20 @@ public:
   OpChecks() : DialectExtensionBase({}) {}
 
   void apply(MLIRContext *context, MutableArrayRef<Dialect *>) const override {
-    // getRegisteredOperationsByDialect() misses most ops, so compare the list of all with the last.
+    // getRegisteredOperationsByDialect() misses most ops, because MLIR puts each new one first in a
+    // list that it takes for sorted. If it has done so since the last time, the rest can be
+    // skipped.
     ArrayRef<RegisteredOperationName> all = context->getRegisteredOperations();
-    ArrayRef<RegisteredOperationName> added(
-        all.begin(),
-        std::mismatch(all.rbegin(), all.rend(), seen.rbegin(), seen.rend()).first.base());
-    for (RegisteredOperationName name : added) {
+    bool areNewOnesFirst = seen && all[all.size() - seen] == firstSeen;
+    for (RegisteredOperationName name : all.drop_back(areNewOnesFirst ? seen : 0)) {
       // The ops that are made at run time share one class.
       if (isa<DynamicDialect>(name.getDialect()))
         continue;
       checkBeforeVerifying(name);
       checkBeforeApplying(name);
     }
-    seen.assign(all.begin(), all.end());
+    seen = all.size();
+    firstSeen = all.front();
   }
 
   std::unique_ptr<DialectExtensionBase> clone() const override {
@@ -101,7 +102,8 @@ public:
   }
 
 private:
-  mutable std::vector<RegisteredOperationName> seen;
+  mutable size_t seen = 0;
+  mutable std::optional<RegisteredOperationName> firstSeen;
 };
 
 } // namespace

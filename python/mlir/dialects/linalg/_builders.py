@@ -173,10 +173,8 @@ def _create_matmul_like_op(
     emit_generic: bool = False,
     **placement: Any,
 ) -> ir.OpView:
-    maps = _plain_maps(indexing_maps)
-    return _structured.build_named(
-        op_type, ins, outs, emit_generic, indexing_maps=maps, cast=cast, **placement
-    )
+    options = {"indexing_maps": _plain_maps(indexing_maps), "cast": cast, **placement}
+    return _structured.build_named(op_type, ins, outs, emit_generic, options)
 
 
 class _Contraction(_structured.NamedOp):
@@ -193,16 +191,8 @@ class _Contraction(_structured.NamedOp):
         ip: ir.InsertionPoint | None = None,
     ) -> Any:
         """Returns the result on tensors, and the op on memrefs."""
-        op = _create_matmul_like_op(
-            self.op_class,
-            *ins,
-            outs=outs,
-            indexing_maps=indexing_maps,
-            cast=cast,
-            emit_generic=emit_generic,
-            loc=loc,
-            ip=ip,
-        )
+        options = {"indexing_maps": _plain_maps(indexing_maps), "cast": cast, "loc": loc, "ip": ip}
+        op = _structured.build_named(self.op_class, ins, outs, emit_generic, options)
         return get_op_result_or_op_results(op)
 
 
@@ -222,16 +212,8 @@ def elementwise(
     ip: ir.InsertionPoint | None = None,
 ) -> Any:
     """Applies the function `kind`. Returns the result on tensors, and the op on memrefs."""
-    op = _structured.build_named(
-        ElementwiseOp_,
-        ins,
-        outs,
-        emit_generic,
-        kind=kind,
-        indexing_maps=indexing_maps,
-        loc=loc,
-        ip=ip,
-    )
+    options = {"kind": kind, "indexing_maps": indexing_maps, "loc": loc, "ip": ip}
+    op = _structured.build_named(ElementwiseOp_, ins, outs, emit_generic, options)
     return get_op_result_or_op_results(op)
 
 

@@ -109,14 +109,19 @@ def generalize(op: ir.OpView) -> ir.OpView:
 
 
 def build_named(
-    op_class: Any, ins: Iterable[ValuesLike], outs: ValuesLike, emit_generic: bool, **options: Any
+    op_class: Any,
+    ins: Iterable[ValuesLike],
+    outs: ValuesLike,
+    emit_generic: bool,
+    options: dict[str, Any],
 ) -> ir.OpView:
     """Builds a named op whose operands are `inputs` and `outputs`. `options` go to its class."""
-    outputs = [sole_output(op_class, outs)]
+    output = sole_output(op_class, outs)
     for name in ("strides", "dilations"):
         if (steps := options.get(name)) is not None and not isinstance(steps, ir.Attribute):
-            options[name] = steps_attribute(f"{op_class.OPERATION_NAME}: {name}", steps, outputs[0])
-    op: ir.OpView = op_class(result_types(outputs), inputs_of(ins), outputs, **options)
+            options[name] = steps_attribute(f"{op_class.OPERATION_NAME}: {name}", steps, output)
+    results = [type_] if isinstance(type_ := output.type, ir.RankedTensorType) else []
+    op: ir.OpView = op_class(results, inputs_of(ins), [output], **options)
     check_or_erase(op)
     return generalize(op) if emit_generic else op
 
@@ -138,6 +143,7 @@ class NamedOp:
         self.op_class = op_class
         self.op_name = op_class.OPERATION_NAME.removeprefix("linalg.")
         self.__doc__ = op_class.__doc__
+        self._defaults = {"cast": TypeFn.cast_signed} if hasattr(op_class, "cast") else {}
 
     def __call__(
         self,
@@ -149,10 +155,8 @@ class NamedOp:
         **attributes: Iterable[int] | Cast | None,
     ) -> Any:
         """Returns the result on tensors, and an empty result list on memrefs."""
-        if hasattr(self.op_class, "cast"):
-            attributes.setdefault("cast", TypeFn.cast_signed)
-        op = build_named(self.op_class, ins, outs, emit_generic, loc=loc, ip=ip, **attributes)
-        return one_or_all_results(op)
+        options = {**self._defaults, **attributes, "loc": loc, "ip": ip}
+        return one_or_all_results(build_named(self.op_class, ins, outs, emit_generic, options))
 
     def __repr__(self) -> str:
         return f"<named op linalg.{self.op_name}>"

@@ -154,16 +154,9 @@ class Call:
     def prefer_named(self, generic: ir.OpView, op_class: Any) -> ir.OpView:
         """Replaces `generic` with an op of `op_class`, if that computes the same."""
         ip = _structured.place_of(generic)
+        options = {**self.attributes, "loc": generic.location, "ip": ip}
         try:
-            named = _structured.build_named(
-                op_class,
-                self.inputs,
-                self.outputs,
-                False,
-                loc=generic.location,
-                ip=ip,
-                **self.attributes,
-            )
+            named = _structured.build_named(op_class, self.inputs, self.outputs, False, options)
         except (TypeError, ValueError):
             return generic
         numbering: dict[Hashable, int] = {}
