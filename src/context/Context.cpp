@@ -16,6 +16,11 @@ struct LoadedDialects : Context::State {
   size_t count = 0;
 };
 
+/// Registered names that were asked for lately, which saves hashing them.
+struct RecentOpNames : Context::State {
+  std::array<std::optional<OperationName>, 64> names;
+};
+
 } // namespace
 
 Context::Context(nb::handle self, MLIRContext *context, bool owned)
@@ -103,11 +108,16 @@ void Context::loadAllDialects() {
 }
 
 OperationName Context::operationName(StringRef name) {
+  mutex.await();
+  auto &recentNames = state<RecentOpNames>().names;
+  std::optional<OperationName> &recentName =
+      recentNames[name.empty() ? 0 : (31 * name.size() + name.back()) % recentNames.size()];
+  if (recentName && recentName->getStringRef() == name)
+    return *recentName;
   if (name.empty() || name.contains('\0'))
     throwValueError("the name of an op cannot be empty or hold a null character");
-  mutex.await();
   if (auto registered = RegisteredOperationName::lookup(name, context))
-    return *registered;
+    return recentName.emplace(*registered);
   loadDialectOf(name);
   if (auto registered = RegisteredOperationName::lookup(name, context))
     return *registered;

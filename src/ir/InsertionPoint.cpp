@@ -2,6 +2,7 @@
 
 #include "ir/Bindings.h"
 #include "ir/DefaultArguments.h"
+#include "python/QuickMethod.h"
 
 using namespace mlir;
 
@@ -33,8 +34,10 @@ PyObject *construct(PyObject *, PyObject *const *args, size_t flaggedCount, PyOb
   });
 }
 
-PyObject *enter(PyObject *self, PyObject *) {
+PyObject *enter(PyObject *self, PyObject *const *, Py_ssize_t count) {
   return slotBarrier("InsertionPoint.__enter__", [&] {
+    if (count)
+      throwTypeError("it takes no arguments");
     enterDefault(Context::of(payloadOf<Position>(self).block), DefaultKind::InsertionPoint, self);
     return nb::borrow(self);
   });
@@ -50,16 +53,11 @@ PyObject *exit(PyObject *self, PyObject *const *args, Py_ssize_t count) {
 } // namespace
 
 void bindInsertionPoint(nb::module_ &ir) {
-  static PyMethodDef methods[] = {
-      {"__enter__", enter, METH_NOARGS, nullptr},
-      {"__exit__", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(exit)), METH_FASTCALL,
-       nullptr},
-      {}};
-  Class cls =
-      Class::create<Position>(ir, "InsertionPoint",
-                              {.doc = "Where new ops go: the end of a block, or before an op.",
-                               .open = true,
-                               .slots = {{Py_tp_methods, methods}}});
+  Class cls = Class::create<Position>(
+      ir, "InsertionPoint",
+      {.doc = "Where new ops go: the end of a block, or before an op.", .open = true});
+  addQuickMethod(cls, "__enter__", enter);
+  addQuickMethod(cls, "__exit__", exit);
   classes.insertionPoint = cls.pointer();
   cls.method(
          "__init__", [](Self<Position> self, const BlockRef &block) { *self = atEnd(block); },

@@ -4,6 +4,7 @@
 #include "context/Nesting.h"
 #include "ir/Bindings.h"
 #include "ir/DefaultArguments.h"
+#include "python/QuickMethod.h"
 
 using namespace mlir;
 
@@ -173,6 +174,23 @@ void addAccessors(Class &cls) {
       });
 }
 
+PyObject *enter(PyObject *self, PyObject *const *, Py_ssize_t count) {
+  return slotBarrier("Location.__enter__", [&] {
+    if (count)
+      throwTypeError("it takes no arguments");
+    auto location = fromPython<Location>(self, "self", "a Location");
+    enterDefault(Context::of(location.getContext()), DefaultKind::Location, self);
+    return nb::borrow(self);
+  });
+}
+
+PyObject *exit(PyObject *self, PyObject *const *args, Py_ssize_t count) {
+  return slotBarrier("Location.__exit__", [&] {
+    exitDefault(self, count ? args[0] : Py_None);
+    return nb::none();
+  });
+}
+
 } // namespace
 
 nb::object wrap(Location location) {
@@ -184,21 +202,13 @@ void bindLocation(nb::module_ &ir) {
       createFamily<Location>(ir, "Location", "Where a piece of IR came from.", "cast_from_loc");
   addConstructors(cls);
   addAccessors(cls);
-  cls.method("__enter__",
-             [](nb::handle self) {
-               auto location = fromPython<Location>(self, "self", "a Location");
-               enterDefault(Context::of(location.getContext()), DefaultKind::Location, self);
-               return SelfObject{nb::borrow(self)};
-             })
-      .method(
-          "__exit__",
-          [](nb::handle self, nb::handle type, nb::handle, nb::handle) { exitDefault(self, type); },
-          nb::arg("exc_type").none(), nb::arg("exc_value").none(), nb::arg("traceback").none())
-      .staticProperty(
-          "current", []()->Annotated<"mlir.ir.Location | None"> {
-            const nb::object &current = currentDefaults().location;
-            return {current ? current : nb::none()};
-          })
+  addQuickMethod(cls, "__enter__", enter);
+  addQuickMethod(cls, "__exit__", exit);
+  cls.staticProperty(
+         "current", []()->Annotated<"mlir.ir.Location | None"> {
+           const nb::object &current = currentDefaults().location;
+           return {current ? current : nb::none()};
+         })
       .method(
           "emit_error",
           [](Location self, StringRef message) {

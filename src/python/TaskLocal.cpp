@@ -52,8 +52,10 @@ void TaskLocal::findCell(PyThreadState *thread) {
 }
 
 void TaskLocal::set(nb::object value) {
-  get();
-  PyObject *context = PyThreadState_Get()->context;
+  PyThreadState *thread = PyThreadState_Get();
+  if (thread->id != threadId || thread->context_ver != contextVersion)
+    findCell(thread);
+  PyObject *context = thread->context;
   if (cell && context && holdsAlone(context, cellObject)) {
     Py_XSETREF(cell->value, value.release().ptr());
     return;

@@ -107,3 +107,18 @@ def test_a_long_chain_of_blocks_is_freed():
         print(ir.Context._get_live_count())
     """)
     assert output == "0\n"
+
+
+def test_the_methods_of_a_with_block_can_be_called_by_hand(context):
+    location = ir.Location.name("a")
+    for entered in (location, ir.InsertionPoint(ir.Module.create().body)):
+        cls = type(entered)
+        assert cls.__enter__(entered) is entered is cls.current
+        entered.__exit__(None, None, None)
+        with pytest.raises(TypeError, match="takes no arguments"):
+            entered.__enter__(1)
+        with pytest.raises(TypeError, match="takes no keyword arguments"):
+            entered.__enter__(a=1)
+    with pytest.raises(TypeError, match="doesn't apply to a 'int' object"):
+        vars(ir.Location)["__enter__"].__get__(1)
+    assert ir.Location.current is not location
