@@ -1,6 +1,6 @@
 // Rewrites that steer round the places where MLIR 22 or LLVM 22 would compute the wrong thing. Each
-// works on all that is nested in `root`. Where a cause can be shown without a crash,
-// tests/jit/test_miscompiles.py has a test that fails once it is gone.
+// works on all that is nested in `root`. tests/jit/test_miscompiles.py has tests that fail once
+// their causes are gone.
 
 #pragma once
 

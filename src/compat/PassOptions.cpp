@@ -5,6 +5,7 @@
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Pass/PassRegistry.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Config/llvm-config.h"
 
 #include <cmath>
 
@@ -96,6 +97,7 @@ std::string checkMatmulPacking(const Use &use) {
   llvm::sort(order);
   if (!order.empty() && order != SmallVector<int64_t>{0, 1, 2})
     return "'mnk-order' must be a permutation of 0, 1 and 2";
+  static_assert(LLVM_VERSION_MAJOR == 22, "see whether the pass still reads past this list");
   if (size_t count = use.numbers("mnk-padded-multiples").size(); count && count < 3)
     return "'mnk-padded-multiples' must have three numbers";
   return {};

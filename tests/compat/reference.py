@@ -4,6 +4,13 @@ import os
 import resource
 import subprocess
 
+# A sanitizer's runtime cannot start within the limits. With freed memory overwritten, a use of it
+# crashes every time.
+_OWN_ALLOCATOR = {
+    "LD_PRELOAD": "",
+    "GLIBC_TUNABLES": "glibc.malloc.perturb=165:glibc.malloc.tcache_count=0",
+}
+
 
 def _limit():
     resource.setrlimit(resource.RLIMIT_CPU, (2, 2))
@@ -16,7 +23,7 @@ def mlir_opt(source, *options):
         ["mlir-opt-22", "--mlir-disable-threading", "--allow-unregistered-dialect", *options],
         input=source if isinstance(source, bytes) else source.encode(),
         capture_output=True,
-        env={**os.environ, "LLVM_DISABLE_SYMBOLIZATION": "1"},
+        env={**os.environ, "LLVM_DISABLE_SYMBOLIZATION": "1", **_OWN_ALLOCATOR},
         preexec_fn=_limit,
     )
 

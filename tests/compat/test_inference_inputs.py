@@ -2,7 +2,7 @@
 
 import pytest
 
-from compat.reference import mlir_opt
+from compat.reference import breaks_mlir_opt, mlir_opt
 from mlir import ir
 
 
@@ -48,3 +48,12 @@ def test_mlir_still_makes_the_invalid_type(op, invalid):
         text, "--mlir-print-op-generic", "--mlir-very-unsafe-disable-verifier-on-parsing"
     )
     assert invalid.encode() in done.stdout + done.stderr
+
+
+def test_mlir_still_trusts_an_axis():
+    text = """func.func @f(%a: tensor<4xf32>) {
+      %r = tosa.concat %a, %a {axis = 1000000000 : i32}
+        : (tensor<4xf32>, tensor<4xf32>) -> tensor<?xf32>
+      return }"""
+    unverified = "--mlir-very-unsafe-disable-verifier-on-parsing"
+    assert breaks_mlir_opt(text, unverified, "--tosa-infer-shapes")

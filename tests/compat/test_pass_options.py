@@ -11,6 +11,9 @@ LOOP = """func.func @f(%m: memref<?xf32>, %x: f32, %n: index) {
   affine.for %i = 0 to %n { affine.store %x, %m[%i] : memref<?xf32> }
   affine.for %i = 0 to 16 { affine.store %x, %m[%i] : memref<?xf32> }
   return }"""
+NEST = """func.func @f(%m: memref<?xf32>, %x: f32, %n: index) {
+  affine.for %i = 0 to %n { affine.for %j = 0 to 4 { affine.store %x, %m[%i] : memref<?xf32> } }
+  return }"""
 MATMUL = """func.func @f(%a: tensor<16x16xf32>) -> tensor<16x16xf32> {
   %p = linalg.matmul ins(%a, %a : tensor<16x16xf32>, tensor<16x16xf32>)
     outs(%a : tensor<16x16xf32>) -> tensor<16x16xf32>
@@ -34,6 +37,12 @@ REFUSED = [
     (LOOP, "func.func(affine-loop-tile{tile-sizes=0})", "'tile-sizes' must be positive"),
     (LOOP, "func.func(affine-loop-tile{tile-sizes={0x0, 4}})", "'tile-sizes' must be positive"),
     (LOOP, "func.func(affine-loop-unroll{unroll-factor=2000000000})", "at most 1048576"),
+    (NEST, "func.func(affine-loop-unroll-jam{unroll-jam-factor=2000000000})", "at most 1048576"),
+    (
+        addition(SPARSE, DENSE).replace("linalg.add", "linalg.mul"),
+        "sparsifier{vl=2000000000}",
+        "'vl' must be at most",
+    ),
     (MATMUL, PACK + "8,0,8}", "'block-factors' must be positive"),
     (MATMUL, PACK + "8,8,8 mnk-order=0,1}", "'mnk-order' must be a permutation"),
     ("gpu.module @m {}", "nvvm-attach-target{chip=}", "'chip' must not be empty"),
@@ -89,6 +98,8 @@ def test_a_list_that_mlir_would_read_past(context):
 def test_a_pass_that_would_erase_its_own_root(context, target):
     with pytest.raises(ValueError, match=f"convert-to-{target}: it replaces each func.func"):
         PassManager.parse(f"builtin.module(func.func(convert-to-{target}))")
+    pipeline = f"--pass-pipeline=builtin.module(func.func(convert-to-{target}))"
+    assert breaks_mlir_opt(SUM, pipeline)
 
 
 @pytest.mark.parametrize(("source", "pipeline", "made"), WORKING, ids=[row[1] for row in WORKING])

@@ -10,13 +10,17 @@ import numpy as np
 import pytest
 
 import mlir.jit
-from compat.reference import mlir_opt
+from compat.reference import breaks_mlir_opt, mlir_opt
 from jit_support import assert_same, compile_text, function, function_text
 from mlir import ir
 from mlir.execution_engine import ExecutionEngine
 from mlir.passmanager import PassManager
 
 TO_LLVM = "convert-vector-to-llvm,convert-scf-to-cf,convert-to-llvm,reconcile-unrealized-casts"
+BUFFERIZE = (
+    "--one-shot-bufferize=bufferize-function-boundaries "
+    "function-boundary-type-conversion=identity-layout-map"
+)
 T, C = "tensor<2xf32>", "complex<f32>"
 ZEROS = f'%zeros = "tosa.const"() {{values = dense<0.0> : {T}}} : () -> {T}'
 SHIFT = '%shift = "tosa.const"() {values = dense<0> : tensor<1xi8>} : () -> tensor<1xi8>'
@@ -270,6 +274,19 @@ def test_fused_multiply_add_rounds_once():
     assert [f(-7, 37, c) for c in (2**-100, INF)] == [-258, INF]
 
 
+def test_cause_of_the_second_rounding_in_a_fused_multiply_add(context):
+    body = """%c = arith.truncf %a : f64 to bf16
+    %x = arith.constant 7.0 : bf16
+    %y = arith.constant 37.0 : bf16
+    %n = math.fma %x, %y, %c : bf16
+    %r = arith.extf %n : bf16 to f64"""
+    text = function_text("%a: f64", body, "f64")
+    text = text.replace("{", "attributes {llvm.emit_c_interface} {", 1)
+    cells = [ctypes.pointer(ctypes.c_double(each)) for each in (-(2**-100), 0)]
+    ExecutionEngine(after(TO_LLVM, text)).invoke("f", *cells)
+    assert cells[1][0] == 260
+
+
 def test_collapse_of_an_empty_tensor(context):
     parts = (
         "%a: tensor<0x?xi8>",
@@ -285,7 +302,7 @@ def test_collapse_of_an_empty_tensor(context):
 
 def test_a_masked_write_that_skips_a_dimension():
     t = "memref<2x?x3xi8>"
-    f = function(
+    parts = (
         f"%a: {t}, %i: index, %n: index",
         f"""%two = arith.constant 2 : index
         %v = arith.constant dense<[[1, 2], [3, 4]]> : vector<2x2xi8>
@@ -295,13 +312,14 @@ def test_a_masked_write_that_skips_a_dimension():
           : vector<2x2xi8>, {t}""",
     )
     a = np.zeros((2, 1, 3), np.int8)
-    f(a, 0, 1)
+    function(*parts)(a, 0, 1)
     assert a.ravel().tolist() == [1, 0, 0, 3, 0, 0]
+    assert mlir_opt(function_text(*parts), "--convert-vector-to-scf=full-unroll").returncode != 0
 
 
 def test_a_slice_that_steps_and_drops_a_dimension():
     t, part = "tensor<3x6xf32>", "tensor<?xf32>"
-    f = function(
+    parts = (
         f"%a: {t}",
         f"""%n = arith.constant 1 : index
         %row = tensor.extract_slice %a[1, 2] [1, %n] [2, 3] : {t} to {part}
@@ -309,7 +327,21 @@ def test_a_slice_that_steps_and_drops_a_dimension():
         t,
     )
     a = np.arange(18, dtype=np.float32).reshape(3, 6)
-    assert f(a).ravel().tolist() == [8, *range(1, 18)]
+    assert function(*parts)(a).ravel().tolist() == [8, *range(1, 18)]
+    body = f"%r = tensor.extract_slice %a[0, 0] [1, 1] [2, 3] : {t} to tensor<1xf32>"
+    passes = "--canonicalize", BUFFERIZE, "--canonicalize", "--expand-strided-metadata"
+    assert breaks_mlir_opt(function_text(f"%a: {t}", body, "tensor<1xf32>"), *passes)
+
+
+def test_a_dimension_that_becomes_two_dynamic_ones():
+    t = "memref<?x?xi8>"
+    parts = (
+        "%a: memref<?xi8>, %m: index, %n: index",
+        f"%r = memref.expand_shape %a [[0, 1]] output_shape [%m, %n] : memref<?xi8> into {t}",
+        t,
+    )
+    assert function(*parts)(np.arange(6, dtype=np.int8), 2, 3).tolist() == [[0, 1, 2], [3, 4, 5]]
+    assert breaks_mlir_opt(function_text(*parts), "--expand-strided-metadata")
 
 
 def test_only_the_accumulation_of_a_sum_is_fused():

@@ -9,11 +9,15 @@
 #include "mlir/Interfaces/FunctionInterfaces.h"
 #include "mlir/Interfaces/IndexingMapOpInterface.h"
 #include "mlir/Interfaces/TilingInterface.h"
+#include "llvm/Config/llvm-config.h"
 
 #include <mutex>
 
 using namespace mlir;
 using namespace mlir::transform;
+
+// No test can count on a stray read to crash.
+static_assert(LLVM_VERSION_MAJOR == 22, "see whether UNSTEADY in the tests still needs its rules");
 
 namespace keel {
 namespace {
