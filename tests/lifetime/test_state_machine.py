@@ -22,7 +22,7 @@ from mlir import ir
 from mlir.passmanager import PassManager
 
 STEPS = int(os.environ.get("KEEL_MACHINE_STEPS", 20_000))
-STEPS_PER_RULE = 8
+STEPS_PER_RULE = 20
 
 # A pure op goes when a pass finds it unused. A holder has one block, with one argument.
 PURE, OPAQUE, HOLDER = "builtin.unrealized_conversion_cast", "t.opaque", "t.holder"
@@ -338,17 +338,12 @@ class Machine(RuleBasedStateMachine):
         self.edits = Edits()
 
     # Drawing is far slower than editing, so one draw is good for several steps.
-    @rule(
-        actions=st.lists(
-            st.sampled_from(ACTIONS), min_size=STEPS_PER_RULE, max_size=STEPS_PER_RULE
-        ),
-        seed=st.integers(0, 1 << 30),
-    )
-    def act(self, actions, seed):
-        self.edits.random.seed(seed)
-        for action in actions:
+    @rule(seed=st.integers(0, 1 << 30))
+    def act(self, seed):
+        self.edits.random.seed(seed + Machine.steps)
+        for action in self.edits.random.choices(ACTIONS, k=STEPS_PER_RULE):
             getattr(self.edits, action)()
-        Machine.steps += len(actions)
+        Machine.steps += STEPS_PER_RULE
 
     def teardown(self):
         for handle in self.edits.handles:
@@ -358,7 +353,7 @@ class Machine(RuleBasedStateMachine):
 
 def test_edits_agree_with_the_model():
     batch = settings(
-        max_examples=20, stateful_step_count=50, derandomize=False, phases=[Phase.generate]
+        max_examples=10, stateful_step_count=50, derandomize=False, phases=[Phase.generate]
     )
     for number in itertools.count():
         run_state_machine_as_test(hypothesis.seed(number)(Machine), settings=batch)
