@@ -74,28 +74,9 @@ struct Constants : Solution {
   DenseMap<Value, Attribute> known;
 };
 
-/// MLIR widens only at terminators, so it would count through a recursion one number at a time.
-class WideningRangeAnalysis final : public IntegerRangeAnalysis {
-public:
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(WideningRangeAnalysis)
-  using IntegerRangeAnalysis::IntegerRangeAnalysis;
-
-  LogicalResult visitOperation(Operation *op, ArrayRef<const IntegerValueRangeLattice *> operands,
-                               ArrayRef<IntegerValueRangeLattice *> results) override {
-    if (++visits[op] <= maxVisits)
-      return IntegerRangeAnalysis::visitOperation(op, operands, results);
-    setAllToEntryStates(results);
-    return success();
-  }
-
-private:
-  static constexpr unsigned maxVisits = 256;
-  DenseMap<Operation *, unsigned> visits;
-};
-
 struct Ranges : Solution {
   explicit Ranges(Operation *scope) {
-    solve<IntegerValueRangeLattice, WideningRangeAnalysis>(
+    solve<IntegerValueRangeLattice, IntegerRangeAnalysis>(
         scope, [&](Value value, const IntegerValueRangeLattice &lattice) {
           known.try_emplace(value, lattice.getValue().getValue());
         });

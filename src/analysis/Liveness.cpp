@@ -52,7 +52,7 @@ public:
     for (; liveness.getLiveness(op->getBlock()); op = op->getParentOp()) {
       if (!liveness.isDeadAfter(value, op))
         return false;
-      if (op->getParentRegion() == value.getParentRegion())
+      if (op->getParentRegion()->isAncestor(value.getParentRegion()))
         break;
       auto isLater = [&](Operation *user) {
         return op->getParentOp()->isProperAncestor(user) && mayRunLater(user, op);

@@ -100,6 +100,8 @@ def test_recursion_comes_to_an_end():
         return
       }""")
     assert IntegerRangeAnalysis(p.module).range(p.y).umax == 2**64 - 1
+    PassManager.parse("any(int-range-optimizations)").run(p.module)
+    assert "arith.addi" in str(p.module)
 
 
 def test_a_detached_op_has_unknown_operands():

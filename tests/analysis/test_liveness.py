@@ -24,6 +24,8 @@ def test_blocks():
     [
         ("term", "term", False),
         ("term", "next", True),
+        ("term", "end", True),
+        ("term", "late", False),
         ("scale", "next", False),  # The next iteration uses it.
         ("scale", "loop", True),
         ("scale", "then", True),

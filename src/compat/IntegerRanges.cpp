@@ -1,5 +1,4 @@
-// MLIR 22's integer range analysis takes it that a loop with a counter can tell its bounds and
-// steps, which an affine.for can only if they are constants. The linker sends its calls here.
+// Where MLIR 22's integer range analysis crashes or does not end. The linker sends its calls here.
 
 #include "mlir/Analysis/DataFlow/IntegerRangeAnalysis.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
@@ -13,12 +12,31 @@ using dataflow::IntegerValueRangeLattice;
   "_ZN4mlir8dataflow20IntegerRangeAnalysis28visitNonControlFlowArgumentsEPNS_9OperationERKNS_"     \
   "15RegionSuccessorEN4llvm8ArrayRefIPNS0_24IntegerValueRangeLatticeEEEj"
 
+#define KEEL_VISIT_OP                                                                              \
+  "_ZN4mlir8dataflow20IntegerRangeAnalysis14visitOperationEPNS_9OperationEN4llvm8ArrayRefIPKNS0_"  \
+  "24IntegerValueRangeLatticeEEENS5_IPS6_EE"
+
 namespace keel {
 namespace {
 
-/// Names a protected member.
-struct Propagation : IntegerRangeAnalysis {
-  using IntegerRangeAnalysis::propagateIfChanged;
+/// How often the ranges of an op's results have been worked out.
+struct Visits final : AnalysisState {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(Visits)
+  using AnalysisState::AnalysisState;
+  void print(raw_ostream &stream) const override { stream << count; }
+
+  unsigned count = 0;
+};
+
+/// Names protected members.
+struct Access : IntegerRangeAnalysis {
+  static void update(IntegerRangeAnalysis *analysis, IntegerValueRangeLattice *lattice,
+                     const IntegerValueRange &range) {
+    (analysis->*&Access::propagateIfChanged)(lattice, lattice->join(range));
+  }
+  static Visits *visitsOf(IntegerRangeAnalysis *analysis, Value result) {
+    return (analysis->*&Access::getOrCreate<Visits, Value>)(result);
+  }
 };
 
 /// An affine loop counts upwards, so one constant bound still says something.
@@ -44,6 +62,8 @@ using VisitArguments = void(IntegerRangeAnalysis *, Operation *, const RegionSuc
 VisitArguments realVisitArguments asm("__real_" KEEL_VISIT_ARGUMENTS);
 VisitArguments visitArguments asm("__wrap_" KEEL_VISIT_ARGUMENTS);
 
+/// MLIR takes it that a loop with a counter can tell its bounds and steps, which an affine.for can
+/// only if they are constants.
 void visitArguments(IntegerRangeAnalysis *analysis, Operation *op, const RegionSuccessor &successor,
                     ArrayRef<IntegerValueRangeLattice *> arguments, unsigned firstInput) {
   auto loop = dyn_cast<LoopLikeOpInterface>(op);
@@ -54,9 +74,26 @@ void visitArguments(IntegerRangeAnalysis *analysis, Operation *op, const RegionS
   for (auto [index, lattice] : llvm::enumerate(arguments)) {
     if (index >= firstInput && index - firstInput < successor.getSuccessorInputs().size())
       continue;
-    ChangeResult change = lattice->join(rangeOfCounter(loop, lattice->getAnchor()));
-    (analysis->*&Propagation::propagateIfChanged)(lattice, change);
+    Access::update(analysis, lattice, rangeOfCounter(loop, lattice->getAnchor()));
   }
+}
+
+using VisitOp = LogicalResult(IntegerRangeAnalysis *, Operation *,
+                              ArrayRef<const IntegerValueRangeLattice *>,
+                              ArrayRef<IntegerValueRangeLattice *>);
+VisitOp realVisitOp asm("__real_" KEEL_VISIT_OP);
+VisitOp visitOp asm("__wrap_" KEEL_VISIT_OP);
+
+/// MLIR widens only at terminators, so it would count through a recursion one number at a time.
+LogicalResult visitOp(IntegerRangeAnalysis *analysis, Operation *op,
+                      ArrayRef<const IntegerValueRangeLattice *> operands,
+                      ArrayRef<IntegerValueRangeLattice *> results) {
+  constexpr unsigned maxVisits = 1000;
+  if (results.empty() || ++Access::visitsOf(analysis, op->getResult(0))->count <= maxVisits)
+    return realVisitOp(analysis, op, operands, results);
+  for (IntegerValueRangeLattice *result : results)
+    Access::update(analysis, result, IntegerValueRange::getMaxRange(result->getAnchor()));
+  return success();
 }
 
 } // namespace keel
