@@ -21,7 +21,7 @@ bool hasBranches(Operation *root) {
 Text toCpp(const OpOrModule &module) {
   Text result;
   llvm::raw_string_ostream stream(result.text);
-  exportOp(module.op, "Unable to translate to C++", [&](Operation *op) {
+  exportOp(module.op, "Unable to translate to C++", [&](Operation *op, Location &) {
     return succeeded(emitc::translateToCpp(op, stream, /*declareVariablesAtTop=*/hasBranches(op)));
   });
   return result;

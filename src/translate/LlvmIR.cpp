@@ -5,8 +5,8 @@
 #include "compat/Binaries.h"
 #include "ir/Source.h"
 #include "translate/Bindings.h"
-#include "translate/LlvmModule.h"
 
+#include "mlir/IR/SymbolTable.h"
 #include "mlir/Target/LLVMIR/Dialect/All.h"
 #include "mlir/Target/LLVMIR/Import.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
@@ -46,7 +46,7 @@ struct Workspace {
 Text toText(const OpOrModule &module) {
   Text result;
   withLlvmModule(module.op, "Unable to translate to LLVM IR", /*prepare=*/nullptr,
-                 [&](llvm::Module &translated) {
+                 [&](llvm::Module &translated, Blame) {
                    translated.removeDebugIntrinsicDeclarations();
                    result.text = printed(translated);
                  });
@@ -56,8 +56,9 @@ Text toText(const OpOrModule &module) {
 nb::bytes toBitcode(const OpOrModule &module) {
   std::string bitcode;
   llvm::raw_string_ostream stream(bitcode);
-  withLlvmModule(module.op, "Unable to translate to LLVM bitcode", /*prepare=*/nullptr,
-                 [&](llvm::Module &translated) { llvm::WriteBitcodeToFile(translated, stream); });
+  withLlvmModule(
+      module.op, "Unable to translate to LLVM bitcode", /*prepare=*/nullptr,
+      [&](llvm::Module &translated, Blame) { llvm::WriteBitcodeToFile(translated, stream); });
   return bytesOf(bitcode);
 }
 
@@ -105,20 +106,26 @@ ModuleRef fromLlvmIR(const SourceText &source, DefaultContext given) {
 } // namespace
 
 void withLlvmModule(const OpRef &module, StringRef failure, function_ref<void(Operation *)> prepare,
-                    function_ref<void(llvm::Module &)> use) {
+                    function_ref<void(llvm::Module &, Blame)> use) {
   if (!module->hasTrait<OpTrait::SymbolTable>() ||
       !module->hasTrait<OpTrait::IsIsolatedFromAbove>())
     throwValueError("module must be a module, not a {0}", module->getName());
   loadDialect(Context::of(module), "llvm");
-  exportOp(module, failure, [&](Operation *op) {
+  exportOp(module, failure, [&](Operation *op, Location &blamed) {
     OwningOpRef<Operation *> copy = op->clone();
     if (prepare)
       prepare(*copy);
     Workspace workspace;
-    auto translated = translateAndVerify(*copy, workspace.context, workspace.errors);
+    SymbolTableCollection symbols;
+    auto blame = [&](StringRef name) {
+      Operation *function = symbols.getSymbolTable(op).lookup(name);
+      if (workspace.errors.empty())
+        blamed = (function ? function : op)->getLoc();
+    };
+    auto translated = translateAndVerify(*copy, workspace.context, workspace.errors, blame);
     if (translated && workspace.errors.empty())
-      use(*translated);
-    return workspace.report(op->getLoc()) && translated;
+      use(*translated, blame);
+    return workspace.report(blamed) && translated;
   });
 }
 

@@ -2,11 +2,8 @@
 
 #pragma once
 
+#include "translate/LlvmModule.h"
 #include "translate/Translation.h"
-
-namespace llvm {
-class Module;
-} // namespace llvm
 
 namespace keel {
 
@@ -14,6 +11,6 @@ namespace keel {
 /// Both run inside a Boundary. Throws MLIRError(`failure`) with what LLVM reports meanwhile.
 void withLlvmModule(const OpRef &module, llvm::StringRef failure,
                     llvm::function_ref<void(mlir::Operation *)> prepare,
-                    llvm::function_ref<void(llvm::Module &)> use);
+                    llvm::function_ref<void(llvm::Module &, Blame)> use);
 
 } // namespace keel

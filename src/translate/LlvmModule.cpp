@@ -48,14 +48,22 @@ void noteIfError(const llvm::DiagnosticInfo &diagnostic, std::string &errors) {
 }
 
 std::unique_ptr<llvm::Module> translateAndVerify(mlir::Operation *module,
-                                                 llvm::LLVMContext &context, std::string &errors) {
+                                                 llvm::LLVMContext &context, std::string &errors,
+                                                 Blame blame) {
   // MLIR's own verification would write to stderr.
   auto translated = mlir::translateModuleToLLVMIR(module, context, "LLVMDialectModule",
                                                   /*disableVerification=*/true);
-  llvm::raw_string_ostream stream(errors);
-  if (translated && llvm::verifyModule(*translated, &stream))
-    translated.reset();
-  return translated;
+  std::string faults;
+  llvm::raw_string_ostream stream(faults);
+  if (!translated || !llvm::verifyModule(*translated, &stream))
+    return translated;
+  auto broken = llvm::find_if(*translated, [](const llvm::Function &function) {
+    return !function.isDeclaration() && llvm::verifyFunction(function);
+  });
+  if (blame && broken != translated->end())
+    blame(broken->getName());
+  errors += faults;
+  return nullptr;
 }
 
 } // namespace keel

@@ -23,9 +23,13 @@ llvm::StringRef declaredTriple(mlir::Operation *module);
 /// error such as bad inline assembly.
 void noteIfError(const llvm::DiagnosticInfo &diagnostic, std::string &errors);
 
+/// Takes the name of the function that errors are about from now on, or "" for the module.
+using Blame = llvm::function_ref<void(llvm::StringRef)>;
+
 /// Translates `module`, which is changed on the way, and verifies the result. If that gives null,
 /// the reasons are diagnostics or have been appended to `errors`.
 std::unique_ptr<llvm::Module> translateAndVerify(mlir::Operation *module,
-                                                 llvm::LLVMContext &context, std::string &errors);
+                                                 llvm::LLVMContext &context, std::string &errors,
+                                                 Blame blame = nullptr);
 
 } // namespace keel

@@ -2,8 +2,8 @@
 
 #include "passes/Spelling.h"
 #include "translate/Bindings.h"
+#include "translate/Blame.h"
 #include "translate/LlvmIR.h"
-#include "translate/LlvmModule.h"
 
 #include "mlir/ExecutionEngine/OptUtils.h"
 #include "llvm/ADT/SmallVectorExtras.h"
@@ -91,14 +91,14 @@ Machine chooseMachine(const Triple &triple, const OptionalText &cpu) {
 }
 
 void emit(llvm::Module &module, llvm::TargetMachine &machine, CodeGenFileType type,
-          llvm::raw_pwrite_stream &stream) {
+          llvm::raw_pwrite_stream &stream, Blame blame) {
   if (llvm::Error error = makeOptimizingTransformer(/*optLevel=*/2, 0, &machine)(&module))
     return module.getContext().emitError(llvm::toString(std::move(error)));
   llvm::legacy::PassManager passes;
   passes.add(new llvm::TargetLibraryInfoWrapperPass(machine.getTargetTriple()));
   if (machine.addPassesToEmitFile(passes, stream, nullptr, type))
     return module.getContext().emitError("the target cannot write this kind of file");
-  passes.run(module);
+  runAndBlame(passes, module, blame);
 }
 
 llvm::SmallString<0> generate(const OpRef &given, const OptionalText &triple,
@@ -124,7 +124,9 @@ llvm::SmallString<0> generate(const OpRef &given, const OptionalText &triple,
   llvm::SmallString<0> code;
   llvm::raw_svector_ostream stream(code);
   withLlvmModule(module, "Unable to generate code", prepare,
-                 [&](llvm::Module &translated) { emit(translated, *machine, type, stream); });
+                 [&](llvm::Module &translated, Blame blame) {
+                   emit(translated, *machine, type, stream, blame);
+                 });
   return code;
 }
 

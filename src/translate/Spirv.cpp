@@ -21,7 +21,7 @@ nb::bytes toSpirv(const OpOrModule &given) {
     throwValueError("module must be a spirv.module or hold one, but this {0} does not",
                     module->getName());
   SmallVector<uint32_t, 0> words;
-  exportOp(module, "Unable to translate to SPIR-V", [&](Operation *op) {
+  exportOp(module, "Unable to translate to SPIR-V", [&](Operation *op, Location &) {
     return succeeded(spirv::serialize(cast<spirv::ModuleOp>(op), words));
   });
   return nb::bytes(words.data(), words.size_in_bytes());

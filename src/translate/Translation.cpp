@@ -8,8 +8,8 @@ using namespace mlir;
 
 namespace keel {
 
-void runTranslation(Boundary &call, Location location, StringRef failure,
-                    function_ref<bool()> body) {
+static void runTranslation(Boundary &call, const Location &location, StringRef failure,
+                           function_ref<bool()> body) {
   bool succeeded = false;
   {
     CapturedErrors written;
@@ -23,11 +23,13 @@ void runTranslation(Boundary &call, Location location, StringRef failure,
     call.fail(failure);
 }
 
-void exportOp(const OpRef &ref, StringRef failure, function_ref<bool(Operation *)> body) {
+void exportOp(const OpRef &ref, StringRef failure,
+              function_ref<bool(Operation *, Location &)> body) {
   verifyOrThrow(ref, failure);
   Boundary call(Context::of(ref));
   Operation *op = ref.get();
-  runTranslation(call, op->getLoc(), failure, [&] { return body(op); });
+  Location blamed = op->getLoc();
+  runTranslation(call, blamed, failure, [&] { return body(op, blamed); });
   call.finish();
 }
 

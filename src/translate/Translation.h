@@ -7,16 +7,13 @@
 
 namespace keel {
 
-/// Runs `body` without the GIL. If it fails, what it wrote to llvm::errs() and any fatal error
-/// become errors of `call` at `location`, and MLIRError(`failure`) is thrown.
-void runTranslation(Boundary &call, mlir::Location location, llvm::StringRef failure,
-                    llvm::function_ref<bool()> body);
-
-/// Verifies `op`, and translates it as runTranslation() does.
+/// Verifies `op`, and calls `body` on it without the GIL. If that fails, what it wrote to
+/// llvm::errs() and any fatal error become errors, and MLIRError(`failure`) is thrown. They are at
+/// the location that `body` has last left in its second argument, which starts as that of `op`.
 void exportOp(const OpRef &op, llvm::StringRef failure,
-              llvm::function_ref<bool(mlir::Operation *)> body);
+              llvm::function_ref<bool(mlir::Operation *, mlir::Location &)> body);
 
-/// Translates as runTranslation() does, and checks the module that `body` makes as a parsed one is.
+/// Calls `body` likewise, and checks the module that it makes as a parsed one is checked.
 ModuleRef importModule(Context &context, llvm::StringRef failure,
                        llvm::function_ref<mlir::OwningOpRef<mlir::ModuleOp>()> body);
 

@@ -204,10 +204,11 @@ def test_only_a_module_becomes_llvm_ir():
 
 
 def test_what_only_llvm_finds_invalid():
-    module = ir.Module.parse(
-        'llvm.func @f() attributes {passthrough = ["noinline", "alwaysinline"]} { llvm.return }'
-    )
-    with pytest.raises(ir.MLIRError, match="incompatible"):
+    module = ir.Module.parse("""
+      llvm.func @f() attributes {passthrough = ["noinline", "alwaysinline"]} {
+        llvm.return
+      } loc("mine":1:2)""")
+    with pytest.raises(ir.MLIRError, match=r'"mine":1:2: .*incompatible'):
         translate.to_llvm_ir(module)
 
 

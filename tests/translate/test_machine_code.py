@@ -147,12 +147,28 @@ def assembly(text):
         ("", {"triple": "riscv64", "cpu": "sifive-e31"}, "RV64 target requires an RV64 CPU"),
     ],
 )
-def test_what_the_back_end_refuses(body, options, message):
-    source = ir.Module.parse(f'module {{ llvm.func @f() {{ {body}\n llvm.return }} }} loc("m":1:2)')
+@pytest.mark.parametrize("position", [0, 1])
+def test_what_the_back_end_refuses(body, options, message, position):
+    source = ir.Module.parse(f"""
+      {"llvm.func @before() { llvm.return }" * position}
+      llvm.func @f() {{ {body}
+        llvm.return
+      }} loc("mine":1:2)
+      llvm.func @after() {{ llvm.return }}""")
     with pytest.raises(ir.MLIRError, match=message) as caught:
         to_object(source, **options)
-    assert str(caught.value.error_diagnostics[0].location) == 'loc("m":1:2)'
+    if body:
+        assert str(caught.value.error_diagnostics[0].location) == 'loc("mine":1:2)'
     assert to_object(module()).startswith(b"\x7fELF")
+
+
+def test_a_fault_outside_functions_is_the_modules():
+    source = ir.Module.parse(f"""module {{
+      llvm.func @f() {{ {assembly("jmp .Lnowhere")}
+        llvm.return }} }} loc("mine":1:2)""")
+    with pytest.raises(ir.MLIRError, match="Undefined temporary symbol") as caught:
+        to_object(source)
+    assert str(caught.value.error_diagnostics[0].location) == 'loc("mine":1:2)'
 
 
 def test_llvms_warnings_stay_off_stderr():
