@@ -45,7 +45,7 @@ class _Member:
         return self._load()[item]
 
     def __mro_entries__(self, bases: object) -> object:
-        return resolve_bases([self._load()])
+        return resolve_bases((self._load(),))
 
     def __eq__(self, other: object) -> bool:
         return bool(self._load() == other)

@@ -12,6 +12,25 @@ using namespace mlir;
 namespace keel {
 namespace {
 
+/// OpBuilder::tryFold() repeats a fold in place, and for an op that uses itself it never ends.
+bool foldOnce(Operation *op, SmallVectorImpl<Value> &values, SmallVectorImpl<Operation *> &made) {
+  SmallVector<OpFoldResult> results;
+  if (op->hasTrait<OpTrait::ConstantLike>() || failed(op->fold(results)))
+    return false;
+  OpBuilder nowhere(op->getContext());
+  for (auto [result, type] : llvm::zip(results, op->getResultTypes())) {
+    Operation *constant = nullptr;
+    if (auto attribute = dyn_cast<Attribute>(result)) {
+      constant = op->getDialect()->materializeConstant(nowhere, attribute, type, op->getLoc());
+      if (!constant)
+        return llvm::for_each(made, std::mem_fn(&Operation::erase)), false;
+      made.push_back(constant);
+    }
+    values.push_back(constant ? constant->getResult(0) : cast<Value>(result));
+  }
+  return true;
+}
+
 std::optional<SmallVector<ValueRef>> fold(const OpRef &ref) {
   Context &context = Context::of(ref);
   verifyOrThrow(ref, "Only a valid op can be folded");
@@ -36,8 +55,7 @@ std::optional<SmallVector<ValueRef>> fold(const OpRef &ref) {
     Modification modification(ref);
     context.expectNativeEdit();
     context.lists.forgetInside(op);
-    OpBuilder nowhere(context.get());
-    if (!call.run([&] { folded = succeeded(nowhere.tryFold(op, values, &constants)); }))
+    if (!call.run([&] { folded = foldOnce(op, values, constants); }))
       call.fail("Unable to fold");
   }
   std::optional<SmallVector<ValueRef>> results;

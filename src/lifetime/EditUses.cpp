@@ -71,6 +71,13 @@ void replaceUsesIf(const ValueRef &from, const ValueRef &to,
       }
   }
 
+  // Undoing may destroy the replacement, and nothing undoes an edit to another tree.
+  if (!context.treeLocks.empty() && &from.tree() == &to.tree() && from.tree().hasCrossTreeUses)
+    for (OpOperand *use : uses)
+      if (Operation *user = use->getOwner();
+          !Recorder::of(context, user) && Recorder::of(context, opAt(to)))
+        allowCrossTreeUses(OpRef(user, context).tree(), user, to.tree(), opAt(to));
+
   for (OpOperand *use : uses) {
     Modification modification(context, use->getOwner());
     UseCursor::set(context, *use, replacement);

@@ -146,7 +146,8 @@ void TreeLock::EditScope::checkNoCrossTreeUses() {
     context.newlyCrossed.clear();
   if (!gained)
     return;
-  SmallVector<OpRef> users = findCrossTreeUsers(lock.op);
+  SmallVector<OpRef> users =
+      findCrossTreeUsers(lock.op->isAncestor(scope) ? lock.op : OpRef(scope, lock.op.tree()));
   for (const OpRef &userRef : users)
     sever(userRef, rootOf(scope));
 

@@ -51,20 +51,20 @@ struct Accessor {
 };
 
 nb::object makeAdaptorClass(const OpSpec &spec, nb::handle moduleName) {
-  nb::dict members;
-  members["__module__"] = moduleName;
-  members["OPERATION_NAME"] = spec.nameObject;
-  nb::handle base(reinterpret_cast<PyObject *>(classOf<Adaptor>));
-  nb::object cls = base.type()(spec.className + nb::str("Adaptor"), nb::make_tuple(base), members);
+  // A class that `type` makes would have a dict, and slower memory management.
+  nb::object name = spec.className + nb::str("Adaptor");
+  Class cls =
+      Class::create<Adaptor>({}, nb::str(name).c_str(), {.base = classOf<Adaptor>, .open = true});
+  cls.set("__module__", moduleName).set("OPERATION_NAME", spec.nameObject);
   for (const Member &member : spec.members) {
     if (accessorName(member).empty() || (member.kind != Kind::Operand && !isWritable(member)))
       continue;
     auto *accessor = new Accessor{spec, member, accessorName(member).str()};
     accessor->definition = {accessor->name.c_str(), Accessor::get, nullptr, nullptr, accessor};
-    cls.attr(accessor->name.c_str()) = stealOrThrow(
-        PyDescr_NewGetSet(reinterpret_cast<PyTypeObject *>(cls.ptr()), &accessor->definition));
+    cls.set(accessor->name.c_str(),
+            stealOrThrow(PyDescr_NewGetSet(cls.pointer(), &accessor->definition)));
   }
-  return cls;
+  return nb::borrow(cls.object());
 }
 
 struct LazyClass {
@@ -77,22 +77,23 @@ struct LazyClass {
     return 0;
   }
 
-  static PyObject *get(PyObject *object, PyObject *, PyObject *) {
-    return slotBarrier("Adaptor", [&] {
-      auto &self = payloadOf<LazyClass>(object);
-      if (!self.cls)
-        if (nb::object made = makeAdaptorClass(*self.spec, self.moduleName); !self.cls)
-          self.cls = std::move(made);
-      return self.cls;
-    });
+  nb::object resolve() {
+    // Making it runs Python code, which may get here too.
+    if (!cls)
+      if (nb::object made = makeAdaptorClass(*spec, moduleName); !cls)
+        cls = std::move(made);
+    return cls;
+  }
+
+  static PyObject *get(PyObject *self, PyObject *, PyObject *) {
+    return slotBarrier("Adaptor", [&] { return payloadOf<LazyClass>(self).resolve(); });
   }
 };
 
-PyTypeObject *checkAdaptorClass(nb::handle cls) {
+void checkAdaptorClass(nb::handle cls) {
   auto *type = reinterpret_cast<PyTypeObject *>(cls.ptr());
   if (!cls.is_type() || !PyType_IsSubtype(type, classOf<Adaptor>))
     throwTypeError("an adaptor must be a subclass of OpAdaptor, not {0}", nb::repr(cls).c_str());
-  return type;
 }
 
 PyTypeObject *attributeMapClass = nullptr;
@@ -129,13 +130,15 @@ nb::object lazyAdaptorClass(const OpSpec &spec, nb::handle moduleName) {
 
 nb::object makeAdaptor(nb::handle op, nb::list operands) {
   static PyObject *key = PyUnicode_InternFromString("Adaptor");
-  static PyObject *init = PyUnicode_InternFromString("__init__");
-  nb::handle plain(reinterpret_cast<PyObject *>(classOf<Adaptor>));
-  nb::object cls = nb::getattr(op.type(), key, plain);
-  PyTypeObject *type = checkAdaptorClass(cls);
-  if (!nb::getattr(cls, init).is(nb::getattr(plain, init)))
-    return cls(operands, op);
-  return instantiate(type, Adaptor{std::move(operands), payloadOf<OpRef>(op)});
+  PyObject *member = _PyType_Lookup(Py_TYPE(op.ptr()), key);
+  nb::handle cls = member ? member : reinterpret_cast<PyObject *>(classOf<Adaptor>);
+  if (member && Py_IS_TYPE(member, classOf<LazyClass>))
+    cls = payloadOf<LazyClass>(member).resolve();
+  else if (member)
+    // The user's own may have a constructor.
+    return nb::borrow(cls)(operands, op);
+  return instantiate(reinterpret_cast<PyTypeObject *>(cls.ptr()),
+                     Adaptor{std::move(operands), payloadOf<OpRef>(op)});
 }
 
 void bindAdaptors(nb::module_ &root, nb::module_ &ir) {

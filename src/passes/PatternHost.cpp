@@ -1,6 +1,5 @@
 #include "passes/PatternHost.h"
 
-#include "ir/Bindings.h"
 #include "ir/Cloning.h"
 #include "ir/LinkedLists.h"
 #include "lifetime/BulkEdit.h"
@@ -96,8 +95,8 @@ bool notifyMatchFailure(const LentRewriter &self, const OpRef &op, StringRef rea
   // A program that has not imported logging has not asked for its debug messages.
   if (nb::object logging = nb::steal(PyImport_GetModule(nb::str("logging").ptr())))
     logging.attr("getLogger")("mlir.rewrite")
-        .attr("debug")("no match for %s at %s: %s", op->getName().getStringRef(), op->getLoc(),
-                       reason);
+        .attr("debug")("no match for %s at %s: %s", op->getName().getStringRef(),
+                       Text{printed(op->getLoc())}, reason);
   return true;
 }
 

@@ -124,6 +124,12 @@ void PatternSet::addConversion(ConversionRecipe recipe, ArrayRef<nb::handle> hel
 }
 
 nb::list PatternSet::populate(RewritePatternSet &patterns) const {
+  if (!conversions.empty())
+    throwValueError("the set has conversion patterns, which only a conversion can apply");
+  return addPlainPatterns(patterns);
+}
+
+nb::list PatternSet::addPlainPatterns(RewritePatternSet &patterns) const {
   nb::list held;
   held.extend(callables);
   for (const Entry &entry : entries)
@@ -133,7 +139,7 @@ nb::list PatternSet::populate(RewritePatternSet &patterns) const {
 
 FrozenPatterns PatternSet::freeze() const {
   RewritePatternSet patterns(context.get());
-  nb::list held = populate(patterns);
+  nb::list held = addPlainPatterns(patterns);
   return {contextObject, std::move(held), std::move(patterns), conversions};
 }
 

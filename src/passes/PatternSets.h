@@ -52,7 +52,8 @@ public:
   /// The set keeps `held` alive for the recipe.
   void addConversion(ConversionRecipe recipe, llvm::ArrayRef<nb::handle> held);
 
-  /// Adds all but the conversion patterns to `patterns`, and returns what must outlive them.
+  /// Adds the patterns to `patterns`, and returns what must outlive them. Throws ValueError if
+  /// there are conversion patterns.
   nb::list populate(mlir::RewritePatternSet &patterns) const;
   FrozenPatterns freeze() const;
 
@@ -63,6 +64,8 @@ public:
   }
 
 private:
+  nb::list addPlainPatterns(mlir::RewritePatternSet &patterns) const;
+
   struct Entry {
     std::string root;
     mlir::PatternBenefit benefit;

@@ -182,7 +182,7 @@ REFUSED = [
     (lambda s: (s.op.erase(), s.body.append(s.zero)), "has erased"),
     (lambda s: (s.op.erase(), s.body.operations[0].move_before(s.zero)), "has erased"),
     (lambda s: (s.dead.erase(), s.dead.operations[0].erase()), "has erased"),
-    (lambda s: (s.dead.erase(), s.dead.append_to(other_op().regions[0])), "has been erased"),
+    (lambda s: (s.dead.erase(), s.dead.append_to(other_op().regions[0])), "has erased"),
 ]
 
 
@@ -251,6 +251,8 @@ def random_edit(scene, pick, ops, blocks):
             lambda: value().set_type(value().type),
             lambda: rewriter.replace_op(op, values(len(op.results))),
             lambda: rewriter.replace_op_with_multiple(op, [values(2) for _ in op.results]),
+            lambda: rewriter.replace_op(op, op.clone(ip=ir.InsertionPoint(other))),
+            lambda: rewriter.replace_op(op, make()),
             lambda: rewriter.get_remapped_value(value()).owner,
             lambda: rewriter.apply_signature_conversion(
                 block, [pick([[], value(), value().type]) for _ in block.arguments]

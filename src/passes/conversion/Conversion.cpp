@@ -3,6 +3,7 @@
 #include "ir/Handles.h"
 #include "passes/Bindings.h"
 #include "passes/conversion/Edits.h"
+#include "passes/conversion/FoldPattern.h"
 #include "passes/conversion/Materializer.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
@@ -139,6 +140,14 @@ ConversionTarget::DynamicLegalityCallbackFn Conversion::legalityBy(nb::handle co
   };
 }
 
+LogicalResult Conversion::remap(Operation *op, const TypeConverter *converter,
+                                ConversionPatternRewriter &rewriter, Remapper::Groups &groups) {
+  std::unique_ptr<Remapper> &remapper = remappers[converter];
+  if (!remapper)
+    remapper = std::make_unique<Remapper>(converter, context);
+  return replacements.remap(op, *remapper, rewriter, groups);
+}
+
 nb::object Conversion::wrapValue(Value value) const {
   return wrap(ValueRef::reached(value, root.tree()));
 }
@@ -160,16 +169,27 @@ bool Conversion::isAbandoned() {
   return true;
 }
 
+std::optional<Conversion::Action> Conversion::actionFor(OperationName name) {
+  auto [entry, isNew] = actions.try_emplace(name);
+  if (isNew)
+    entry->second = target.getOpAction(name);
+  return entry->second;
+}
+
 std::optional<bool> Conversion::judge(Operation *op) {
   if (op == *sentinel)
     return false;
-  if (isFinishing || isAbandoned())
+  std::optional<Action> action = actionFor(op->getName());
+  if (action == Action::Legal || isFinishing || isAbandoned() || replacements.findPutOff(op))
     return true;
-  verdicts.clear();
   recentLocation = op->getLoc();
-  if (target.isLegal(op))
-    return true;
-  bool isIllegal = target.isIllegal(op);
+  bool isIllegal = action == Action::Illegal;
+  if (action == Action::Dynamic) {
+    verdicts.clear();
+    if (target.isLegal(op))
+      return true;
+    isIllegal = target.isIllegal(op);
+  }
   if (!generations.contains(op)) {
     if (std::exchange(reasonsFor, op) != op)
       reasons.clear();
@@ -219,7 +239,7 @@ LogicalResult Conversion::callPattern(Operation *op, ConversionPatternRewriter &
   if (!returned || !applied)
     return isAbandoned(), failure();
   // The driver takes the op for legal now, unless it hears that the op has only changed.
-  if (!rewriter.getImpl().wasOpReplaced(op)) {
+  if (!replacements.isErased(op, rewriter)) {
     generations[op] = generation;
     rewriter.modifyOpInPlace(op, [] {});
   }
@@ -228,7 +248,8 @@ LogicalResult Conversion::callPattern(Operation *op, ConversionPatternRewriter &
 
 bool Conversion::areModifiedOpsLegal(ConversionPatternRewriter &rewriter) {
   for (const OpRef &ref : modified) {
-    if (!ref.isAlive() || rewriter.getImpl().isOpIgnored(ref.get()) || isDriversCast(ref.get()))
+    if (!ref.isAlive() || rewriter.getImpl().isOpIgnored(ref.get()) ||
+        replacements.findPutOff(ref.get()) || isDriversCast(ref.get()))
       continue;
     verdicts.clear();
     if (target.isIllegal(ref.get())) {
@@ -253,12 +274,20 @@ bool Conversion::finish(ConversionPatternRewriter &rewriter) {
     Operation *extent = isRootGone || hasEditedOutsideRoot ? scope.get() : root.get();
     hasFailed = !areModifiedOpsLegal(rewriter) || !Materializer(*this, rewriter).run(extent);
   }
-  return !isAbandoned();
+  // Once the Materializer is through, it is too late for Ctrl-C.
+  if (hasFailed)
+    return isAbandoned(), false;
+  replacements.prepareCommit(rewriter);
+  return true;
 }
 
 FrozenRewritePatternSet Conversion::gatherPatterns(const FrozenPatterns &set) {
   RewritePatternSet patterns(context);
   patterns.add<Finish>(*this);
+  using Folding = DialectConversionFoldingMode;
+  if (Folding folding = std::exchange(config.foldingMode, Folding::Never);
+      folding != Folding::Never)
+    patterns.add<FoldPattern>(context, folding);
   for (const auto &[name, ofName] : set.patterns.getOpSpecificNativePatterns())
     for (const RewritePattern *pattern : ofName)
       patterns.add<Forward>(name.getStringRef(), *pattern, *this);
@@ -281,7 +310,10 @@ void Conversion::apply(const TargetRules &rules, const FrozenPatterns &set) {
   for (const auto &[text, condition] : rules.recursiveRules) {
     OperationName name(text, context);
     judged.addDynamicallyLegalOp(name, ask);
-    judged.markOpRecursivelyLegal(name, condition ? legalityBy(condition) : nullptr);
+    judged.markOpRecursivelyLegal(name, [this, condition = condition](Operation *op) {
+      verdicts.clear();
+      return !condition || legalityBy(condition)(op).value_or(false);
+    });
   }
 
   std::array<Operation *, 2> ops{root.get(), *sentinel};
@@ -290,6 +322,7 @@ void Conversion::apply(const TargetRules &rules, const FrozenPatterns &set) {
                                ? applyFullConversion(ops, judged, patterns, config)
                                : applyPartialConversion(ops, judged, patterns, config);
     muffle.reset();
+    replacements.eraseUntold();
     return result;
   });
   if (!converted && !hasFailed && !reasons.empty()) {

@@ -9,6 +9,7 @@
 #include "compat/ConversionState.h"
 #include "context/Transformation.h"
 #include "passes/PatternSets.h"
+#include "passes/conversion/Replacements.h"
 #include "passes/conversion/Rules.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -42,6 +43,9 @@ public:
                                   llvm::function_ref<nb::object(nb::handle, nb::handle)> function);
   /// Why a pattern did not match, for the error if the conversion fails at that op.
   void noteReason(mlir::Location location, const llvm::Twine &reason);
+  /// The converted operands of `op`. Fails if the type of one has no conversion.
+  mlir::LogicalResult remap(mlir::Operation *op, const mlir::TypeConverter *converter,
+                            mlir::ConversionPatternRewriter &rewriter, Remapper::Groups &groups);
   /// The Python object of a value of this IR.
   nb::object wrapValue(mlir::Value value) const;
 
@@ -50,6 +54,8 @@ private:
   friend class Materializer;
   class Finish;
   class Forward;
+
+  using Action = mlir::ConversionTarget::LegalizationAction;
 
   struct Converter {
     nb::object object;
@@ -61,6 +67,7 @@ private:
   };
 
   mlir::FrozenRewritePatternSet gatherPatterns(const FrozenPatterns &set);
+  std::optional<Action> actionFor(mlir::OperationName name);
   std::optional<bool> judge(mlir::Operation *op);
   /// Whether the rest of the run is only to reach the sentinel and fail there.
   bool isAbandoned();
@@ -81,7 +88,13 @@ private:
 
   llvm::MapVector<PyObject *, Converter> converters;
   mlir::ConversionTarget target;
+  llvm::SmallDenseMap<mlir::OperationName, std::optional<Action>, 16> actions;
   mlir::OwningOpRef<mlir::ModuleOp> sentinel;
+  Replacements replacements;
+  llvm::SmallDenseMap<const mlir::TypeConverter *, std::unique_ptr<Remapper>> remappers;
+  /// Has an erased op around each block that Python has erased. The driver's own way leaves the
+  /// block in no region, and crashes if it then needs a place for a cast of its values.
+  mlir::Block graveyard;
 
   /// The ops that Python made and that may not be legal, with how many patterns led to each.
   llvm::DenseMap<mlir::Operation *, unsigned> generations;

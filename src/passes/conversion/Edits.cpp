@@ -39,7 +39,7 @@ void ConversionEdits::noteCreated(Operation *op) {
   if (isDriversCast(op))
     op->setDiscardableAttrs(DictionaryAttr::get(op->getContext()));
   ops.insert(op);
-  if (conversion.target.getOpAction(op->getName()) != ConversionTarget::LegalizationAction::Legal)
+  if (conversion.actionFor(op->getName()) != Conversion::Action::Legal)
     conversion.generations[op] = generation;
   rewriter.getListener()->notifyOperationInserted(op, {});
   for (Region &region : op->getRegions())
@@ -59,19 +59,26 @@ void ConversionEdits::noteCreated(ArrayRef<Block *> made) {
 }
 
 /// In a copy of invalid IR, an op that was made before the block can use its arguments. To the
-/// driver, it gets those operands only now.
+/// driver, that op has used nothing of the copy until now.
 void ConversionEdits::recordEarlierUses(Block *block) {
-  SmallVector<std::pair<OpOperand *, Value>, 0> uses;
+  llvm::SmallSetVector<Operation *, 2> users;
   for (BlockArgument argument : block->getArguments())
-    for (OpOperand &use : argument.getUses())
-      if (isNew(use.getOwner()))
-        uses.emplace_back(&use, argument);
-  for (auto [use, argument] : uses)
-    use->set(conversion.sentinel->getBody()->addArgument(argument.getType(), argument.getLoc()));
-  for (OpOperand *use : llvm::make_first_range(uses))
-    rewriter.startOpModification(use->getOwner());
-  for (auto [use, argument] : uses)
-    use->set(argument);
+    for (Operation *user : argument.getUsers())
+      if (isNew(user))
+        users.insert(user);
+  Block *standIn = conversion.sentinel->getBody();
+  for (Operation *user : users) {
+    SmallVector<Value> operands(user->getOperands());
+    SmallVector<Block *> successors(user->getSuccessors());
+    for (OpOperand &operand : user->getOpOperands())
+      operand.set(standIn->addArgument(operand.get().getType(), user->getLoc()));
+    for (BlockOperand &successor : user->getBlockOperands())
+      successor.set(standIn);
+    rewriter.startOpModification(user);
+    user->setOperands(operands);
+    for (auto [index, successor] : llvm::enumerate(successors))
+      user->setSuccessor(successor, index);
+  }
 }
 
 void ConversionEdits::noteMoved(Operation *op, OpBuilder::InsertPoint previous) {
@@ -92,7 +99,7 @@ void ConversionEdits::checkReplacement(Value value, function_ref<bool(Value)> is
     throwValueError("a replacement is not in the IR that is being converted; build it at "
                     "rewriter.ip");
   SmallVector<Value, 2> steps{value};
-  llvm::append_range(steps, rewriter.getImpl().lookupOrDefault(value, {}, true));
+  llvm::append_range(steps, conversion.replacements.tell(value, rewriter));
   for (Value step : steps) {
     if (isReplaced(step))
       throwValueError("a replacement is, or has been replaced by, a part of what it replaces");
@@ -100,6 +107,20 @@ void ConversionEdits::checkReplacement(Value value, function_ref<bool(Value)> is
         definer && !isErased(definer) && llvm::any_of(definer->getOperands(), isReplaced))
       throwValueError("a replacement uses what it replaces");
   }
+}
+
+bool ConversionEdits::putOff(Operation *op, ArrayRef<SmallVector<Value>> replacements) {
+  Operation *made = replacements.empty() || replacements.front().empty()
+                        ? nullptr
+                        : replacements.front().front().getDefiningOp();
+  auto isResult = [](ArrayRef<Value> values, Value result) { return values == ArrayRef(result); };
+  auto isOld = [&](Value operand) { return operand.getDefiningOp() == op; };
+  if (!made || made == op || !isNew(made) || op->getNumRegions() || conversion.isFinishing ||
+      !llvm::equal(replacements, made->getResults(), isResult) || isErased(made) ||
+      llvm::any_of(made->getOperands(), isOld) || !conversion.root->isProperAncestor(op))
+    return false;
+  conversion.replacements.putOff(op, OpRef(made, conversion.root.tree()));
+  return true;
 }
 
 void ConversionEdits::replace(Operation *op, SmallVector<SmallVector<Value>> replacements) {
@@ -110,6 +131,8 @@ void ConversionEdits::replace(Operation *op, SmallVector<SmallVector<Value>> rep
   if (replacements.size() != op->getNumResults())
     throwValueError("{0} has {1} results, but was given {2} replacements", op->getName(),
                     op->getNumResults(), replacements.size());
+  if (putOff(op, replacements))
+    return;
   auto isInside = [&](Value value) {
     Operation *home = opAround(value);
     return home && op->isAncestor(home);
@@ -137,10 +160,15 @@ void ConversionEdits::erase(Block *block) {
   auto isArgument = [&](Value value) { return llvm::is_contained(block->getArguments(), value); };
   for (BlockArgument argument : block->getArguments())
     if (Value redirected = redirections.lookup(argument);
-        redirected &&
-        llvm::none_of(rewriter.getImpl().lookupOrDefault(redirected, {}, true), isArgument))
+        redirected && llvm::none_of(conversion.replacements.tell(redirected, rewriter), isArgument))
       rewriter.replaceAllUsesWith(argument, redirected);
-  rewriter.eraseBlock(block);
+  OpBuilder::InsertionGuard guard(rewriter);
+  rewriter.setInsertionPointToEnd(&conversion.graveyard);
+  OperationState state(block->getParent()->getLoc(), ModuleOp::getOperationName());
+  state.addRegion();
+  Operation *holder = rewriter.create(state);
+  rewriter.moveBlockBefore(block, &holder->getRegion(0), holder->getRegion(0).end());
+  rewriter.eraseOp(holder);
 }
 
 BlockRef ConversionEdits::convertSignature(const BlockRef &ref,
@@ -164,26 +192,22 @@ BlockRef ConversionEdits::convertSignature(const BlockRef &ref,
   return {block, ref.tree()};
 }
 
-ValueRef ConversionEdits::remap(const ValueRef &ref) {
+SmallVector<ValueRef> ConversionEdits::remap(const ValueRef &ref) {
   checkSameContext(conversion.root.context(), ref, "value");
-  Value value = ref.get(), remapped;
+  Value value = ref.get();
   checkReplacement(value, [](Value) { return false; });
-  if (Operation *home = opAround(value); home && isErased(home) && isa<BlockArgument>(value))
-    throwValueError("the value is inside an op that has been erased");
-  SmallVector<Type> types;
+  Remapper::Groups groups;
+  bool isConvertible = false;
   conversion.run.editNatively([&] {
-    if (!converter)
-      llvm::append_range(
-          types, ValueRange(rewriter.getImpl().lookupOrDefault(value, {}, true)).getTypes());
-    else if (failed(converter->convertType(value, types)))
-      return;
-    if (types.size() == 1)
-      remapped = rewriter.getRemappedValue(value);
+    OpBuilder nowhere(conversion.context);
+    OwningOpRef<UnrealizedConversionCastOp> user =
+        UnrealizedConversionCastOp::create(nowhere, value.getLoc(), TypeRange(), value);
+    isConvertible = succeeded(conversion.remap(*user, converter, rewriter, groups));
   });
-  if (!remapped)
-    throwValueError("a value of type {0} converts to {1} values, not to one", value.getType(),
-                    types.size());
-  return {remapped, ref.tree()};
+  if (!isConvertible)
+    throwValueError("the type converter has no conversion for {0}", value.getType());
+  return llvm::map_to_vector(groups.front(),
+                             [&](Value each) { return ValueRef(each, ref.tree()); });
 }
 
 } // namespace keel

@@ -34,7 +34,7 @@ public:
   /// Returns the block that takes the place of `block`.
   BlockRef convertSignature(const BlockRef &block,
                             mlir::TypeConverter::SignatureConversion &signature);
-  ValueRef remap(const ValueRef &value);
+  llvm::SmallVector<ValueRef> remap(const ValueRef &value);
   void useConverter(nb::handle object) { conversion.converterFor(object); }
 
   /// Throws ValueError unless `value` can stand for something that `isReplaced`.
@@ -43,7 +43,9 @@ public:
   Position insertionPoint() override;
   void noteMatchFailure(mlir::Operation *op, llvm::StringRef reason) override;
 
-  bool isErased(mlir::Operation *op) const override { return rewriter.getImpl().wasOpReplaced(op); }
+  bool isErased(mlir::Operation *op) const override {
+    return conversion.replacements.isErased(op, rewriter);
+  }
   bool isNew(mlir::Operation *op) const override { return ops.contains(op); }
   bool isNew(mlir::Block *block) const override { return blocks.contains(block); }
   void willModify(mlir::Operation *op) override;
@@ -61,6 +63,7 @@ public:
 private:
   void noteEditIn(mlir::Operation *op);
   void recordEarlierUses(mlir::Block *block);
+  bool putOff(mlir::Operation *op, llvm::ArrayRef<llvm::SmallVector<mlir::Value>> replacements);
 
   Conversion &conversion;
   mlir::ConversionPatternRewriter &rewriter;

@@ -23,6 +23,15 @@ bool isSourceCast(Operation *cast) {
   return kind && kind == "source";
 }
 
+/// The driver erases all the blocks that it can reach from a region that it erases.
+void keepBranchesInside(Operation *erased) {
+  erased->walk([&](Operation *op) {
+    for (BlockOperand &successor : op->getBlockOperands())
+      if (op != erased && successor.get()->getParent() != op->getParentRegion())
+        successor.set(op->getBlock());
+  });
+}
+
 /// A `with` block.
 auto enter(Context &context, DefaultKind kind, nb::handle object) {
   enterDefault(context, kind, object);
@@ -34,8 +43,11 @@ auto enter(Context &context, DefaultKind kind, nb::handle object) {
 
 bool Materializer::run(Operation *extent) {
   extent->walk<WalkOrder::PreOrder>([&](Operation *op) {
-    if (isGone(op))
+    if (isGone(op)) {
+      if (op->getNumRegions())
+        erased.push_back(op);
       return WalkResult::skip();
+    }
     if (op->getNumOperands() || op->getNumSuccessors())
       pending.push_back(op);
     return WalkResult::advance();
@@ -47,6 +59,8 @@ bool Materializer::run(Operation *extent) {
   for (auto [op, index, from, to] : changes)
     if (index < op->getNumOperands() && op->getOperand(index) == from)
       op->setOperand(index, to);
+  llvm::append_range(erased, llvm::make_pointer_range(conversion.graveyard));
+  llvm::for_each(erased, keepBranchesInside);
   return true;
 }
 
@@ -82,6 +96,12 @@ void Materializer::reportErased(Value value) {
 
 Value Materializer::followReplacements(Value value) {
   while (isGone(opAround(value))) {
+    if (Value next = conversion.replacements.findPutOff(value);
+        next && next.getType() == value.getType()) {
+      value = next;
+      continue;
+    }
+    conversion.replacements.tell(value, rewriter);
     Value &replacement = replacements[value];
     if (!replacement)
       replacement = state.findOrBuildReplacementValue(value, /*converter=*/nullptr);

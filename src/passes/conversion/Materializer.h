@@ -21,7 +21,9 @@ public:
 private:
   using Values = llvm::SmallVector<mlir::Value, 1>;
 
-  bool isGone(mlir::Operation *op) const { return !op || state.wasOpReplaced(op); }
+  bool isGone(mlir::Operation *op) const {
+    return !op || conversion.replacements.isErased(op, rewriter);
+  }
   bool visit(mlir::Operation *op);
   /// These are null or empty after an error.
   mlir::Value followReplacements(mlir::Value value);
@@ -38,6 +40,8 @@ private:
   /// The ops to visit, and the one that is being visited.
   std::vector<mlir::Operation *> pending;
   mlir::Operation *user = nullptr;
+  /// Those that are erased and have regions.
+  std::vector<mlir::Operation *> erased;
   llvm::DenseMap<mlir::Value, mlir::Value> replacements;
   /// Empty while the cast is being settled.
   llvm::DenseMap<mlir::Operation *, Values> casts;

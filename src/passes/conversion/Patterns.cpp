@@ -22,18 +22,20 @@ struct PatternOptions {
   bool isOneToN, isRecursive;
 };
 
-class PythonConversionPattern final : public ConversionPattern {
+class PythonConversionPattern final : public RewritePattern {
 public:
   PythonConversionPattern(Conversion &conversion, const PatternOptions &options)
-      : ConversionPattern(conversion.converterFor(options.converter), options.root, options.benefit,
-                          conversion.getContext()),
-        conversion(conversion), options(options) {
+      : RewritePattern(options.root, options.benefit, conversion.getContext()),
+        conversion(conversion), converter(conversion.converterFor(options.converter)),
+        options(options) {
     setHasBoundedRewriteRecursion(options.isRecursive);
   }
 
-  using ConversionPattern::matchAndRewrite;
-  LogicalResult matchAndRewrite(Operation *op, ArrayRef<ValueRange> operands,
-                                ConversionPatternRewriter &rewriter) const override {
+  LogicalResult matchAndRewrite(Operation *op, PatternRewriter &given) const override {
+    auto &rewriter = static_cast<ConversionPatternRewriter &>(given);
+    Remapper::Groups operands;
+    if (failed(conversion.remap(op, &converter, rewriter, operands)))
+      return failure();
     for (auto [index, values] : llvm::enumerate(operands)) {
       if (values.size() != 1 && !options.isOneToN) {
         conversion.noteReason(op->getLoc(),
@@ -43,17 +45,16 @@ public:
         return failure();
       }
     }
-    return conversion.callPattern(
-        op, rewriter, getTypeConverter(), [&](nb::handle view, nb::handle lent) {
-          nb::object adaptor = ods::makeAdaptor(view, wrapOperands(operands));
-          return invoke(options.function, {view, adaptor, options.converter, lent});
-        });
+    return conversion.callPattern(op, rewriter, &converter, [&](nb::handle view, nb::handle lent) {
+      nb::object adaptor = ods::makeAdaptor(view, wrapOperands(operands));
+      return invoke(options.function, {view, adaptor, options.converter, lent});
+    });
   }
 
 private:
-  nb::list wrapOperands(ArrayRef<ValueRange> operands) const {
+  nb::list wrapOperands(const Remapper::Groups &operands) const {
     nb::list all;
-    for (ValueRange values : operands) {
+    for (ArrayRef<Value> values : operands) {
       nb::list group = options.isOneToN ? nb::list() : all;
       for (Value value : values)
         group.append(conversion.wrapValue(value));
@@ -64,6 +65,7 @@ private:
   }
 
   Conversion &conversion;
+  const TypeConverter &converter;
   const PatternOptions &options;
 };
 

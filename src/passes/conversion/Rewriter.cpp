@@ -131,9 +131,19 @@ void bindConversionRewriter(nb::module_ &rewrite) {
       .def(
           "get_remapped_value",
           [](const LentConversionRewriter &self, const ValueRef &value) {
+            SmallVector<ValueRef> values = editsOf(self).remap(value);
+            if (values.size() != 1)
+              throwValueError("the value has become {0} values; use get_remapped_values",
+                              values.size());
+            return values.front();
+          },
+          "value"_a, "The converted value that stands for `value`, as an adaptor would hold it.")
+      .def(
+          "get_remapped_values",
+          [](const LentConversionRewriter &self, const ValueRef &value) {
             return editsOf(self).remap(value);
           },
-          "value"_a, "The converted value that stands for `value`, as an adaptor would hold it.");
+          "value"_a, "The same for a value that may have become several, or none.");
 }
 
 } // namespace keel
