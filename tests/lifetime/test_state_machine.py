@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 
 from ir_support import SAMPLE
-from mlir import ir
+from mlir import ir, rewrite
 from mlir.passmanager import PassManager
 
 STEPS = int(os.environ.get("KEEL_MACHINE_STEPS", 20_000))
@@ -203,26 +203,102 @@ class Edits:
         node, op = self.pick()
         if len(node.subtree()) > 12:
             return
-        copy = op.clone(ip=False).operation
+        mapping, swapped = None, {}
+        if self.random.random() < 0.5:
+            (old, old_op), (new, new_op) = self.pick(), self.pick()
+            mapping, swapped = {old_op.result: new_op.result}, {old: new}
+        copy = op.clone(ip=False, mapping=mapping).operation
+        assert mapping is None or mapping[op.result] == copy.result
         copies = {old: self.new_node(old.name, old.operands) for old in node.subtree()}
         for old, new in copies.items():
-            new.operands = [copies.get(operand, operand) for operand in old.operands]
+            new.operands = [(swapped | copies).get(operand, operand) for operand in old.operands]
             new.children = [copies[child] for child in old.children]
             new.parent = copies.get(old.parent)
-        order = iter(copies.values())
+        self.renumber([copy], copies.values())
+        self.hold(copies[node], copy)
 
-        def renumber(nested):
+    def renumber(self, ops, nodes):
+        order = iter(nodes)
+
+        def visit(nested):
             nested.location = self.location(next(order))
             return ir.WalkResult.ADVANCE
 
-        copy.walk(renumber, ir.WalkOrder.PRE_ORDER)
-        self.hold(copies[node], copy)
+        for op in ops:
+            op.walk(visit, ir.WalkOrder.PRE_ORDER)
 
     def replace_uses(self):
         (old, old_op), (new, new_op) = self.pick(), self.pick()
         old_op.result.replace_all_uses_with(new_op.result)
         for node in self.nodes:
             node.operands = [new if operand is old else operand for operand in node.operands]
+
+    def replace_some_uses(self):
+        (old, old_op), (new, new_op) = self.pick(), self.pick()
+        old_op.result.replace_uses_with_if(new_op, lambda use: use.operand_number == 1)
+        for node in self.nodes:
+            if node.operands[1:] == [old]:
+                node.operands = [node.operands[0], new]
+
+    def inline(self):
+        """Copies a holder's ops to the end of another. An unknown op at the end is a terminator."""
+        (source, source_op), (target, target_op) = self.pick(HOLDER), self.pick(HOLDER)
+        ends = [child for child in source.children[-1:] if child.name != PURE]
+        copied = [n for child in source.children if child not in ends for n in child.subtree()]
+        if len(copied) > 12 or any(
+            not set(n.operands).isdisjoint(e.subtree()) for e in ends for n in [*copied, e]
+        ):
+            return
+        block = target_op.regions[0].blocks[0]
+        start = len(block.operations)
+        results = source_op.regions[0].inline([target_op], ip=ir.InsertionPoint(block))
+        copies = {old: self.new_node(old.name, old.operands) for old in copied}
+        for old, new in copies.items():
+            new.operands = [copies.get(operand, operand) for operand in old.operands]
+            new.children = [copies[child] for child in old.children]
+            new.parent = target if old.parent is source else copies[old.parent]
+        target.children += [new for old, new in copies.items() if old.parent is source]
+        self.renumber(block.operations[start:], copies.values())
+        assert [number_of(value.owner) for value in results] == [
+            copies.get(used, used).number for end in ends for used in end.operands
+        ]
+
+    def convert(self):
+        """Replaces the opaque ops of a tree, with stray edits if the conversion is to fail."""
+        node, op = self.pick()
+        while node.parent:
+            node, op = node.parent, op.parent
+        inside = node.subtree()
+        if self.outside_users(node) or not all(map(Node.sees_its_operands, inside)):
+            return
+        module, fails = ir.Module.create(op.location), self.random.random() < 0.5
+        module.body.append(op)
+        doomed = {n.number: n for n in inside[1:] if n.name == OPAQUE and not n.operands}
+
+        def pattern(old, adaptor, types, rewriter):
+            new = ir.Operation.create(PURE, [self.i32], loc=old.location, ip=rewriter.ip)
+            rewriter.replace_op(old, new)
+            if fails:
+                op.regions[0].blocks[0].append(new)
+                op.location = old.location
+                raise KeyError
+
+        types, target = rewrite.TypeConverter(), rewrite.ConversionTarget(self.context)
+        target.mark_unknown_op_dynamically_legal(
+            lambda each: each.name != OPAQUE or number_of(each) not in doomed
+        )
+        patterns = rewrite.RewritePatternSet(self.context)
+        patterns.add_conversion(OPAQUE, pattern, types)
+        with pytest.raises(KeyError) if fails and doomed else contextlib.nullcontext():
+            rewrite.apply_full_conversion(module, target, patterns.freeze())
+        op.detach_from_parent()
+        for old in [] if fails else doomed.values():
+            new = Node(old.number, PURE, parent=old.parent)
+            self.nodes.append(new)
+            old.parent.children.insert(old.parent.children.index(old), new)
+            self.kill(old)
+            for user in inside:
+                user.operands = [new if used is old else used for used in user.operands]
 
     def run_pass(self):
         """Puts a tree in a module and canonicalizes that, which erases the unused pure ops."""
@@ -327,6 +403,7 @@ class Edits:
 
 EDITS = ["create"] * 3 + ["touch", "explore", "drop"] * 2
 EDITS += ["erase", "move", "detach", "clone", "replace_uses", "run_pass", "collect"]
+EDITS += ["replace_some_uses", "inline", "convert"]
 ACTIONS = [*EDITS, "in_a_callback", "beside_a_thread"]
 
 

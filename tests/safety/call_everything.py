@@ -20,7 +20,13 @@ import numpy as np
 from mlir import analysis, ir
 from mlir._mlir_libs import _mlir
 from mlir.passmanager import PassManager, describe_pass
-from mlir.rewrite import GreedyRewriteConfig, RewritePatternSet
+from mlir.rewrite import (
+    ConversionConfig,
+    ConversionTarget,
+    GreedyRewriteConfig,
+    RewritePatternSet,
+    TypeConverter,
+)
 
 TRIES = 60
 SOURCE = """
@@ -52,6 +58,7 @@ PLAIN = [
     *((), {}, {1: 2}, slice(None, None, -1), int, lambda *_: None, lambda *_: 1 / 0),
     *(np.arange(4, dtype=np.int32), np.zeros((0, 2)), np.array(True), np.array(["s"])),
 ]
+INTERFACES = ir.BranchOpInterface, ir.DestinationStyleOpInterface
 # These would change the process for all later calls, or take any pointer on trust.
 SKIPPED = re.compile(r"register_|_Globals|AttrBuilder\.insert|__enter__|_clear_|_set_invalid")
 
@@ -70,6 +77,8 @@ def objects_of(context, erase=False):
         found += [part, part.region, part.operations, part.successors, part.predecessors]
         found += [part.arguments, *part.arguments, ir.InsertionPoint(part)]
     for op in block:
+        found += [cls(op) for cls in INTERFACES if cls.is_implemented_by(op)]
+        found += [ir.OpAdaptor(op.operands, op)]
         found += [op, op.operation, op.operands, op.results, op.regions, op.successors]
         found += [op.attributes, *op.results, *op.regions, ir.InsertionPoint(op)]
     found += [block.arguments[0].uses, *block.arguments[0].uses, block.operations[0].clone(False)]
@@ -90,6 +99,7 @@ def constants_of(context):
         found += [affine_map, affine_map.results, *affine_map.results, constraints, constraints[0]]
         found += [ir.IntegerSet.get_empty(1, 1), ir.UnitAttr.get().get_named("n")]
         found += [PassManager(), RewritePatternSet(), RewritePatternSet().freeze()]
+        found += [ConversionTarget(), TypeConverter(), ConversionConfig()]
         found += [describe_pass("inline"), *describe_pass("inline").options.values()]
     return [*found, GreedyRewriteConfig(), ir.DialectRegistry(), ir.ThreadPool()]
 
