@@ -22,6 +22,22 @@ uint64_t countIn(unsigned block, unsigned code, ArrayRef<uint64_t> record) {
   return isCount && !record.empty() ? record[0] : 0;
 }
 
+/// Whether a record in the block of a function is one of its instructions.
+bool isInstruction(unsigned code) {
+  return !llvm::is_contained<unsigned>(
+      {bitc::FUNC_CODE_DECLAREBLOCKS, bitc::FUNC_CODE_DEBUG_LOC, bitc::FUNC_CODE_DEBUG_LOC_AGAIN,
+       bitc::FUNC_CODE_OPERAND_BUNDLE, bitc::FUNC_CODE_BLOCKADDR_USERS,
+       bitc::FUNC_CODE_DEBUG_RECORD_VALUE, bitc::FUNC_CODE_DEBUG_RECORD_DECLARE,
+       bitc::FUNC_CODE_DEBUG_RECORD_ASSIGN, bitc::FUNC_CODE_DEBUG_RECORD_VALUE_SIMPLE,
+       bitc::FUNC_CODE_DEBUG_RECORD_LABEL, bitc::FUNC_CODE_DEBUG_RECORD_DECLARE_VALUE},
+      code);
+}
+
+bool attachesToInstruction(unsigned block, unsigned code, ArrayRef<uint64_t> record) {
+  return block == bitc::METADATA_ATTACHMENT_ID && code == bitc::METADATA_ATTACHMENT &&
+         record.size() % 2 == 1;
+}
+
 llvm::Error checkRecords(llvm::BitstreamCursor cursor) {
   using llvm::BitstreamEntry;
   // Each thing that is counted takes at least a bit.
@@ -29,6 +45,7 @@ llvm::Error checkRecords(llvm::BitstreamCursor cursor) {
   std::optional<llvm::BitstreamBlockInfo> abbreviations;
   SmallVector<unsigned> blocks;
   SmallVector<uint64_t> record;
+  uint64_t instructions = 0;
   for (bool isInModule = false; !isInModule || !blocks.empty();) {
     BitstreamEntry entry{};
     if (llvm::Error error = cursor.advance().moveInto(entry))
@@ -39,6 +56,8 @@ llvm::Error checkRecords(llvm::BitstreamCursor cursor) {
       cursor.setBlockInfo(abbreviations ? &*abbreviations : nullptr);
     } else if (entry.Kind == BitstreamEntry::SubBlock) {
       blocks.push_back(entry.ID);
+      if (entry.ID == bitc::FUNCTION_BLOCK_ID)
+        instructions = 0;
       isInModule |= entry.ID == bitc::MODULE_BLOCK_ID;
       if (llvm::Error error = cursor.EnterSubBlock(entry.ID))
         return error;
@@ -53,6 +72,9 @@ llvm::Error checkRecords(llvm::BitstreamCursor cursor) {
         return error;
       if (countIn(blocks.back(), code, record) > limit)
         return llvm::createStringError("a count is larger than the file");
+      instructions += blocks.back() == bitc::FUNCTION_BLOCK_ID && isInstruction(code);
+      if (attachesToInstruction(blocks.back(), code, record) && record[0] >= instructions)
+        return llvm::createStringError("metadata is attached to an instruction that is not there");
     }
   }
   return llvm::Error::success();
@@ -60,7 +82,7 @@ llvm::Error checkRecords(llvm::BitstreamCursor cursor) {
 
 } // namespace
 
-llvm::Error checkBitcodeCounts(StringRef bitcode) {
+llvm::Error checkBitcode(StringRef bitcode) {
   const unsigned char *begin = bitcode.bytes_begin(), *end = bitcode.bytes_end();
   constexpr size_t magicSize = 4;
   if (bitcode.size() < magicSize || !llvm::isBitcode(begin, end))

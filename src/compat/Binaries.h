@@ -7,8 +7,9 @@
 
 namespace keel {
 
-/// Refuses bitcode whose counts would have LLVM fill gigabytes. Anything but bitcode passes.
-llvm::Error checkBitcodeCounts(llvm::StringRef bitcode);
+/// Refuses bitcode on which LLVM would fill gigabytes, or write to what is not its own. Anything
+/// but bitcode passes.
+llvm::Error checkBitcode(llvm::StringRef bitcode);
 
 /// Emits an error if an op in `root` lacks a type, operand or successor, or has a constant of the
 /// wrong size, as those from damaged SPIR-V do. Even the verifier would read past such things.

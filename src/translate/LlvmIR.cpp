@@ -67,7 +67,7 @@ OwningOpRef<ModuleOp> readLlvmIR(StringRef source, MLIRContext *context) {
   Location file = FileLineColLoc::get(context, name, 0, 0);
   if (!checkEncoding(source, name, context))
     return nullptr;
-  if (llvm::Error error = checkBitcodeCounts(source)) {
+  if (llvm::Error error = checkBitcode(source)) {
     emitError(file) << "the bitcode is damaged: " << llvm::toString(std::move(error));
     return nullptr;
   }

@@ -29,6 +29,8 @@ func.func @pick(%c: i1, %x: i32) -> i32 {
   return %x : i32
 }"""
 
+CYCLIC_SCOPE = "!7 = distinct !DILexicalBlock(scope: !7)"
+
 
 @pytest.fixture(autouse=True)
 def quiet(context, capfd):
@@ -81,12 +83,22 @@ def test_the_context_of_an_import():
         ("\ndefine void @f() {\n  nonsense\n}", '"-":3:3: expected instruction opcode'),
         ("define i8 @f() {\n %a = add i8 %a, 1\n ret i8 %a }", "Only PHI nodes may reference"),
         (LLVM_IR.replace("%x, i32 %i)", "%x, i32 %next)"), "Only PHI nodes may reference"),
+        (LLVM_IR.replace("3, scope: !3", "3, scope: !7") + CYCLIC_SCOPE, "contains itself"),
         (b"BC\xc0\xde\0\0\0\0", "Unable to import LLVM IR"),
         ("@g = global i8 0".encode("utf-16"), "UTF-16"),
         ("@g = external global " + "{" * 600 + "i8" + "}" * 600, "nests more than 512"),
         ("@g = external global " + "{" * 500_000, "Unable to import LLVM IR"),
     ],
-    ids=["syntax", "invalid", "invalid with debug info", "bitcode", "UTF-16", "deep", "deeper"],
+    ids=[
+        "syntax",
+        "invalid",
+        "invalid with debug info",
+        "cycle",
+        "bitcode",
+        "UTF-16",
+        "deep",
+        "deeper",
+    ],
 )
 def test_bad_llvm_ir(source, message):
     with pytest.raises(ir.MLIRError, match=message):
@@ -133,6 +145,14 @@ def test_no_spirv_to_write(source, error, message):
 def test_not_spirv(binary, message):
     with pytest.raises(ir.MLIRError, match=message):
         translate.from_spirv(binary)
+
+
+def test_what_clang_writes():
+    source = """struct P { int a; double b[3]; };
+      int f(struct P *p, int n) { int s = 0; while (n--) s += p[n].a; return s; }"""
+    bitcode = tool("clang", source, *["-x", "c", "-O2", "-g", "-c", "-emit-llvm", "-", "-o", "-"])
+    expected = reference(bitcode, "--import-llvm").decode()
+    assert str(translate.from_llvm_ir(bitcode)).strip() == expected.strip()
 
 
 def damaged(data, count, seed):
