@@ -38,7 +38,7 @@ PyObject *bind(PyObject *method, PyObject *self, PyObject *cls) {
   if (!self || !PyObject_TypeCheck(self, PyDescr_TYPE(plain)))
     return PyMethodDescr_Type.tp_descr_get(plain, self, cls);
   const PyMethodDef *definition = reinterpret_cast<PyMethodDescrObject *>(plain)->d_method;
-  return slotBarrier(definition->ml_name, [&] {
+  return slotBarrier("__get__", [&] {
     return instantiate(classOf<BoundMethod>, BoundMethod{callBound, definition, nb::borrow(self)});
   });
 }

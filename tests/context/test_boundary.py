@@ -2,6 +2,7 @@
 
 import _thread
 import contextlib
+import io
 import signal
 import subprocess
 import sys
@@ -213,3 +214,22 @@ def test_the_lint_finds_code_that_goes_round(tmp_path, file, code, complaint):
         (tmp_path / file).write_text(text)
         done = subprocess.run([sys.executable, script, tmp_path], capture_output=True, text=True)
         assert (done.returncode, complaint in done.stderr) == (fails, fails)
+
+
+@pytest.mark.parametrize("place", ["discardable", "argument"])
+def test_verification_follows_a_dialect_that_an_attribute_names(place):
+    """The parser would have loaded the dialect, but bytecode does not."""
+    text = {
+        "discardable": "module attributes {dltx.dl_spec = 1} {}",
+        "argument": "func.func private @f(i32 {llvx.noalias = 1})",
+    }[place]
+    stored = io.BytesIO()
+    with ir.Context():
+        ir.Module.parse(text).operation.write_bytecode(stored)
+    with ir.Context() as context:
+        module = ir.Module.parse(
+            stored.getvalue().replace(b"dltx", b"dlti").replace(b"llvx", b"llvm")
+        )
+        context.load_all_available_dialects()
+        with pytest.raises(ir.MLIRError):
+            module.operation.verify()
