@@ -58,6 +58,9 @@ bool Transformation::execute(Mode mode, function_ref<LogicalResult()> body) {
   enclosing = std::exchange(executing, this);
   auto leave = llvm::scope_exit([&] { executing = enclosing; });
   bool result = attempt(mode, [&] { return succeeded(body()); });
+  for (auto &[region, blocks] : std::exchange(hidden, {}))
+    if (region.op.isAlive())
+      region.get().takeBody(*blocks);
   lock.reset();
   if (crash())
     recover(*crash());
@@ -127,6 +130,14 @@ void Transformation::editNatively(function_ref<void()> body) {
   context.expectNativeEdit();
   auto forget = llvm::scope_exit([&] { context.noteNativeEdit(); });
   call.finish(call.run(body), "Unable to edit the IR");
+}
+
+void Transformation::hideInside(Operation *op) {
+  for (Region &region : op->getRegions()) {
+    hidden.emplace_back(RegionRef{OpRef(op, target.tree()), region.getRegionNumber()},
+                        std::make_unique<Region>());
+    hidden.back().second->takeBody(region);
+  }
 }
 
 Transformation *Transformation::around(Operation *op) {

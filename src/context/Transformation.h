@@ -59,6 +59,10 @@ public:
   /// For use inside open(): lets `body` change the IR through MLIR, which tells no listener.
   void editNatively(llvm::function_ref<void()> body);
 
+  /// For a callback that is about to throw, and has left the inside of `op` unfit for MLIR, which
+  /// cannot be stopped at once. MLIR sees empty regions for the rest of the run.
+  void hideInside(mlir::Operation *op);
+
   /// The innermost one of this thread that is working on `op`, or null. For use inside a callback.
   static Transformation *around(mlir::Operation *op);
 
@@ -85,6 +89,7 @@ private:
   Reach reach;
   ParkedUses parked;
   std::optional<TreeLock> lock;
+  std::vector<std::pair<RegionRef, std::unique_ptr<mlir::Region>>> hidden;
   /// The one that was executing on this thread before.
   Transformation *enclosing = nullptr;
   std::function<std::string()> culprit;

@@ -5,8 +5,6 @@
 #include "passes/Owners.h"
 #include "passes/Rewriter.h"
 
-#include "llvm/ADT/ScopeExit.h"
-
 using namespace mlir;
 using namespace nanobind::literals;
 
@@ -20,6 +18,19 @@ Operation *scopeAround(Operation *op, const Transformation &run) {
     op = op->getParentOp();
   while (op != limit && !op->hasTrait<OpTrait::IsIsolatedFromAbove>());
   return op;
+}
+
+/// Keeps a driver from folding what a pattern has left invalid.
+void hide(const OpRef &scope, Transformation &run, RewriterBase::Listener *driver) {
+  // Each erasure puts the definers of the op's operands on the worklist, unless they are out of the
+  // driver's region by then.
+  SmallVector<Operation *> ops;
+  for (Region &region : scope->getRegions())
+    region.walk([&](Operation *op) { ops.push_back(op); });
+  run.hideInside(scope.get());
+  if (driver)
+    for (Operation *op : ops)
+      driver->notifyOperationErased(op);
 }
 
 class PythonPattern final : public RewritePattern {
@@ -53,13 +64,29 @@ private:
     OperationName name = op->getName();
     Location location = op->getLoc();
     auto *listener = dyn_cast_if_present<RewriterBase::Listener>(driver.getListener());
-    Rewriter rewriter(*run, OpRef(scopeAround(op, *run), run->op().tree()));
+    OpRef scope(scopeAround(op, *run), run->op().tree());
+    Rewriter rewriter(*run, scope);
     rewriter.start(op, listener);
     const RewriteLog &edits = rewriter.edits();
-    auto countErasures = llvm::scope_exit([&] { applied |= edits.erasures() != 0; });
-    applied = call(rewriter, op);
-    if (!edits.empty())
-      edits.verifyOrThrow(name, location);
+    std::exception_ptr raised;
+    try {
+      applied = call(rewriter, op);
+    } catch (const std::exception &) {
+      raised = std::current_exception();
+    }
+    applied |= edits.erasures() != 0;
+    try {
+      if (!edits.empty())
+        edits.verifyOrThrow(name, location);
+    } catch (const std::exception &) {
+      applied = true;
+      hide(scope, *run, listener);
+      // Half-done work is what an exception leaves; the exception is the cause.
+      if (!raised)
+        throw;
+    }
+    if (raised)
+      std::rethrow_exception(raised);
     if (applied && listener)
       edits.forEach([&](Operation *edited, RewriteLog::Kind kind) {
         RewriteLog::announce(edited, kind, *listener);

@@ -381,6 +381,48 @@ def test_one_to_n_materializations():
     assert job.run() == ["t.split", *["arith.addi"] * 4, "t.join", "func.return"]
 
 
+def test_new_ops_can_be_replaced_with_a_cast_in_between():
+    """A chain through a fold, a pattern that changes the type, and one that keeps it."""
+    job = Job(
+        """func.func @f(%x: i32) -> i32 {
+          %zero = arith.constant 0 : i32
+          %a = "t.twice"(%x) : (i32) -> i32
+          %b = arith.addi %a, %zero : i32
+          %c = "t.last"(%b) : (i32) -> i32
+          return %c : i32 }""",
+        converter(i32="i64"),
+    )
+    seen = []
+
+    def last(op, adaptor, types, rewriter):
+        seen.append(adaptor.operands[0].owner.name)
+        assert rewriter.get_remapped_values(op.operands[0]) == adaptor.operands
+        rewriter.replace_op(op, adaptor.operands)
+
+    job.add(fn=rename("t.double")).add("t.double").add("t.last", last)
+    job.target.add_dynamically_legal_op(arith.AddIOp, job.types.is_legal)
+    job.patterns.add_structural_conversions(job.types, job.target)
+    assert job.run() == ["arith.constant", "arith.addi", "func.return"]
+    assert seen == ["arith.addi"]
+
+
+def test_a_switch_and_argument_attributes():
+    job = Job(
+        """func.func @f(%x: i32 {u.x}, %n: index {u.n}) -> (i32 {u.r}, index {u.s}) {
+          %r = scf.index_switch %n -> i32
+          case 0 { scf.yield %x : i32 }
+          default { scf.yield %x : i32 }
+          return %r, %n : i32, index }""",
+        converter(i32=["i8", "i16"]),
+    )
+    job.patterns.add_structural_conversions(job.types, job.target)
+    assert job.run() == ["scf.index_switch", "func.return"]
+    assert (
+        "(%arg0: i8 {u.x}, %arg1: i16 {u.x}, %arg2: index {u.n}) "
+        "-> (i8 {u.r}, i16 {u.r}, index {u.s})"
+    ) in str(job.module)
+
+
 def test_a_signature_converted_by_hand():
     def signature(op, adaptor, types, rewriter):
         old = op.type

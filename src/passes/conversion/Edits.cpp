@@ -137,9 +137,15 @@ void ConversionEdits::replace(Operation *op, SmallVector<SmallVector<Value>> rep
     Operation *home = opAround(value);
     return home && op->isAncestor(home);
   };
-  for (ArrayRef<Value> values : replacements)
-    for (Value value : values)
+  for (MutableArrayRef<Value> values : replacements) {
+    for (Value &value : values) {
       checkReplacement(value, isInside);
+      // The driver follows each chain of replacements from its start, again and again.
+      if (auto latest = conversion.replacements.tell(value, rewriter);
+          latest.size() == 1 && latest.front().getType() == value.getType())
+        value = latest.front();
+    }
+  }
   noteEditIn(op);
   rewriter.replaceOpWithMultiple(op, std::move(replacements));
 }

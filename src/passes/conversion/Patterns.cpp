@@ -84,7 +84,55 @@ void addConversion(PatternSet &self, nb::handle root, const nb::callable &functi
       {function, converter.h});
 }
 
-/// Some of MLIR's patterns, and the rules under which the ops that they convert are legal.
+/// MLIR's own pattern leaves the attributes of arguments and results at their old positions.
+class SignaturePattern final : public ConversionPattern {
+public:
+  SignaturePattern(const TypeConverter &converter, StringRef root, PatternBenefit benefit,
+                   MLIRContext *context)
+      : ConversionPattern(converter, root, benefit, context) {}
+
+  using ConversionPattern::matchAndRewrite;
+  LogicalResult matchAndRewrite(Operation *op, ArrayRef<ValueRange>,
+                                ConversionPatternRewriter &rewriter) const override {
+    auto function = cast<FunctionOpInterface>(op);
+    auto type = dyn_cast<FunctionType>(function.getFunctionType());
+    Parts inputs, results;
+    if (!type || !convert(type.getInputs(), function.getArgAttrsAttr(), inputs) ||
+        !convert(type.getResults(), function.getResAttrsAttr(), results))
+      return failure();
+    if (!function.isExternal()) {
+      std::optional<TypeConverter::SignatureConversion> entry =
+          typeConverter->convertBlockSignature(&function.front());
+      if (!entry)
+        return failure();
+      rewriter.applySignatureConversion(&function.front(), *entry, typeConverter);
+    }
+    rewriter.modifyOpInPlace(op, [&] {
+      function.setFunctionTypeAttr(TypeAttr::get(type.clone(inputs.types, results.types)));
+      function_interface_impl::setAllArgAttrDicts(function, inputs.attributes);
+      function_interface_impl::setAllResultAttrDicts(function, results.attributes);
+    });
+    return success();
+  }
+
+private:
+  struct Parts {
+    SmallVector<Type> types;
+    SmallVector<Attribute> attributes;
+  };
+
+  /// Each part of a type gets the attributes of the whole.
+  bool convert(TypeRange types, ArrayAttr attributes, Parts &parts) const {
+    for (auto [index, type] : llvm::enumerate(types)) {
+      if (failed(typeConverter->convertType(type, parts.types)))
+        return false;
+      parts.attributes.resize(parts.types.size(), attributes ? attributes[index] : nullptr);
+    }
+    return true;
+  }
+};
+
+/// Some patterns, and the rules under which the ops that they convert are legal.
 struct Ready {
   std::function<void(const TypeConverter &, RewritePatternSet &, PatternBenefit)> addPatterns;
   std::function<void(const TypeConverter &, ConversionTarget &, MLIRContext *)> addRules;
@@ -122,7 +170,7 @@ Ready functions(PatternSet &self, nb::handle root) {
   if (!OperationName(name, self.getContext().get()).hasInterface<FunctionOpInterface>())
     throwValueError("root is '{0}', which does not implement FunctionOpInterface", name);
   return {[name](const TypeConverter &converter, RewritePatternSet &set, PatternBenefit benefit) {
-            populateFunctionOpInterfaceTypeConversionPattern(name, set, converter, benefit);
+            set.add<SignaturePattern>(converter, name, benefit, set.getContext());
           },
           [name](const TypeConverter &converter, ConversionTarget &target, MLIRContext *context) {
             target.addDynamicallyLegalOp(
@@ -199,7 +247,7 @@ void bindConversionPatterns(nb::module_ &rewrite) {
             extra..., doc);
   };
   define("add_structural_conversions", addAll,
-         "Adds MLIR's patterns that convert the types of func.func, calls, returns, branches and "
+         "Adds patterns that convert the types of func.func, calls, returns, branches and "
          "scf. `target`, if given, learns that these ops are legal when their types are.");
   define("add_function_conversion", addFunctions,
          "The part of add_structural_conversions for the signatures of `root`, a function op.",

@@ -103,12 +103,16 @@ void bindConversionTarget(nb::module_ &rewrite) {
           [](TargetRules *self, DefaultContext context) { new (self) TargetRules(*context); },
           contextArg())
       .def("add_legal_op", markAll<markOps, Action::Legal>, "ops"_a,
+           nb::sig("def add_legal_op(self, *ops: type | str) -> None"),
            "Lets the ops of these classes or names stay.")
       .def("add_illegal_op", markAll<markOps, Action::Illegal>, "ops"_a,
+           nb::sig("def add_illegal_op(self, *ops: type | str) -> None"),
            "Requires the ops of these classes or names to go.")
       .def("add_legal_dialect", markAll<markDialects, Action::Legal>, "dialects"_a,
+           nb::sig("def add_legal_dialect(self, *dialects: type | str) -> None"),
            "Lets the ops of these dialects, given as classes or names, stay.")
       .def("add_illegal_dialect", markAll<markDialects, Action::Illegal>, "dialects"_a,
+           nb::sig("def add_illegal_dialect(self, *dialects: type | str) -> None"),
            "Requires the ops of these dialects, given as classes or names, to go.")
       .def("add_dynamically_legal_op", markDynamic<markOps>, "ops"_a, "fn"_a,
            "Has `fn(op)` decide for one op class or name, or a list of them: True is legal, False "
