@@ -471,6 +471,17 @@ def test_the_root_can_be_converted_where_it_has_a_parent():
     assert job.run(root=job.module.find_all("t.twice")[1])[:2] == ["t.twice", "arith.addi"]
 
 
+def test_a_replacement_must_be_in_reach():
+    job = Job(CHAIN.replace("@f", "@g") + CHAIN)
+    g, f = job.module.body
+    for far in (g.arguments[0], arith.constant(T("i32"), 1, ip=False)):
+        job.patterns = rewrite.RewritePatternSet()
+        job.add(fn=lambda op, _, __, rewriter, far=far: rewriter.replace_op(op, [far]))
+        job.fails(
+            ValueError, "not in the IR that is being converted", root=f.find_all("t.twice")[0]
+        )
+
+
 def test_a_root_that_cannot_go_is_an_error():
     zero = ir.Module.parse("%0 = arith.constant 0 : i32").body.operations[0]
     root = arith.AddIOp(zero, zero, ip=False)

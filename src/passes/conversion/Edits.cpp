@@ -91,11 +91,17 @@ void ConversionEdits::noteMoved(Block *block, Region *previous, Region::iterator
   rewriter.getListener()->notifyBlockInserted(block, previous, before);
 }
 
+bool ConversionEdits::isWithinReach(Operation *op, Operation *top) const {
+  Operation *scope = conversion.scope.get();
+  return scope->hasTrait<OpTrait::IsIsolatedFromAbove>() ? scope->isAncestor(op)
+                                                         : top == rootOf(scope);
+}
+
 void ConversionEdits::checkReplacement(Value value, function_ref<bool(Value)> isReplaced) const {
   Operation *home = opAround(value);
   // The arguments of a block whose signature has been converted are in no op.
   if (Operation *top = home ? rootOf(home) : nullptr;
-      top && !top->getBlock() && top != rootOf(conversion.root.get()))
+      top && !top->getBlock() && !isWithinReach(home, top))
     throwValueError("a replacement is not in the IR that is being converted; build it at "
                     "rewriter.ip");
   SmallVector<Value, 2> steps{value};

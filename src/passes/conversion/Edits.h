@@ -62,6 +62,8 @@ public:
 
 private:
   void noteEditIn(mlir::Operation *op);
+  /// Whether the driver may put a cast next to `op`, whose tree starts at `top`.
+  bool isWithinReach(mlir::Operation *op, mlir::Operation *top) const;
   void recordEarlierUses(mlir::Block *block);
   bool putOff(mlir::Operation *op, llvm::ArrayRef<llvm::SmallVector<mlir::Value>> replacements);
 

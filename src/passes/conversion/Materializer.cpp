@@ -96,11 +96,9 @@ void Materializer::reportErased(Value value) {
 
 Value Materializer::followReplacements(Value value) {
   while (isGone(opAround(value))) {
-    if (Value next = conversion.replacements.findPutOff(value);
-        next && next.getType() == value.getType()) {
-      value = next;
-      continue;
-    }
+    Value last = conversion.replacements.followPutOff(value);
+    if (last.getType() == value.getType() && !isGone(opAround(last)))
+      return last;
     conversion.replacements.tell(value, rewriter);
     Value &replacement = replacements[value];
     if (!replacement)

@@ -6,7 +6,8 @@ namespace keel {
 
 SmallVector<Value, 1> Replacements::tell(Value value, Driver &driver) const {
   auto isNews = [&](Value each) {
-    return findPutOff(each) && !driver.getImpl().wasOpReplaced(each.getDefiningOp());
+    return findPutOff(each.getDefiningOp()) &&
+           !driver.getImpl().wasOpReplaced(each.getDefiningOp());
   };
   SmallVector<Value, 1> latest;
   for (SmallVector<Value, 2> pending{value}; !pending.empty();) {
@@ -24,17 +25,16 @@ SmallVector<Value, 1> Replacements::tell(Value value, Driver &driver) const {
 }
 
 Value Replacements::findReady(Value value, Type type, Driver &driver) const {
-  while (Value next = findPutOff(value))
-    value = next;
+  value = followPutOff(value);
   Operation *home = opAround(value);
   if (value.getType() == type && home && !driver.getImpl().wasOpReplaced(home))
     return value;
   // A cast that was made for an earlier op counts, unless something has replaced its input since.
   SmallVector<Value, 1> found = driver.getImpl().lookupOrDefault(value, type, false);
-  if (found.size() != 1 || findPutOff(found.front()))
+  if (found.size() != 1 || findPutOff(found.front().getDefiningOp()))
     return nullptr;
   Operation *definer = found.front().getDefiningOp();
-  auto isStale = [&](Value input) { return findPutOff(input); };
+  auto isStale = [&](Value input) { return findPutOff(input.getDefiningOp()); };
   return isDriversCast(definer) && llvm::any_of(definer->getOperands(), isStale) ? nullptr
                                                                                  : found.front();
 }

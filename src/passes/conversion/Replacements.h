@@ -56,11 +56,11 @@ public:
     const Watch &watch = found->second.getWatch();
     return watch.isAlive() ? static_cast<mlir::Operation *>(watch.object) : nullptr;
   }
-  /// The same for a result.
-  mlir::Value findPutOff(mlir::Value value) const {
-    auto result = llvm::dyn_cast<mlir::OpResult>(value);
-    mlir::Operation *replacement = result ? findPutOff(result.getOwner()) : nullptr;
-    return replacement ? replacement->getResult(result.getResultNumber()) : nullptr;
+  /// What stands for `value` by such replacements: itself, if there is none.
+  mlir::Value followPutOff(mlir::Value value) const {
+    while (mlir::Operation *replacement = findPutOff(value.getDefiningOp()))
+      value = replacement->getResult(llvm::cast<mlir::OpResult>(value).getResultNumber());
+    return value;
   }
 
   bool isErased(mlir::Operation *op, Driver &driver) const {
