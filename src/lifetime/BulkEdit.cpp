@@ -190,7 +190,7 @@ void checkReplacement(Operation *op, ValueRange values) {
   }
 }
 
-void replaceOpWithMultiple(const OpRef &ref, SmallVector<SmallVector<Value>> replacements) {
+void replaceOpWithMultiple(const OpRef &ref, SmallVector<SmallVector<Value>> &&replacements) {
   Operation *op = ref.get();
   TreeLock::checkWhole(ref.context(), op);
   Recorder::of(ref.context(), op)->replace(op, std::move(replacements));
@@ -208,7 +208,7 @@ void replaceOp(const OpRef &ref, ArrayRef<ValueRef> replacements) {
   if (Recorder::of(context, op)) {
     SmallVector<SmallVector<Value>> groups;
     for (Value value : values)
-      groups.push_back({value});
+      groups.emplace_back().push_back(value);
     return replaceOpWithMultiple(ref, std::move(groups));
   }
   checkReplacement(op, values);

@@ -31,7 +31,7 @@ void checkReplacement(mlir::Operation *op, mlir::ValueRange values);
 void replaceOp(const OpRef &op, llvm::ArrayRef<ValueRef> replacements);
 /// The same with any number of values for each result. `op` must have a Recorder.
 void replaceOpWithMultiple(const OpRef &op,
-                           llvm::SmallVector<llvm::SmallVector<mlir::Value>> replacements);
+                           llvm::SmallVector<llvm::SmallVector<mlir::Value>> &&replacements);
 
 /// The caller has checked the context of `type` or `location`.
 void setType(const ValueRef &value, mlir::Type type);

@@ -44,7 +44,7 @@ public:
   virtual void erase(mlir::Operation *op) = 0;
   virtual void erase(mlir::Block *block) = 0;
   virtual void replace(mlir::Operation *op,
-                       llvm::SmallVector<llvm::SmallVector<mlir::Value>> replacements) = 0;
+                       llvm::SmallVector<llvm::SmallVector<mlir::Value>> &&replacements) = 0;
 
 protected:
   ~Recorder() = default;

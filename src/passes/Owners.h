@@ -39,6 +39,13 @@ template <typename T, typename Face = Lent<T>>
 class Loan {
 public:
   explicit Loan(T &target) : lent(toPython(Face{Lent<T>{&target}})) {}
+  /// Lends `recent` again if nobody has kept it, and else replaces it.
+  Loan(T &target, nb::object &recent) {
+    if (!recent || Py_REFCNT(recent.ptr()) > 1)
+      recent = toPython(Face{Lent<T>{nullptr}});
+    lent = recent;
+    nb::inst_ptr<Face>(lent)->target = &target;
+  }
   Loan(const Loan &) = delete;
   ~Loan() { nb::inst_ptr<Face>(lent)->target = nullptr; }
 

@@ -562,6 +562,19 @@ def test_the_rewriter_is_only_lent():
         adaptor.attributes  # noqa: B018
 
 
+def test_a_kept_rewriter_does_not_serve_the_next_call():
+    kept = []
+
+    def pattern(*arguments):
+        for earlier in kept:
+            with pytest.raises(RuntimeError, match="only during the callback"):
+                earlier.erase_op(arguments[0])
+        kept.append(arguments[-1])
+        twice_by_adding(*arguments)
+
+    assert Job().add(fn=pattern).run()[:2] == ["arith.addi"] * 2
+
+
 def test_cycles_through_rules_are_collected():
     job = Job().add(fn=lambda *_: job)
     job.types.add_conversion(lambda t: job and None)

@@ -227,7 +227,7 @@ LogicalResult Conversion::callPattern(Operation *op, ConversionPatternRewriter &
     ConversionEdits edits(*this, rewriter, {matched, {}}, converter, generation);
     blaming(op, [&] {
       open(edits, [&] {
-        Loan<PatternHost, LentConversionRewriter> loan(edits);
+        Loan<PatternHost, LentConversionRewriter> loan(edits, lentRewriter);
         nb::object result = function(wrap(matched), loan.object());
         if (!result.is_none() && (asOp(result) || asValue(result)))
           throwWrongType("the result of a pattern", "None or False (applied), or True (no match)",

@@ -91,6 +91,8 @@ private:
   llvm::SmallDenseMap<mlir::OperationName, std::optional<Action>, 16> actions;
   mlir::OwningOpRef<mlir::ModuleOp> sentinel;
   Replacements replacements;
+  /// The Python object that the last pattern was lent.
+  nb::object lentRewriter;
   llvm::SmallDenseMap<const mlir::TypeConverter *, std::unique_ptr<Remapper>> remappers;
   /// Has an erased op around each block that Python has erased. The driver's own way leaves the
   /// block in no region, and crashes if it then needs a place for a cast of its values.

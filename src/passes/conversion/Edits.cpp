@@ -129,7 +129,7 @@ bool ConversionEdits::putOff(Operation *op, ArrayRef<SmallVector<Value>> replace
   return true;
 }
 
-void ConversionEdits::replace(Operation *op, SmallVector<SmallVector<Value>> replacements) {
+void ConversionEdits::replace(Operation *op, SmallVector<SmallVector<Value>> &&replacements) {
   if (isErased(op))
     throwRuntimeError("{0} has already been erased or replaced", op->getName());
   if (isDriversCast(op))

@@ -58,7 +58,7 @@ public:
   void erase(mlir::Operation *op) override;
   void erase(mlir::Block *block) override;
   void replace(mlir::Operation *op,
-               llvm::SmallVector<llvm::SmallVector<mlir::Value>> replacements) override;
+               llvm::SmallVector<llvm::SmallVector<mlir::Value>> &&replacements) override;
 
 private:
   void noteEditIn(mlir::Operation *op);

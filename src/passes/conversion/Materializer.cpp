@@ -95,9 +95,10 @@ void Materializer::reportErased(Value value) {
 }
 
 Value Materializer::followReplacements(Value value) {
-  while (isGone(opAround(value))) {
+  while (true) {
     Value last = conversion.replacements.followPutOff(value);
-    if (last.getType() == value.getType() && !isGone(opAround(last)))
+    if (Operation *home = opAround(last);
+        last.getType() == value.getType() && home && !state.wasOpReplaced(home))
       return last;
     conversion.replacements.tell(value, rewriter);
     Value &replacement = replacements[value];
@@ -110,7 +111,6 @@ Value Materializer::followReplacements(Value value) {
       return reportErased(value), nullptr;
     value = replacement;
   }
-  return value;
 }
 
 Value Materializer::settle(Value value) {

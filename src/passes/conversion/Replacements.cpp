@@ -60,7 +60,6 @@ void Replacements::prepareCommit(Driver &driver) {
   for (Operation *op : order) {
     if (!findPutOff(op) || driver.getImpl().wasOpReplaced(op))
       continue;
-    untold.erase(op);
     // The driver would take it for a user that stays.
     op->dropAllReferences();
     doomed.push_back(op);

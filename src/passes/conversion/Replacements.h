@@ -45,8 +45,8 @@ public:
 
   /// `op` has no regions. The running pattern has made `replacement`, so this is undone with it.
   void putOff(mlir::Operation *op, OpRef replacement) {
-    untold[op] = std::move(replacement);
-    order.push_back(op);
+    if (untold.insert_or_assign(op, std::move(replacement)).second)
+      order.push_back(op);
   }
   /// The op that replaces `op`, if that was put off; else null.
   mlir::Operation *findPutOff(mlir::Operation *op) const {
@@ -82,7 +82,7 @@ private:
   mlir::Value findReady(mlir::Value value, mlir::Type type, Driver &driver) const;
 
   llvm::DenseMap<mlir::Operation *, OpRef> untold;
-  /// The keys, of which some may have been undone or be there twice.
+  /// The keys, of which some may have been undone.
   std::vector<mlir::Operation *> order;
   std::vector<mlir::Operation *> doomed;
 };
