@@ -1,6 +1,7 @@
 #include "analysis/Bindings.h"
 #include "builtin/Bindings.h"
 #include "context/Context.h"
+#include "define/Bindings.h"
 #include "dialects/Bindings.h"
 #include "extras/Bindings.h"
 #include "ir/Bindings.h"
@@ -51,6 +52,7 @@ NB_MODULE(keel, root) {
   bindPasses(root);
   bindAnalysis(root);
   bindTranslate(root);
+  bindDefine(root, ir);
   bindExecutionEngine(root);
   bindJit(root);
 

@@ -9,8 +9,9 @@ from collections.abc import Callable
 from typing import Any
 
 from . import ir
+from ._mlir_libs._mlir import define
 
-FORMAT = 2
+FORMAT = 3
 # Anything but a module travels as this attribute of an empty one. Text would lose resources.
 _CARRIED = "builtin.pickled"
 
@@ -46,6 +47,38 @@ def _unpack(contents: tuple[bytes, list[ir.Attribute], bool], context: ir.Contex
         raise
 
 
+def _refer_to_dialects(bytecode: bytes, context: ir.Context) -> list[Any]:
+    """Those of mlir.dialects.ext whose names are among the strings of `bytecode`."""
+    loaded = define.loaded_classes(context)
+    used = [cls for name, cls in loaded.items() if name.encode() + b"\0" in bytecode]
+    if not used:
+        return []
+    from .dialects.ext._references import refer_to
+
+    return [refer_to(cls) for cls in used]
+
+
+def _unpack_with_dialects(contents: Any, context: ir.Context) -> ir.Module:
+    *packed, references = contents
+    lost = []
+    for reference in references:
+        from .dialects.ext._references import find
+
+        if reference[0] in define.loaded_classes(context):
+            continue
+        if dialect := find(reference):
+            with context:
+                dialect.load()
+        else:
+            lost.append(reference[0])
+    try:
+        return _unpack(tuple(packed), context)
+    except ir.MLIRError as error:
+        for name in lost:
+            error.add_note(f"load the dialect {name!r} in the current context first")
+        raise
+
+
 def restore(version: int, kind: str, contents: Any, context: ir.Context) -> object:
     if version > FORMAT:
         raise ValueError(
@@ -56,7 +89,8 @@ def restore(version: int, kind: str, contents: Any, context: ir.Context) -> obje
         return contents._make_distinct()
     if kind == "resource":
         return ir.Attribute._make_resource(contents, context)
-    module = ir.Module.parse(contents, context) if version == 1 else _unpack(contents, context)
+    unpack: Any = (ir.Module.parse, _unpack, _unpack_with_dialects)[version - 1]
+    module: ir.Module = unpack(contents, context)
     return module if kind == "module" else _UNPACK[kind](module.operation.attributes[_CARRIED])
 
 
@@ -88,7 +122,8 @@ def _shared(original: ir.Context | ir.Attribute) -> _Shared:
 
 def _reduce(kind: str, module: ir.Module) -> _Reduced:
     bytecode, parts, has_unregistered = module._pack()
-    contents = bytecode, [_shared(part) for part in parts], has_unregistered
+    dialects = _refer_to_dialects(bytecode, module.context)
+    contents = bytecode, [_shared(part) for part in parts], has_unregistered, dialects
     return restore, (FORMAT, kind, contents, _shared(module.context))
 
 

@@ -3,7 +3,8 @@
 import os
 import sys
 
+PROGRAM = os.path.join(os.path.dirname(__file__), "_mlir_libs", "mlir-pygen")
+
 
 def main() -> None:
-    program = os.path.join(os.path.dirname(__file__), "_mlir_libs", "mlir-pygen")
-    os.execv(program, ["mlir-pygen", *sys.argv[1:]])
+    os.execv(PROGRAM, ["mlir-pygen", *sys.argv[1:]])

@@ -44,6 +44,11 @@ bool importFrom(const std::string &package, StringRef dialect) {
   return importIfPresent(package + "." + dialect.str());
 }
 
+/// The dialect keeps these classes alive.
+struct OwnClasses : Context::State {
+  llvm::StringMap<nb::handle> ops, dialects;
+};
+
 struct OpClassCache : Context::State {
   llvm::DenseMap<OperationName, PyTypeObject *> classes;
   unsigned version = 0;
@@ -101,6 +106,22 @@ void registerDialectClass(StringRef dialect, nb::handle cls, bool replace) {
   add(registry.dialectClasses, "Dialect namespace", dialect, cls, replace);
 }
 
+void registerOwnOpClass(Context &context, StringRef name, nb::handle cls) {
+  context.state<OwnClasses>().ops[name] = cls;
+  manageLikeOpView(reinterpret_cast<PyTypeObject *>(cls.ptr()));
+}
+
+void registerOwnDialectClass(Context &context, StringRef dialect, nb::handle cls) {
+  context.state<OwnClasses>().dialects[dialect] = cls;
+}
+
+nb::dict ownDialectClasses(Context &context) {
+  nb::dict classes;
+  for (const auto &entry : context.state<OwnClasses>().dialects)
+    classes[toPython(entry.first())] = entry.second ? entry.second : nb::none();
+  return classes;
+}
+
 bool hasOpClass(StringRef name) { return registry.opClasses.contains(name); }
 bool hasDialectClass(StringRef dialect) { return registry.dialectClasses.contains(dialect); }
 
@@ -110,14 +131,22 @@ PyTypeObject *opClassFor(Context &context, OperationName name) {
     if (PyTypeObject *cls = cache.classes.lookup(name))
       return cls;
 
-  loadDialectModule(name.getDialectNamespace());
+  nb::handle own = name.isRegistered() ? context.state<OwnClasses>().ops.lookup(name.getStringRef())
+                                       : nb::handle();
+  if (!own)
+    loadDialectModule(name.getDialectNamespace());
   if (std::exchange(cache.version, registry.version) != registry.version)
     cache.classes.clear();
   nb::handle cls = lookUp(registry.opClasses, name.getStringRef());
+  if (own && !(cls && PyType_IsSubtype(reinterpret_cast<PyTypeObject *>(cls.ptr()),
+                                       reinterpret_cast<PyTypeObject *>(own.ptr()))))
+    cls = own;
   return cache.classes[name] = cls ? reinterpret_cast<PyTypeObject *>(cls.ptr()) : registry.opView;
 }
 
-nb::handle dialectClassFor(StringRef dialect) {
+nb::handle dialectClassFor(Context &context, StringRef dialect) {
+  if (nb::handle own = context.state<OwnClasses>().dialects.lookup(dialect))
+    return own;
   loadDialectModule(dialect);
   return lookUp(registry.dialectClasses, dialect);
 }

@@ -15,10 +15,16 @@ void registerDialectClass(llvm::StringRef dialect, nb::handle cls, bool replace 
 bool hasOpClass(llvm::StringRef name);
 bool hasDialectClass(llvm::StringRef dialect);
 
+/// For a dialect that `context` alone has. A registered subclass of `cls` takes precedence.
+void registerOwnOpClass(Context &context, llvm::StringRef name, nb::handle cls);
+void registerOwnDialectClass(Context &context, llvm::StringRef dialect, nb::handle cls);
+/// Those dialects' classes, by name.
+nb::dict ownDialectClasses(Context &context);
+
 /// The registered class of an op, or ir.OpView. May import a module.
 PyTypeObject *opClassFor(Context &context, mlir::OperationName name);
 /// The registered class of a dialect, or null. May import a module.
-nb::handle dialectClassFor(llvm::StringRef dialect);
+nb::handle dialectClassFor(Context &context, llvm::StringRef dialect);
 
 /// The packages in which dialect modules are looked for.
 const std::vector<std::string> &dialectPackages();

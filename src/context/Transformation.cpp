@@ -97,8 +97,13 @@ bool Transformation::callBack(function_ref<void()> callback) {
     callback();
   });
   if (stranded)
-    raiseFault({Fault::Kind::Crash, "its op is gone"});
+    strand();
   return returned;
+}
+
+void Transformation::strand() {
+  stranded = true;
+  raiseFault({Fault::Kind::Crash, "its op is gone"});
 }
 
 void Transformation::open(Operation *scope, RewriterBase::Listener *listener,

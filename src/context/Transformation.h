@@ -65,6 +65,8 @@ public:
 
   /// The innermost one of this thread that is working on `op`, or null. For use inside a callback.
   static Transformation *around(mlir::Operation *op);
+  /// For use right after a callback that has destroyed what MLIR is working on.
+  [[noreturn]] void strand();
 
   /// After an execute() whose result MLIR did not verify: makes the IR safe for Python to read, or
   /// else gives it up and throws. Inside callBack(), `part` is the op that MLIR has worked on.

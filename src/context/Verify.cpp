@@ -26,10 +26,14 @@ struct OpChecks : Context::State {
   bool areAttached = false;
 };
 
+struct Memory : Context::State {
+  bool isTrusted = true;
+};
+
 bool isKnownValid(const OpRef &op) {
   const Tree &tree = op.tree();
   return tree.verifiedVersion == Context::of(op).validityVersion() &&
-         op.context().treeLocks.empty();
+         op.context().treeLocks.empty() && Context::of(op).state<Memory>().isTrusted;
 }
 
 } // namespace
@@ -73,6 +77,13 @@ void checkNotUsedFromOutside(const OpRef &ref) {
   if (Operation *user = findLiveUser(ref.context(), search))
     throwValueError("the inside of {0} is used from outside it, by {1} at {2}", op->getName(),
                     user->getName(), user->getLoc());
+}
+
+void stopRememberingValidity(Context &context) { context.state<Memory>().isTrusted = false; }
+
+void noteNewRules(Context &context) {
+  context.nonTerminators = {};
+  context.noteEdit();
 }
 
 void noteVerified(const OpRef &op) {

@@ -13,7 +13,8 @@ namespace keel {
 /// The same, and nobody hears the reasons.
 [[nodiscard]] bool isValidQuietly(const OpRef &op);
 
-/// Throws MLIRError(`failure`) unless `op` is valid. Runs no Python code unless it throws.
+/// Throws MLIRError(`failure`) unless `op` is valid. A verifier that is written in Python can edit
+/// any other tree.
 void verifyOrThrow(const OpRef &op, llvm::StringRef failure = "Verification failed");
 
 /// Throws ValueError if an op outside `op`, a detached one too, uses a value or block inside it.
@@ -21,5 +22,10 @@ void checkNotUsedFromOutside(const OpRef &op);
 
 /// Records that MLIR has just verified `op`. Call it after the TreeLock has ended.
 void noteVerified(const OpRef &op);
+
+/// For a context with a verifier whose answer may change while the IR does not.
+void stopRememberingValidity(Context &context);
+/// An op has gained a trait or an interface.
+void noteNewRules(Context &context);
 
 } // namespace keel

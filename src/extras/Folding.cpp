@@ -1,4 +1,4 @@
-// `op.fold()`.
+// `op.try_fold()`.
 
 #include "context/Verify.h"
 #include "extras/Inlining.h"
@@ -78,7 +78,7 @@ std::optional<SmallVector<ValueRef>> fold(const OpRef &ref) {
 
 void bindFolding() {
   Class(classes.operationBase)
-      .method("fold", fold,
+      .method("try_fold", fold,
               "Runs the op's folder. Returns None if nothing changed, and else the values that now "
               "stand for its results: its own if it changed in place, and otherwise it is erased.");
 }

@@ -39,7 +39,6 @@ void bindCore(nb::module_ &root, nb::module_ &ir) {
   bindPrinting(ir);
   bindWalk(ir);
   bindSymbolTable(ir);
-  bindTraits(ir);
   bindEquivalence(ir);
   bindRemarks(ir);
   bindGlobalDebug(ir);

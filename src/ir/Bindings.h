@@ -34,7 +34,6 @@ void bindRegistry(nb::module_ &root, nb::class_<Globals> &globals);
 void bindRemarks(nb::module_ &ir);
 void bindSequences(nb::module_ &ir);
 void bindSymbolTable(nb::module_ &ir);
-void bindTraits(nb::module_ &ir);
 void bindTypeAndAttribute(nb::module_ &ir);
 void bindValue(nb::module_ &ir);
 void bindWalk(nb::module_ &ir);

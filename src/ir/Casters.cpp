@@ -26,12 +26,15 @@ struct Downcasts {
     bool dialectModuleLoaded = false;
   };
   static inline auto &kinds = *new llvm::DenseMap<TypeID, Kind>;
+  static inline auto &matchers = *new llvm::DenseMap<PyTypeObject *, bool (*)(Family)>;
+  static inline PyTypeObject *(*lastResort)(Family) = nullptr;
 
   static PyTypeObject *classFor(const Kind &kind, Family value) {
     for (const Candidate &candidate : llvm::reverse(kind.candidates))
       if (candidate.matches(value))
         return candidate.cls;
-    return familyClass<Family>;
+    PyTypeObject *last = lastResort ? lastResort(value) : nullptr;
+    return last ? last : familyClass<Family>;
   }
 
   /// A dialect's module may register casters, so it is imported when its first value appears.
@@ -91,8 +94,32 @@ template <IsUniqued Family>
 void addDowncast(TypeID typeID, bool (*matches)(Family), PyTypeObject *cls) {
   Downcasts<Family>::kinds[typeID].candidates.push_back({matches, cls});
 }
-template void addDowncast(TypeID, bool (*)(Type), PyTypeObject *);
-template void addDowncast(TypeID, bool (*)(Attribute), PyTypeObject *);
+
+template <IsUniqued Family>
+void setLastDowncast(PyTypeObject *(*classOf)(Family)) {
+  Downcasts<Family>::lastResort = classOf;
+}
+
+template <IsUniqued Family>
+void addMatcher(PyTypeObject *cls, bool (*matches)(Family)) {
+  Downcasts<Family>::matchers[cls] = matches;
+}
+
+template <IsUniqued Family>
+bool (*matcherOf(PyTypeObject *cls))(Family) {
+  for (; cls; cls = cls->tp_base)
+    if (auto matches = Downcasts<Family>::matchers.lookup(cls))
+      return matches;
+  return nullptr;
+}
+
+#define KEEL_INSTANTIATE(Family)                                                                   \
+  template void addDowncast(TypeID, bool (*)(Family), PyTypeObject *);                             \
+  template void setLastDowncast(PyTypeObject *(*)(Family));                                        \
+  template void addMatcher(PyTypeObject *, bool (*)(Family));                                      \
+  template bool (*matcherOf<Family>(PyTypeObject *))(Family)
+KEEL_INSTANTIATE(Type);
+KEEL_INSTANTIATE(Attribute);
 template void addDowncast(TypeID, bool (*)(AffineExpr), PyTypeObject *);
 
 nb::object wrap(Type type) { return downcast(type); }

@@ -40,7 +40,7 @@ using DialectObject = Annotated<"mlir.ir.Dialect">;
 DialectObject dialectNamed(Self<DialectList> list, StringRef name, PyObject *errorType) {
   if (!loadDialect(nb::cast<Context &>(list->held), name))
     throwError(errorType, llvm::formatv("Dialect '{0}' not found", name));
-  nb::handle cls = dialectClassFor(name);
+  nb::handle cls = dialectClassFor(nb::cast<Context &>(list->held), name);
   if (!cls)
     cls = reinterpret_cast<PyObject *>(classOf<DialectInstance>);
   return {nb::borrow(cls)(DialectDescriptor{name.str()})};

@@ -2,6 +2,7 @@
 
 #include "ir/Bindings.h"
 #include "ir/Handles.h"
+#include "lifetime/UseCursor.h"
 #include "python/RawProperty.h"
 #include "python/Sequence.h"
 
@@ -24,6 +25,17 @@ struct Operands {
     setOperand(op, index, value);
   }
 };
+
+struct Uses {
+  using Owner = OpRef;
+  static constexpr const char *name = "OpOperands";
+  static size_t size(const OpRef &op) { return op->getNumOperands(); }
+  static Use at(const OpRef &op, size_t index) {
+    return {op, static_cast<unsigned>(index), op->getNumOperands()};
+  }
+};
+
+nb::object wrap(Use use) { return instantiate(classOf<Use>, std::move(use)); }
 
 struct Results {
   using Owner = OpRef;
@@ -276,6 +288,10 @@ void bindSequences(nb::module_ &ir) {
   bindList<Operands>(ir, "The operands of an op.")
       .makeGeneric()
       .property("types", typesOf<Operands>);
+  bindList<Uses>(ir, "The uses that an op makes of its operands.");
+  Class(classes.operationBase).property("op_operands", [](const OpRef &self) {
+    return Annotated<"mlir.ir.OpOperands">{List<Uses>::make(self)};
+  });
   bindList<Results>(ir, "The results of an op.")
       .makeGeneric()
       .property("types", typesOf<Results>)

@@ -169,13 +169,16 @@ printWithRecentNames(const OpRef &op, OpPrintingFlags flags,
   RecentNames::Key key(scope.get(), context.validityVersion(), settingsOf(flags));
   auto &entries = context.state<RecentNames>().entries;
   llvm::erase_if(entries, [&](auto &entry) { return get<1>(entry.first) != get<1>(key); });
-  auto *entry = llvm::find_if(entries, [&](auto &known) { return known.first == key; });
-  if (entry == entries.end()) {
-    if (entries.size() == RecentNames::capacity)
-      entries.erase(entries.begin());
-    entry = &entries.emplace_back(key, nullptr);
-  }
-  std::unique_ptr<AsmState> state = std::move(entry->second);
+  // It leaves the list meanwhile, since a verifier or a printer in Python may print too.
+  auto take = [&]() -> std::unique_ptr<AsmState> {
+    auto *entry = llvm::find_if(entries, [&](auto &known) { return known.first == key; });
+    if (entry == entries.end())
+      return nullptr;
+    std::unique_ptr<AsmState> found = std::move(entry->second);
+    entries.erase(entry);
+    return found;
+  };
+  std::unique_ptr<AsmState> state = take();
   if (!state)
     flags = safeFlags(scope, flags);
   std::string text = runPrinter(context, [&](llvm::raw_ostream &stream) {
@@ -184,8 +187,12 @@ printWithRecentNames(const OpRef &op, OpPrintingFlags flags,
     print(stream, *state);
   });
   // A state numbers distinct attributes as it meets them, and each text starts from zero.
-  if (!StringRef(text).contains("distinct["))
-    entry->second = std::move(state);
+  if (StringRef(text).contains("distinct["))
+    return text;
+  take();
+  if (entries.size() == RecentNames::capacity)
+    entries.erase(entries.begin());
+  entries.emplace_back(key, std::move(state));
   return text;
 }
 

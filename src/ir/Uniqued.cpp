@@ -126,9 +126,11 @@ Class detail::createSubclass(nb::handle scope, const char *name, const SubclassO
   } else {
     cls.method("__repr__", [name](Family self) { return describe(name, self); });
     cls.makeGeneric();
-    if constexpr (isOpen<Family>)
+    if constexpr (isOpen<Family>) {
+      addMatcher(cls.pointer(), matches);
       if (options.typeID && options.downcast)
         addDowncast(*options.typeID, matches, cls.pointer());
+    }
     cls.staticProperty("static_typeid", [name, typeID = options.typeID] {
       if (!typeID)
         throwAttributeError("{0} has no typeid", name);

@@ -215,6 +215,9 @@ void replaceOp(const OpRef &ref, ArrayRef<ValueRef> replacements) {
   TreeLock::checkWhole(context, op);
   if (Operation *user = findOutsideUserOfRegions(op))
     throwValueError("a value inside {0} is still used by {1}", op->getName(), user->getName());
+  TreeLock::notify(context, op, [&](RewriterBase::Listener &listener) {
+    listener.notifyOperationReplaced(op, values);
+  });
   for (auto [index, replacement] : llvm::enumerate(replacements))
     replaceUses(ValueRef::result(ref, index), replacement);
   eraseOp(ref);

@@ -9,8 +9,7 @@ using namespace mlir;
 namespace keel {
 
 TreeLock::TreeLock(const OpRef &op, const OpRef &reach, const char *worker)
-    : op(op), reach(reach), worker(worker) {
-  ContextBase &context = op.context();
+    : context(op.context()), op(op), reach(reach), worker(worker) {
   checkInside(context, op.get());
   Recorder::refuse(context, op.get(), "passes and patterns cannot run on the same IR",
                    "run them afterwards");
@@ -21,13 +20,18 @@ TreeLock::TreeLock(const OpRef &op, const OpRef &reach, const char *worker)
   context.noteNativeEdit();
 }
 
+TreeLock::TreeLock(ContextBase &context, const OpRef &op, const char *worker)
+    : context(context), op(op), worker(worker) {
+  context.treeLocks.push_back(this);
+}
+
 TreeLock::~TreeLock() {
-  ContextBase &context = op.context();
   context.mutex.tryAwait();
   llvm::erase(context.treeLocks, this);
   context.destroyer =
       context.treeLocks.empty() ? ContextBase::unknownDestroyer : context.treeLocks.back()->worker;
-  context.noteNativeEdit();
+  if (reach)
+    context.noteNativeEdit();
   if (context.treeLocks.empty())
     context.newlyCrossed.clear();
   if (!context.orphans.empty())
@@ -39,7 +43,7 @@ static bool isInDetachedBlock(Operation *op) { return !op || rootOf(op)->getBloc
 
 bool TreeLock::covers(Operation *other) const {
   Operation *root = rootOf(other);
-  return root->getBlock() || (op.isAlive() && rootOf(op.get()) == root);
+  return !op || root->getBlock() || (op.isAlive() && rootOf(op.get()) == root);
 }
 
 bool TreeLock::isLocked(ContextBase &context, Operation *op) {

@@ -20,6 +20,8 @@ public:
   /// `reach`, which is `op` or lies around it. Throws if this thread may not edit the inside of
   /// `op`.
   TreeLock(const OpRef &op, const OpRef &reach, const char *worker);
+  /// For work that only reads the tree of `op`; with an empty `op`, any tree of the context.
+  TreeLock(ContextBase &context, const OpRef &op, const char *worker);
   TreeLock(const TreeLock &) = delete;
   ~TreeLock();
 
@@ -66,6 +68,7 @@ private:
   bool covers(mlir::Operation *other) const;
   bool isOpenToThisThread() const;
 
+  ContextBase &context;
   OpRef op, reach;
   const char *worker;
   std::thread::id thread = std::this_thread::get_id();

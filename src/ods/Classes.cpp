@@ -5,6 +5,7 @@
 #include "ods/Adaptors.h"
 #include "ods/Bindings.h"
 #include "ods/Conversion.h"
+#include "ods/Effects.h"
 #include "ods/OpCallable.h"
 
 using namespace nanobind::literals;
@@ -31,7 +32,7 @@ static nb::object makeProperty(const OpSpec &spec, const Member &member) {
                   callableIf(isRemovable(member), Role::Deleter));
 }
 
-static nb::object makeClass(const OpSpec &spec, nb::handle moduleName) {
+static nb::dict membersOfClass(const OpSpec &spec, nb::handle moduleName) {
   nb::dict members;
   members["__module__"] = moduleName;
   members["__doc__"] = spec.doc;
@@ -51,9 +52,26 @@ static nb::object makeClass(const OpSpec &spec, nb::handle moduleName) {
     PyUnicode_InternInPlace(&name);
     members[nb::steal(name)] = makeProperty(spec, member);
   }
+  return members;
+}
 
+static nb::object makeClass(const OpSpec &spec, nb::handle moduleName) {
   nb::handle base(reinterpret_cast<PyObject *>(classes.opView));
-  return base.type()(spec.className, nb::make_tuple(base), members);
+  return base.type()(spec.className, nb::make_tuple(base), membersOfClass(spec, moduleName));
+}
+
+static nb::dict membersOfDefinedClass(const nb::tuple &row, const nb::str &moduleName,
+                                      nb::handle parameters, const nb::tuple &factories) {
+  nb::dict members = membersOfClass(OpSpec::intern(row, parameters), moduleName);
+  if (llvm::any_of(factories, [](nb::handle factory) { return !factory.is_none(); }))
+    payloadOf<OpCallable>(members["__init__"]).factories = factories;
+  return members;
+}
+
+static nb::object functionOfDefinedClass(const nb::tuple &row, const nb::type_object &cls) {
+  if (!PyType_IsSubtype(reinterpret_cast<PyTypeObject *>(cls.ptr()), classes.opView))
+    throwTypeError("cls must be a subclass of OpView");
+  return makeOpCallable(Role::Function, OpSpec::intern(row, nb::none()), nullptr, cls);
 }
 
 static void defineOps(const nb::dict &module, const nb::tuple &rows, bool replace) {
@@ -78,6 +96,13 @@ void bindOds(nb::module_ &root, nb::module_ &ir) {
   ods::bindGenericBuilders();
   ods::bindAdaptors(root, ir);
   ods::bindInterfaces(ir);
+  ods::bindEffects(ir);
+  module.def("class_members", ods::membersOfDefinedClass, "row"_a, "module_name"_a,
+             "parameters"_a = nb::none(), "factories"_a = nb::tuple(),
+             "The constructor, accessors and constants of the class of an op that is defined at "
+             "run time.");
+  module.def("op_function", ods::functionOfDefinedClass, "row"_a, "cls"_a,
+             "Its snake_case function.");
   module.def("define_ops", ods::defineOps, "module"_a, "rows"_a, "replace"_a,
              "Adds the class and the function of each row to a module's namespace.");
   module.def(

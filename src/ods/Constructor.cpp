@@ -1,5 +1,7 @@
 #include "ods/Constructor.h"
 
+#include "ods/RunTimeOp.h"
+
 using namespace mlir;
 
 namespace keel::ods {
@@ -23,6 +25,7 @@ private:
   void addAttribute(const Member &member, nb::handle value);
   void checkEqualSizes(Kind kind, ArrayRef<int32_t> sizes) const;
   Type typeFromSource(const Member &result) const;
+  void fillLeftOutResults(Recipe &recipe);
 
   const BuildRequest &request;
   const OpSpec &spec;
@@ -30,6 +33,8 @@ private:
   BoundSpec &bound;
   SmallVector<int32_t, 8> operandSizes, resultSizes;
   SmallVector<NamedAttribute, 2> properties;
+  /// The results that have a source and were left out, and their places among the draft's types.
+  SmallVector<std::pair<const Member *, size_t>, 1> leftOut;
 };
 
 } // namespace
@@ -65,6 +70,11 @@ unsigned Constructor::addNestedOperands(const Member &member) {
 
 unsigned Constructor::addResults(const Member &member) {
   nb::handle value = argumentOf(member);
+  if (value.is_none() && member.source != Source::None) {
+    leftOut.emplace_back(&member, draft.types.size());
+    draft.types.emplace_back();
+    return 1;
+  }
   if (value.is_none() && mayBeLeftOut(member, spec.results))
     return 0;
   if (member.arity == Arity::Many)
@@ -128,6 +138,14 @@ void Constructor::checkEqualSizes(Kind kind, ArrayRef<int32_t> sizes) const {
 Type Constructor::typeFromSource(const Member &result) const {
   if (result.source == Source::Text)
     return bound.type(result);
+  if (result.source == Source::Definition) {
+    const RunTimeOp *defined = RunTimeOp::of(bound.name());
+    Type only =
+        defined ? defined->onlyTypeOf(&result - spec.members.begin(), draft.context) : Type();
+    if (!only)
+      throwValueError("the dialect is not loaded, so {0} must be given", nameOf(result));
+    return only;
+  }
   if (result.source == Source::FirstOperand) {
     if (draft.operands.empty())
       throwValueError("there is no operand to take the result type from; pass results=");
@@ -148,12 +166,23 @@ Type Constructor::typeFromSource(const Member &result) const {
   throwValueError("{0} has no type to give to the result", nameOf(source));
 }
 
+void Constructor::fillLeftOutResults(Recipe &recipe) {
+  for (auto [result, place] : leftOut) {
+    recipe.infer = result->source == Source::Inferred;
+    if (!recipe.infer)
+      draft.types[place] = typeFromSource(*result);
+    else if (leftOut.size() != resultSizes.size())
+      throwValueError("{0} must be given, or else no result type at all", nameOf(*result));
+  }
+}
+
 OpRef Constructor::build() {
   draft.numRegions = spec.numFixedRegions;
   for (const Member &member : spec.members)
     addMember(member);
 
   Recipe recipe{.name = bound.name(), .spec = &spec};
+  fillLeftOutResults(recipe);
   if (spec.inference != Inference::None) {
     nb::handle given = request.arguments.end()[-3];
     if (!given.is_none()) {

@@ -2,6 +2,8 @@
 
 #include "builtin/AttributeBuilders.h"
 #include "ir/DefaultArguments.h"
+#include "ods/BoundSpec.h"
+#include "ods/RunTimeOp.h"
 
 #include "mlir/IR/BuiltinAttributes.h"
 #include "llvm/ADT/DenseSet.h"
@@ -95,15 +97,27 @@ static mlir::Attribute callBuilder(const nb::object &builder, nb::handle value, 
   return *attribute;
 }
 
+mlir::Attribute buildAttribute(const AttributeBuilder &builder, nb::handle value,
+                               StringRef argument, Context &context) {
+  return builder.native ? builder.native(value, context)
+                        : callBuilder(builder.callable, value, argument, context);
+}
+
 static mlir::Attribute build(const OpSpec &spec, const Member &member, nb::handle value,
                              StringRef argument, Context &context) {
   const AttributeBuilder &own = *member.dialectBuilder;
   const AttributeBuilder &builder = own.callable && !own.isAlias ? own : *member.builder;
-  if (!builder.callable)
+  const RunTimeOp *defined = RunTimeOp::of(BoundSpec::in(context, spec).name());
+  if (!builder.callable && !defined)
     throwBadArgument(argument, "an Attribute", value);
   try {
-    return builder.native ? builder.native(value, context)
-                          : callBuilder(builder.callable, value, argument, context);
+    if (mlir::Attribute made =
+            defined ? defined->convert(member.name, value, bool(builder.callable), context)
+                    : nullptr)
+      return made;
+    if (!builder.callable)
+      throwBadArgument(argument, "an Attribute", value);
+    return buildAttribute(builder, value, argument, context);
   } catch (const Error &error) {
     error.restore((spec.name + ": " + argument).str());
     throw nb::python_error();

@@ -46,6 +46,10 @@ void forEachItem(nb::handle items, llvm::StringRef argument, llvm::StringRef exp
     throw nb::python_error();
 }
 
+/// What `builder`, which must have a callable, makes of `value`. Null for none. Runs Python code.
+mlir::Attribute buildAttribute(const AttributeBuilder &builder, nb::handle value,
+                               llvm::StringRef argument, Context &context);
+
 /// What `value` means for an attribute or property: an Attribute as it is, and anything else
 /// through the member's builder. Null for none. Runs Python code.
 mlir::Attribute readAttribute(const OpSpec &spec, const Member &member, nb::handle value,

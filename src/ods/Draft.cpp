@@ -3,6 +3,7 @@
 #include "context/Boundary.h"
 #include "ir/DefaultArguments.h"
 #include "ods/Inference.h"
+#include "ods/RunTimeOp.h"
 
 using namespace mlir;
 
@@ -10,6 +11,28 @@ namespace keel::ods {
 
 /// MLIR keeps the number in 23 bits.
 static constexpr Py_ssize_t maxRegions = (1 << 23) - 1;
+
+namespace {
+
+/// Ops without properties keep all their attributes in a dictionary, and programs repeat a few.
+class RecentDictionaries : public Context::State {
+public:
+  DictionaryAttr of(NamedAttrList &attributes, MLIRContext *context) {
+    uint64_t hash = 0;
+    for (NamedAttribute attribute : attributes)
+      hash = llvm::densemap::detail::mix(
+          hash ^ reinterpret_cast<uintptr_t>(attribute.getValue().getImpl()));
+    DictionaryAttr &known = entries[hash % entries.size()];
+    if (!known || known.getValue() != attributes.getAttrs())
+      known = attributes.getDictionary(context);
+    return known;
+  }
+
+private:
+  std::array<DictionaryAttr, 1024> entries;
+};
+
+} // namespace
 
 static Context *contextOf(nb::handle object) {
   if (isListOrTuple(object)) {
@@ -159,7 +182,7 @@ void Draft::setAttributes(const Recipe &recipe, LooseOp &op) {
   if (!hasProperties)
     recipe.name.populateDefaultAttrs(discardable);
   if (!discardable.empty())
-    op->setDiscardableAttrs(discardable.getDictionary(context.get()));
+    op->setDiscardableAttrs(context.state<RecentDictionaries>().of(discardable, context.get()));
 }
 
 LooseOp Draft::assemble(const Recipe &recipe, Destination *destination) {
@@ -204,10 +227,31 @@ void Draft::infer(const Recipe &recipe, LooseOp &op) {
     result.setType(type);
 }
 
+// This may call Python, so it comes before there is a Destination.
+void Draft::inferBeforehand(const Recipe &recipe, const RunTimeOp &defined) {
+  SmallVector<Type, 6> operandTypes;
+  for (unsigned index : llvm::seq<unsigned>(operands.size()))
+    operandTypes.push_back(operandType(index));
+  SmallVector<NamedAttribute, 6> all(attributes.begin(), attributes.end());
+  all.append(recipe.segmentSizes.begin(), recipe.segmentSizes.end());
+  auto attempt = [&](bool isQuiet) {
+    types.clear();
+    return succeeded(defined.inferTypes(location, isQuiet, operandTypes, all, types));
+  };
+  if (!defined.infersInPython() && attempt(/*isQuiet=*/true))
+    return;
+  Boundary call(context);
+  call.finish(call.run([&] { return attempt(/*isQuiet=*/false); }), creationFailed);
+}
+
 OpRef Draft::create(const Recipe &recipe) {
+  const RunTimeOp *defined = recipe.infer ? RunTimeOp::of(recipe.name) : nullptr;
+  bool isInferred = defined && defined->infersTypes();
+  if (isInferred)
+    inferBeforehand(recipe, *defined);
   Destination destination(context, resolvePosition(ip), /*regionDepth=*/numRegions != 0);
   LooseOp op = assemble(recipe, &destination);
-  if (recipe.infer)
+  if (recipe.infer && !isInferred)
     infer(recipe, op);
   return destination.adopt(op.release());
 }

@@ -6,6 +6,8 @@
 
 namespace keel::ods {
 
+class RunTimeOp;
+
 constexpr llvm::StringLiteral creationFailed = "Operation creation failed";
 
 struct DestroyOp {
@@ -75,6 +77,7 @@ private:
   LooseOp assemble(const Recipe &recipe, Destination *destination);
   void setAttributes(const Recipe &recipe, LooseOp &op);
   void infer(const Recipe &recipe, LooseOp &op);
+  void inferBeforehand(const Recipe &recipe, const RunTimeOp &defined);
 
   nb::object contextObject;
   nb::handle ip;

@@ -3,6 +3,7 @@
 #include "compat/InferenceInputs.h"
 #include "context/Registry.h"
 #include "ods/Draft.h"
+#include "ods/RunTimeOp.h"
 
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/ExtensibleDialect.h"
@@ -132,6 +133,11 @@ bool isRealType(Type type, MLIRContext *context) {
 bool inferResultTypes(Boundary &call, Operation *op, const OpSpec *spec,
                       SmallVectorImpl<Type> &types, std::optional<RegionRange> regions) {
   Context &context = call.getContext();
+  if (const RunTimeOp *defined = RunTimeOp::of(op->getName()); defined && defined->infersTypes())
+    return call.run([&] {
+      return defined->inferTypes(op->getLoc(), /*isQuiet=*/false, op->getOperandTypes(),
+                                 op->getAttrDictionary().getValue(), types);
+    });
   auto *interface = op->getName().getInterface<InferTypeOpInterface>();
   if (!interface) {
     emitError(op->getLoc()) << "MLIR cannot infer the result types of " << op->getName()
@@ -164,6 +170,9 @@ bool inferResultTypes(Boundary &call, Operation *op, const OpSpec *spec,
   return true;
 }
 
-bool infersResultTypes(OperationName name) { return name.hasInterface<InferTypeOpInterface>(); }
+bool infersResultTypes(OperationName name) {
+  const RunTimeOp *defined = RunTimeOp::of(name);
+  return defined ? defined->infersTypes() : name.hasInterface<InferTypeOpInterface>();
+}
 
 } // namespace keel::ods

@@ -144,7 +144,8 @@ static nb::class_<BoundInterface<Interface>> bindInterface(nb::module_ &ir, cons
       opName = context->operationName(fromPython<StringRef>(text, "OPERATION_NAME", "a str"));
     else
       throwWrongType("object", "an op or an op class", object);
-    if (!opName->hasInterface<Interface>())
+    if (std::is_same_v<Interface, InferTypeOpInterface> ? !infersResultTypes(*opName)
+                                                        : !opName->hasInterface<Interface>())
       throwValueError("the operation does not implement {0}", name);
     new (self) Bound{opName->getStringRef().str(), op ? *op : OpRef()};
   };

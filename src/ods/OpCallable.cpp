@@ -29,6 +29,11 @@ static void initialize(const OpCallable &callable, nb::handle self, const Call &
   const OpSpec &spec = *callable.spec;
   Arguments arguments;
   callable.parameters().bind(call, arguments);
+  llvm::SmallVector<nb::object, 0> defaults;
+  if (LLVM_UNLIKELY(callable.factories))
+    for (auto [index, argument] : llvm::enumerate(llvm::drop_end(arguments, 2)))
+      if (nb::object factory = callable.factories[index]; argument.is_none() && !factory.is_none())
+        argument = defaults.emplace_back(factory());
   nb::object name = nb::borrow(spec.nameObject);
   if (!self.type().is(callable.cls))
     name = self.type().attr(operationNameName);
@@ -196,7 +201,7 @@ static nb::object keywordDefaultsOf(const OpCallable &callable) {
     return nb::none();
   const Parameters &own = callable.parameters();
   nb::dict defaults;
-  for (nb::handle name : llvm::drop_begin(own.names, own.numPositional))
+  for (nb::handle name : llvm::drop_begin(own.names, std::max(own.numPositional, own.numRequired)))
     defaults[name] = nb::none();
   return defaults;
 }

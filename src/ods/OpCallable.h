@@ -28,6 +28,8 @@ struct OpCallable {
   /// For a hand-written builder: itself, and the Python function that declares it.
   const CustomBuilder *custom = nullptr;
   nb::object declaration = {};
+  /// For an `__init__`: for each parameter, None or what gives its default.
+  nb::object factories = {};
   /// For a function, the version of `cls` that was last seen to have its generated `__init__`.
   unsigned unpatchedVersion = ~0U;
   /// Like a function, a callable takes attributes and weak references. CPython fills these in.
@@ -43,6 +45,7 @@ struct OpCallable {
   int traverse(visitproc visit, void *arg) const {
     Py_VISIT(cls.ptr());
     Py_VISIT(declaration.ptr());
+    Py_VISIT(factories.ptr());
     Py_VISIT(attributes.ptr());
     return 0;
   }

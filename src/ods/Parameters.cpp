@@ -36,7 +36,8 @@ void Parameters::bind(const Call &call, Arguments &bound) const {
     if (bound[i])
       continue;
     if (i < numRequired)
-      throwTypeError("missing required positional argument {0}", textOf(names[i]));
+      throwTypeError("missing required {0} argument {1}",
+                     i < numPositional ? "positional" : "keyword", textOf(names[i]));
     bound[i] = Py_None;
   }
 }

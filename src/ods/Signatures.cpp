@@ -102,10 +102,10 @@ nb::object signatureOf(const OpCallable &callable) {
   nb::object empty = parameter.attr("empty");
   nb::dict annotations = annotationsOf(callable);
   nb::list parameters;
-  auto add = [&](nb::handle name, bool isKeyword) {
+  auto add = [&](nb::handle name, bool isKeyword, bool hasDefault = false) {
     parameters.append(
         parameter(name, parameter.attr(isKeyword ? "KEYWORD_ONLY" : "POSITIONAL_OR_KEYWORD"),
-                  "default"_a = isKeyword ? nb::none() : empty,
+                  "default"_a = hasDefault ? nb::none() : empty,
                   "annotation"_a = annotations.attr("get")(name, empty)));
   };
 
@@ -116,7 +116,7 @@ nb::object signatureOf(const OpCallable &callable) {
   if (!callable.member) {
     const Parameters &own = callable.parameters();
     for (auto [index, name] : llvm::enumerate(own.names))
-      add(name, index >= own.numPositional);
+      add(name, index >= own.numPositional, index >= own.numRequired);
   }
   return inspect.attr("Signature")(parameters, "return_annotation"_a =
                                                    annotations.attr("get")("return", empty));

@@ -72,6 +72,8 @@ static void readSource(const OpSpec &spec, Member &result) {
   StringRef text = result.detail;
   if (text == "first operand") {
     result.source = Source::FirstOperand;
+  } else if (text == "definition" || text == "inferred") {
+    result.source = text == "inferred" ? Source::Inferred : Source::Definition;
   } else if (result.detail.consume_front("type ")) {
     result.source = Source::Text;
   } else if (text.consume_front("member ") && !text.getAsInteger(10, result.related) &&
@@ -104,14 +106,39 @@ static void linkMembers(OpSpec &spec) {
       spec.hasVariadicRegions |= member.isVariableLength();
       spec.numFixedRegions += !member.isVariableLength();
     }
-    if (member.kind == Kind::Result && spec.inference == Inference::Sources)
+    if (member.kind == Kind::Result &&
+        (spec.inference == Inference::Sources ||
+         (spec.inference == Inference::None && !member.detail.empty())))
       readSource(spec, member);
     if (member.kind == Kind::Operand && member.arity == Arity::Nested)
       linkSizes(spec, member);
   }
 }
 
-static void listParameters(OpSpec &spec) {
+using Order = std::array<std::vector<size_t>, 3>;
+
+static Order usualOrder(const OpSpec &spec) {
+  Order order;
+  for (auto [index, member] : llvm::enumerate(spec.members))
+    if (isParameter(member, spec.inference))
+      order[isKeyword(member) ? 2 : 0].push_back(index);
+  return order;
+}
+
+static Order readOrder(const OpSpec &spec, nb::handle parameters) {
+  auto [positional, required, optional] =
+      fromPython<std::tuple<std::vector<size_t>, std::vector<size_t>, std::vector<size_t>>>(
+          parameters, "parameters", "three tuples of numbers");
+  Order given{positional, required, optional}, usual = usualOrder(spec);
+  auto flat = [](Order &order) {
+    return llvm::to_vector(llvm::concat<size_t>(order[0], order[1], order[2]));
+  };
+  if (auto all = flat(given), wanted = flat(usual); !std::ranges::is_permutation(all, wanted))
+    throwValueError("parameters must name each parameter of {0} once", spec.name);
+  return given;
+}
+
+static void listParameters(OpSpec &spec, const Order &order) {
   auto intern = [](StringRef name) {
     PyObject *text = toPython(name).release().ptr();
     PyUnicode_InternInPlace(&text);
@@ -124,21 +151,22 @@ static void listParameters(OpSpec &spec) {
     return spec.classParameters.names.size() - 1;
   };
 
-  for (Member &member : spec.members)
-    if (isParameter(member, spec.inference) && !isKeyword(member))
+  for (const std::vector<size_t> &group : order)
+    for (size_t index : group) {
+      Member &member = spec.members[index];
       member.parameter = add(member.classParameter, member.functionParameter);
-  for (Parameters *parameters : {&spec.classParameters, &spec.functionParameters})
-    parameters->numPositional = parameters->numRequired = parameters->names.size();
-  for (Member &member : spec.members)
-    if (isKeyword(member))
-      member.parameter = add(member.classParameter, member.functionParameter);
+    }
+  for (Parameters *parameters : {&spec.classParameters, &spec.functionParameters}) {
+    parameters->numPositional = order[0].size();
+    parameters->numRequired = order[0].size() + order[1].size();
+  }
   if (spec.inference != Inference::None)
     add("results", "results");
   add("loc", "loc");
   add("ip", "ip");
 }
 
-const OpSpec &OpSpec::read(nb::handle fields) {
+static const OpSpec &readSpec(nb::handle fields, nb::handle parameters) {
   static unsigned count = 0;
   Row row(fields, 8);
   auto spec = std::make_unique<OpSpec>();
@@ -153,13 +181,24 @@ const OpSpec &OpSpec::read(nb::handle fields) {
     spec->members.push_back(readMember(member, spec->name.split('.').first));
   spec->doc = row.string();
   linkMembers(*spec);
-  listParameters(*spec);
+  listParameters(*spec, parameters.is_none() ? usualOrder(*spec) : readOrder(*spec, parameters));
 
   // The spec points into the row's strings.
   fields.inc_ref();
   spec->id = count++;
-  specsByName()[spec->name] = spec.get();
   return *spec.release();
+}
+
+const OpSpec &OpSpec::read(nb::handle row) {
+  const OpSpec &spec = readSpec(row, nb::none());
+  return *(specsByName()[spec.name] = &spec);
+}
+
+const OpSpec &OpSpec::intern(nb::handle row, nb::handle parameters) {
+  static auto &specs = *new llvm::StringMap<const OpSpec *>;
+  std::string key = nb::repr(nb::make_tuple(row, parameters)).c_str();
+  const OpSpec *known = specs.lookup(key);
+  return known ? *known : *(specs[key] = &readSpec(row, parameters));
 }
 
 const OpSpec *OpSpec::find(StringRef name) { return specsByName().lookup(name); }

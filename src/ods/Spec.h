@@ -16,8 +16,9 @@ namespace keel::ods {
 constexpr llvm::StringLiteral operandSizesName = "operandSegmentSizes";
 constexpr llvm::StringLiteral resultSizesName = "resultSegmentSizes";
 
-/// Where the type of a result comes from under Inference::Sources.
-enum class Source : uint8_t { None, FirstOperand, Member, Text };
+/// Where the type of a result comes from under Inference::Sources, or if it is left out. The last
+/// two are the one type that a RunTimeOp allows, and what that infers.
+enum class Source : uint8_t { None, FirstOperand, Member, Text, Definition, Inferred };
 
 struct Member {
   Kind kind;
@@ -47,6 +48,10 @@ struct Span {
 struct OpSpec {
   /// Throws TypeError or ValueError for a row that mlir-pygen could not have written.
   static const OpSpec &read(nb::handle row);
+  /// The same for an op that is defined at run time. Equal arguments share one spec, which find()
+  /// does not see. `parameters` is None, or has the members that are positional parameters, the
+  /// required keywords and the optional ones.
+  static const OpSpec &intern(nb::handle row, nb::handle parameters);
   /// The spec that was last read for an op, or null.
   static const OpSpec *find(llvm::StringRef name);
 

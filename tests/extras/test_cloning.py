@@ -241,16 +241,16 @@ def test_a_dialect_has_its_say_in_inlining():
 def test_folding():
     module = ir.Module.parse(SAMPLE)
     constant, add, multiply, end = entry(module)
-    assert (constant.fold(), add.fold()) == (None, None)
+    assert (constant.try_fold(), add.try_fold()) == (None, None)
     add.operands[0] = constant.result
-    assert add.fold() == [add.result] and add.rhs == constant.result
+    assert add.try_fold() == [add.result] and add.rhs == constant.result
     add.operands[0] = constant.result
-    (total,) = add.fold()
+    (total,) = add.try_fold()
     assert total.owner.literal_value == 82 and multiply.lhs == total
     with stale():
-        add.fold()
+        add.try_fold()
     multiply.operands[1] = arith.constant(i32(), 1, ip=ir.InsertionPoint(multiply))
-    assert multiply.fold() == [total] == list(end.operands)
+    assert multiply.try_fold() == [total] == list(end.operands)
     assert module.operation.verify()
 
 
@@ -258,9 +258,9 @@ def test_only_a_valid_attached_op_folds():
     module = ir.Module.parse(SAMPLE)
     _, add, *_ = entry(module)
     with pytest.raises(ir.MLIRError, match="expected 2 operands"):
-        ir.Operation.create("arith.addi", [i32()], ip=ir.InsertionPoint(add)).fold()
+        ir.Operation.create("arith.addi", [i32()], ip=ir.InsertionPoint(add)).try_fold()
     with pytest.raises(ValueError, match="detached"):
-        add.clone(ip=False).fold()
+        add.clone(ip=False).try_fold()
 
 
 def test_replacing_some_uses():

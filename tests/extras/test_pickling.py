@@ -226,9 +226,9 @@ def test_a_later_format_and_damaged_bytecode_are_refused(context):
         restore(version + 1, kind, contents, context)
     with pytest.raises(ir.MLIRError):
         restore(version, kind, (contents[0][:-9], *contents[1:]), context)
-    bytecode, _, has_unregistered = ir.Module.parse(RESOURCE).__reduce__()[1][2]
+    bytecode, _, *rest = ir.Module.parse(RESOURCE).__reduce__()[1][2]
     with pytest.raises(ir.MLIRError, match="a shared part that it does not have"):
-        restore(version, kind, (bytecode, [ir.UnitAttr.get()], has_unregistered), context)
+        restore(version, kind, (bytecode, [ir.UnitAttr.get()], *rest), context)
 
 
 @pytest.mark.parametrize("version", range(1, _pickling.FORMAT + 1))

@@ -86,8 +86,8 @@ def test_inside_a_package(tmp_path):
 def test_how_a_file_was_saved_does_not_matter(tmp_path):
     source = tmp_path / "a földer" / "My Toy.td"
     source.parent.mkdir()
-    source.write_bytes(b'\xef\xbb\xbfinclude "Ops.td"\r\n')
-    source.with_name("Ops.td").write_bytes(
+    source.write_bytes(b'\xef\xbb\xbfinclude "Toy.td"\r\n')
+    source.with_name(TOY.name).write_bytes(
         b"\xef\xbb\xbf" + TOY.read_bytes().replace(b"\n", b"\r\n")
     )
     assert generate(source, tmp_path / "out put") == generate(TOY, tmp_path / "clean")
@@ -144,8 +144,8 @@ def test_format_1_still_loads(f):
 
 
 def test_a_newer_format_is_refused():
-    with pytest.raises(ImportError, match=r"new is in format 2.* upgrade"):
-        _ods_tables.define_ops({"__name__": "new"}, 2, ())
+    with pytest.raises(ImportError, match=r"new is in format 3.* upgrade"):
+        _ods_tables.define_ops({"__name__": "new"}, 3, ())
 
 
 @pytest.mark.parametrize(

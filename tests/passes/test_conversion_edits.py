@@ -125,7 +125,7 @@ EDITS = {
     "a clone": lambda s: s.module.body.operations[0].regions[0].inline([s.x, s.c]),
     "an inlined call": lambda s: ir.CallOpInterface(s.call).inline(),
     "an inlined region": lambda s: s.op.regions[0].inline([s.x]),
-    "a fold": lambda s: s.same.fold(),
+    "a fold": lambda s: s.same.try_fold(),
     "an erased block": lambda s: s.dead.erase(),
     "a moved block": lambda s: s.end.move_to(s.dead),
     "a split": split_and_branch,

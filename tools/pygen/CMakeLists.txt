@@ -1,7 +1,7 @@
 # mlir-pygen, the .td files that ship with it, and the dialect modules that it generates.
 
-add_executable(mlir-pygen Main.cpp Names.cpp ReadEnums.cpp ReadFile.cpp ReadOps.cpp ReadTypeKinds.cpp
-  WriteModules.cpp WriteStubs.cpp)
+add_executable(mlir-pygen Conditions.cpp Fields.cpp Main.cpp Names.cpp ReadDefinition.cpp ReadEnums.cpp
+  ReadFile.cpp ReadOps.cpp ReadTypeKinds.cpp WriteModules.cpp WriteStubs.cpp)
 target_include_directories(mlir-pygen PRIVATE "${PROJECT_SOURCE_DIR}/src")
 target_link_libraries(mlir-pygen PRIVATE keel_mlir)
 target_link_options(mlir-pygen PRIVATE LINKER:--as-needed LINKER:--strip-all)
@@ -24,7 +24,7 @@ foreach(row IN LISTS rows)
   set(outputs _ops_gen.py _ops_gen.pyi _enum_gen.py _enum_gen.pyi)
   list(TRANSFORM outputs PREPEND "${dialects}/_${name}")
   add_custom_command(OUTPUT ${outputs}
-    COMMAND mlir-pygen ${sources} ${arguments} --no-public-module -o "${dialects}"
+    COMMAND mlir-pygen ${sources} ${arguments} --no-public-module --no-definition -o "${dialects}"
     DEPENDS mlir-pygen ${sources}
     COMMENT "Generating the op classes of ${name}" VERBATIM)
   list(APPEND generated ${outputs})

@@ -22,8 +22,9 @@ struct Options {
   cl::OptionCategory category{"Options"};
   cl::list<std::string> inputs{cl::Positional, cl::OneOrMore, cl::desc("FILE.td..."),
                                cl::cat(category)};
-  cl::opt<std::string> dialect{"dialect", cl::Required, cl::value_desc("name"),
-                               cl::desc("The dialect whose ops to bind"), cl::cat(category)};
+  cl::opt<std::string> dialect{"dialect", cl::value_desc("name"),
+                               cl::desc("The dialect whose ops to bind, if there is a choice"),
+                               cl::cat(category)};
   cl::opt<std::string> extension{"extension", cl::value_desc("name"),
                                  cl::desc("Bind ops that extend a dialect of mlir.dialects"),
                                  cl::cat(category)};
@@ -34,6 +35,11 @@ struct Options {
                                     cl::cat(category)};
   cl::opt<bool> noPublicModule{"no-public-module", cl::desc("Write only the two _gen modules"),
                                cl::cat(category)};
+  cl::opt<bool> noDefinition{"no-definition", cl::desc("Leave out what registers the dialect"),
+                             cl::cat(category)};
+  cl::opt<bool> printDefinition{"print-definition",
+                                cl::desc("Print the definition as JSON, and write no file"),
+                                cl::cat(category)};
 };
 
 } // namespace
@@ -62,10 +68,8 @@ static Dialect readDialect(const Options &options, const char *argv0) {
   Dialect dialect;
   dialect.name = options.dialect;
   bool extends = !options.extension.empty();
-  // Inside a module's name a keyword does no harm.
-  dialect.stem = pythonName("_" + (extends ? options.extension : options.dialect)).substr(1);
-  if (extends)
-    dialect.extendedModule = "mlir.dialects." + pythonName("_" + dialect.name + "_ops_gen");
+  if (options.printDefinition || !(extends || options.noDefinition))
+    dialect.definition.emplace();
 
   std::vector<std::string> includeDirs(options.includeDirs.begin(), options.includeDirs.end());
   includeDirs.push_back(installedIncludeDir(argv0));
@@ -76,6 +80,12 @@ static Dialect readDialect(const Options &options, const char *argv0) {
   if (!declared.contains(dialect.name))
     PrintFatalError(join(options.inputs, ", ") + ": no dialect is called '" + dialect.name +
                     "'; found " + (declared.empty() ? "none" : join(declared, ", ")));
+
+  // Inside a module's name a keyword does no harm.
+  dialect.stem =
+      pythonName("_" + (extends ? options.extension.getValue() : dialect.name)).substr(1);
+  if (extends)
+    dialect.extendedModule = "mlir.dialects." + pythonName("_" + dialect.name + "_ops_gen");
   return dialect;
 }
 
@@ -84,6 +94,10 @@ int main(int argc, char **argv) {
   cl::HideUnrelatedOptions(options.category);
   cl::ParseCommandLineOptions(argc, argv, "Writes a dialect's Python modules from its .td files\n");
   Dialect dialect = readDialect(options, argv[0]);
+  if (options.printDefinition) {
+    outs() << definitionText(dialect);
+    return 0;
+  }
 
   if (std::error_code error = sys::fs::create_directories(options.output))
     PrintFatalError("cannot create " + options.output + ": " + error.message());

@@ -6,6 +6,7 @@
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringMap.h"
+#include "llvm/Support/JSON.h"
 
 #include <cstdint>
 #include <string>
@@ -15,7 +16,9 @@ namespace keel::pygen {
 
 /// The version of the tables in generated modules, which docs/generated-modules.md describes. Users
 /// keep such modules, so any change to the tables needs a new version and a reader for the old one.
-constexpr int formatVersion = 1;
+constexpr int tablesVersion = 1;
+/// That of an ops module that also holds its dialect's definition.
+constexpr int definitionVersion = 2;
 
 using ods::Arity;
 using ods::Inference;
@@ -88,6 +91,14 @@ struct EnumBuilder {
 template <typename T>
 using ByName = llvm::MapVector<std::string, T, llvm::StringMap<unsigned>>;
 
+/// What mlir.dialects.ext needs to register a dialect. docs/generated-modules.md has the layout.
+struct Definition {
+  std::string cppNamespace;
+  ByName<llvm::json::Object> ops, types, attributes;
+  llvm::json::Object enums, classes, enumAttributes;
+  llvm::json::Array dependencies;
+};
+
 struct Dialect {
   std::string name;
   /// The <stem> of _<stem>_ops_gen.
@@ -97,6 +108,8 @@ struct Dialect {
   ByName<Op> ops;
   ByName<Enum> enums;
   ByName<EnumBuilder> enumBuilders;
+  /// Read only if it is there to be filled.
+  std::optional<Definition> definition;
 };
 
 } // namespace keel::pygen

@@ -13,13 +13,18 @@ class RecordKeeper;
 
 namespace keel::pygen {
 
-/// Adds the ops of `dialect`, and all enums, that `path` defines or includes. Returns the names of
-/// the dialects that it declares.
+/// Adds the ops of `dialect`, and all enums, that `path` defines or includes. A dialect without a
+/// name becomes the one that the file is about. Returns the names of those that it declares.
 std::vector<std::string> readFile(llvm::StringRef path, llvm::ArrayRef<std::string> includeDirs,
                                   Dialect &dialect);
 
 void readOps(const llvm::RecordKeeper &records, Dialect &dialect);
 void readEnums(const llvm::RecordKeeper &records, Dialect &dialect);
+/// After the two above.
+void readDefinition(const llvm::RecordKeeper &records, Dialect &dialect);
+
+/// How to spell an EnumAttr; nothing for one whose syntax is written in C++.
+std::optional<EnumBuilder> readDialectAttribute(const llvm::Record &def);
 
 /// Reduces a type constraint, which is C++ text, to the kinds of type that can satisfy it.
 class TypeKindReader {

@@ -30,8 +30,7 @@ static std::optional<std::string> literalText(StringRef format) {
   return text;
 }
 
-/// Nothing for an attribute whose syntax is written in C++.
-static std::optional<EnumBuilder> readDialectAttribute(const Record &def) {
+std::optional<EnumBuilder> readDialectAttribute(const Record &def) {
   StringRef format = def.getValueAsOptionalString("assemblyFormat").value_or("");
   auto [before, after] = format.split("$value");
   std::optional<std::string> opening = literalText(before), closing = literalText(after);

@@ -8,6 +8,8 @@
 #include "llvm/TableGen/Parser.h"
 #include "llvm/TableGen/Record.h"
 
+#include <set>
+
 using namespace llvm;
 
 namespace keel::pygen {
@@ -39,6 +41,33 @@ private:
   unsigned numOpened = 0;
 };
 
+StringRef dialectOf(const Record &def) {
+  if (def.isSubClassOf("Dialect"))
+    return def.getValueAsString("name");
+  return def.getValueAsDef(def.isSubClassOf("Op") ? "opDialect" : "dialect")
+      ->getValueAsString("name");
+}
+
+/// The dialect whose definitions are in the main file, or else in those that MLIR does not ship.
+std::string chooseDialect(const RecordKeeper &records, StringRef path, StringRef shippedDir) {
+  auto isInMainFile = [](unsigned buffer) { return buffer == SrcMgr.getMainFileID(); };
+  auto isOwn = [&](unsigned buffer) {
+    return !SrcMgr.getMemoryBuffer(buffer)->getBufferIdentifier().starts_with(shippedDir);
+  };
+  for (function_ref<bool(unsigned)> counts : {function_ref<bool(unsigned)>(isInMainFile), {isOwn}})
+    for (StringRef kind : {"Op", "AttrOrTypeDef", "Dialect"}) {
+      std::set<StringRef> found;
+      for (const Record *def : records.getAllDerivedDefinitionsIfDefined(kind))
+        if (counts(SrcMgr.FindBufferContainingLoc(def->getLoc().back())))
+          found.insert(dialectOf(*def));
+      if (found.size() > 1)
+        PrintFatalError(path + " has several dialects; choose one of " + join(found, ", "));
+      if (!found.empty())
+        return found.begin()->str();
+    }
+  PrintFatalError(path + " defines no dialect");
+}
+
 } // namespace
 
 std::vector<std::string> readFile(StringRef path, ArrayRef<std::string> includeDirs,
@@ -60,8 +89,12 @@ std::vector<std::string> readFile(StringRef path, ArrayRef<std::string> includeD
     std::exit(1);
   // Errors in records find their lines through TableGen's global source manager.
   SrcMgr = std::move(sources);
+  if (dialect.name.empty())
+    dialect.name = chooseDialect(records, path, includeDirs.back());
   readOps(records, dialect);
   readEnums(records, dialect);
+  if (dialect.definition)
+    readDefinition(records, dialect);
   SrcMgr = SourceMgr();
 
   std::vector<std::string> declared;

@@ -48,6 +48,12 @@ def closed_classes() -> list[type]:
     return [*_mlir.ir.Type.__subclasses__(), *_mlir.ir.Attribute.__subclasses__()]
 
 
+def name_of(member: ast.stmt) -> str | None:
+    if isinstance(member, ast.AnnAssign):
+        return ast.unparse(member.target)
+    return getattr(member, "name", None)
+
+
 class Generator(StubGen):
     """Adds what nanobind does not know: the classes of python/Class.h, and mlir.ir's names."""
 
@@ -58,7 +64,7 @@ class Generator(StubGen):
     def put(self, value: Any, name: str | None = None, parent: object = None) -> None:
         if isinstance(parent, type):
             overlay = self.overlay_of(parent)
-            if overlay and any(getattr(member, "name", None) == name for member in overlay.body):
+            if overlay and name in map(name_of, overlay.body):
                 return
             if type(getattr(value, "__self__", None)).__name__ == "nb_func":
                 value = value.__self__  # What a fast path stands in front of.

@@ -173,3 +173,7 @@ class DenseElementsAttr:
 # Of mlir.jit, whose stub imports `typing`.
 class Function:
     def __call__(self, *arguments: object) -> typing.Any: ...
+
+# An implementation replaces the method with a static one that takes the op.
+class MemoryEffectsOpInterface:
+    get_effects: collections.abc.Callable[..., list[MemoryEffectInstance]]

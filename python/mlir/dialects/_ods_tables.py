@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
     Namespace = dict[str, Any]
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _CaseRow = tuple[str, int, str]
 _EnumRow = tuple[str, str, str, tuple[_CaseRow, ...]]
@@ -71,7 +71,8 @@ def _spell_flags(flags: "Any") -> str:
     return spellings.get(flags, "")
 
 
-def _define_enum(module_name: str, row: _EnumRow) -> "Any":
+def define_enum(module_name: str, row: _EnumRow) -> "Any":
+    """The class of one enum."""
     name, doc, separator, cases = row
 
     def fill(members: "Namespace") -> None:
@@ -144,7 +145,7 @@ def define_enums(
     """Adds the enums to `module`, and registers their attribute builders."""
     _check_version(module, version)
     for row in enums:
-        module[row[0]] = _define_enum(module["__name__"], row)
+        module[row[0]] = define_enum(module["__name__"], row)
     for kind, name, width, prefix, suffix in builders:
         builder = module[f"_{kind.lower()}"] = _EnumBuilder(module[name], width, prefix, suffix)
         builder.__name__ = f"_{kind.lower()}"
