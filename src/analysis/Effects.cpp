@@ -1,5 +1,6 @@
 // is_pure and its kin: what running an op may do.
 
+#include "ods/Effects.h"
 #include "analysis/Analysis.h"
 #include "analysis/Bindings.h"
 
@@ -25,10 +26,19 @@ bool holds(const OpRef &ref) {
   return askMlir(Context::of(ref), [&] { return test(op); });
 }
 
+std::optional<ods::EffectList> memoryEffects(const OpRef &ref) {
+  Operation *op = checked(ref);
+  auto effects = askMlir(Context::of(ref), [&] { return getEffectsRecursively(op); });
+  return effects ? std::optional(ods::wrapEffects(*effects, ref)) : std::nullopt;
+}
+
 } // namespace
 
 void bindEffectQueries(nb::module_ &analysis) {
   analysis
+      .def("memory_effects", memoryEffects, "op"_a,
+           "The effects of `op` and of the ops that it runs, in no particular order. None if any "
+           "of those does not declare its effects.")
       .def("is_pure", holds<isPure>, "op"_a,
            "Whether `op` touches no memory and is speculatable, so that it can be moved anywhere.")
       .def("is_memory_effect_free", holds<isMemoryEffectFree>, "op"_a,

@@ -1,6 +1,7 @@
 import pytest
 
 from analysis.programs import parse
+from ir_support import stale
 from mlir import analysis, ir
 
 pytestmark = pytest.mark.usefixtures("loose_context")
@@ -37,6 +38,22 @@ def test_predicates(query, expected):
     p = parse(BUFFERS)
     ops = "a view load add divide store maybe unknown opaque free f"
     assert " ".join(name for name in ops.split() if query(getattr(p, name))) == expected
+
+
+def test_memory_effects():
+    def effects(op):
+        return [(each.effect, each.value) for each in analysis.memory_effects(op)]
+
+    p = parse(BUFFERS)
+    assert effects(p.add) == []
+    assert effects(p.a) == [(ir.MemoryEffect.Allocate, p.a.result)]
+    assert effects(p.load) == [(ir.MemoryEffect.Read, p.view.result)]
+    assert effects(p.store) == effects(p.maybe) == [(ir.MemoryEffect.Write, p.b.result)]
+    assert effects(p.free.clone(ip=False)) == [(ir.MemoryEffect.Free, p.a.result)]
+    assert [analysis.memory_effects(op) for op in (p.unknown, p.opaque, p.f)] == [None] * 3
+    p.free.erase()
+    with stale():
+        analysis.memory_effects(p.free)
 
 
 def test_an_invalid_op_is_not_asked():
