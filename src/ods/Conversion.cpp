@@ -108,8 +108,12 @@ static mlir::Attribute build(const OpSpec &spec, const Member &member, nb::handl
   const AttributeBuilder &own = *member.dialectBuilder;
   const AttributeBuilder &builder = own.callable && !own.isAlias ? own : *member.builder;
   const RunTimeOp *defined = RunTimeOp::of(BoundSpec::in(context, spec).name());
-  if (!builder.callable && !defined)
+  if (!builder.callable && !defined) {
+    // An unnamed constraint, such as that of a function's type, has no builder.
+    if (std::optional<mlir::Type> type = unwrap<mlir::Type>(value))
+      return mlir::TypeAttr::get(context.own(*type, argument));
     throwBadArgument(argument, "an Attribute", value);
+  }
   try {
     if (mlir::Attribute made =
             defined ? defined->convert(member.name, value, bool(builder.callable), context)

@@ -313,3 +313,11 @@ def test_native_builders(f, cls, arguments, expected):
     assert op.location == ir.Location.name("here")
     generic = cls is not arith.ConstantOp
     assert expected in op.clone(ip=False).get_asm(print_generic_op_form=generic)
+
+
+def test_a_type_serves_for_an_attribute_without_a_builder(f):
+    function = func.FuncOp("g", ([], []), visibility="private", ip=False)
+    function.function_type = signature = ir.FunctionType.get([ir.IndexType.get()], [])
+    assert function.function_type == ir.TypeAttr.get(signature) and function.verify()
+    with pytest.raises(ValueError, match="function_type"):
+        function.function_type = ir.IndexType.get(ir.Context())
