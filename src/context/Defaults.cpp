@@ -80,6 +80,25 @@ void exitDefault(nb::handle object, nb::handle exceptionType) {
   innermost.set(std::move(remaining));
 }
 
+CallbackContext::CallbackContext(Context &context, Other other) {
+  const Context *current = currentContext();
+  if (current == &context || (current && other == Other::Keep))
+    return;
+  nb::object before = nb::borrow(innermost.get());
+  enterDefault(context, DefaultKind::Context, context.object());
+  outer = std::move(before);
+}
+
+CallbackContext::~CallbackContext() {
+  if (!outer)
+    return;
+  try {
+    innermost.set(std::move(*outer));
+  } catch (nb::python_error &error) {
+    error.discard_as_unraisable("leaving the context of a callback");
+  }
+}
+
 void startDefaults() {
   Class::create<Frame>({}, "with_block", {.slots = {slot(Py_tp_dealloc, deallocate)}});
   innermost.create("mlir.ir.defaults");

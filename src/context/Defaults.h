@@ -26,6 +26,21 @@ void enterDefault(Context &context, DefaultKind kind, nb::handle object);
 /// `exceptionType` is the first argument of `__exit__`.
 void exitDefault(nb::handle object, nb::handle exceptionType);
 
+/// Makes `context` the current one for a callback, which may run outside any `with` block.
+class CallbackContext {
+public:
+  /// What to do if the caller has entered another context.
+  enum class Other : uint8_t { Keep, Replace };
+
+  CallbackContext(Context &context, Other other);
+  CallbackContext(const CallbackContext &) = delete;
+  CallbackContext &operator=(const CallbackContext &) = delete;
+  ~CallbackContext();
+
+private:
+  std::optional<nb::object> outer;
+};
+
 /// Call once, as the module loads.
 void startDefaults();
 

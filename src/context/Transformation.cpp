@@ -1,5 +1,6 @@
 #include "context/Transformation.h"
 
+#include "context/Defaults.h"
 #include "context/Verify.h"
 
 #include "mlir/IR/BuiltinOps.h"
@@ -94,6 +95,7 @@ void Transformation::tellOuterDrivers(bool starting) {
 bool Transformation::callBack(function_ref<void()> callback) {
   bool returned = Boundary::callBack([&] {
     auto check = llvm::scope_exit([&] { stranded = stranded || !target.isAlive(); });
+    CallbackContext entered(getContext(), CallbackContext::Other::Keep);
     callback();
   });
   if (stranded)

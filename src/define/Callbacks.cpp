@@ -1,5 +1,6 @@
 #include "define/Callbacks.h"
 
+#include "context/Defaults.h"
 #include "lifetime/TreeLock.h"
 
 using namespace mlir;
@@ -10,12 +11,14 @@ bool askPython(MLIRContext *raw, const char *worker, function_ref<void(Context &
   return Boundary::callBack([&] {
     Context &context = Context::of(raw);
     TreeLock reading(context, OpRef(), worker);
+    CallbackContext entered(context, CallbackContext::Other::Replace);
     ask(context);
   });
 }
 
 void whileReading(const OpRef &op, const char *worker, function_ref<void()> body) {
   TreeLock reading(op.context(), op, worker);
+  CallbackContext entered(Context::of(op), CallbackContext::Other::Replace);
   body();
 }
 

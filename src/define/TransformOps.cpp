@@ -1,5 +1,6 @@
 // Ops of the transform dialect that are written in Python.
 
+#include "context/Defaults.h"
 #include "context/Transformation.h"
 #include "define/Attach.h"
 #include "define/Bindings.h"
@@ -173,6 +174,7 @@ DiagnosedSilenceableFailure TransformAdapter::apply(TransformRewriter &rewriter,
                         op->getName());
     OpRef watched(op, run->getContext());
     auto check = llvm::scope_exit([&] { isErased = !watched.isAlive(); });
+    CallbackContext entered(run->getContext(), CallbackContext::Other::Replace);
     outcome = callApply(*run, op, rewriter, results, state);
   });
   if (isErased)

@@ -1,5 +1,6 @@
 #include "passes/PatternSets.h"
 
+#include "context/Defaults.h"
 #include "ir/Handles.h"
 #include "passes/Bindings.h"
 #include "passes/Owners.h"
@@ -58,6 +59,7 @@ private:
 
   /// Under one of MLIR's own drivers, which must not go on with an erased op even if this throws.
   void callFor(PatternRewriter &driver, Operation *op, bool &applied) const {
+    CallbackContext entered(Context::of(op->getContext()), CallbackContext::Other::Replace);
     Transformation *run = Transformation::around(op);
     if (!run)
       return;

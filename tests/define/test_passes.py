@@ -1,5 +1,7 @@
 """MLIR's own passes treat a defined dialect as native."""
 
+import contextlib
+import contextvars
 from collections.abc import Sequence
 from typing import TypeVar
 
@@ -404,3 +406,36 @@ def test_callbacks_on_many_threads(context):
     PassManager.parse("builtin.module(c.func(canonicalize,cse))").run(module.operation)
     folded = [op.body.blocks[0].operations[0].value.value for op in module.body]
     assert folded == [4 * n for n in range(200)]
+
+
+@pytest.mark.parametrize("other", [False, True], ids=["in no context", "in another"])
+def test_methods_run_in_their_context(other):
+    seen = {}
+
+    class Where(ext.Dialect, name="where"):
+        pass
+
+    class Here(Where.Operation, name="here"):
+        def verify_invariants(self):
+            seen["verify"] = ir.Context.current
+            return True
+
+        def fold(self):
+            seen["fold"] = ir.Context.current
+
+        def canonicalize(self, rewriter):
+            seen["canonicalize"] = ir.Context.current
+            return True
+
+    def run():
+        with ir.Context() as context:
+            Where.load()
+            passes = PassManager.parse("builtin.module(func.func(canonicalize))")
+        with ir.Context() if other else contextlib.nullcontext() as around:
+            text = 'func.func @f%d() { "where.here"() : () -> () return }'
+            passes.run(ir.Module.parse("".join(text % n for n in range(20)), context))
+            assert ir.Context.current is around
+        return context
+
+    context = contextvars.Context().run(run)
+    assert seen == dict.fromkeys(["verify", "fold", "canonicalize"], context)

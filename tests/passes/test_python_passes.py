@@ -1,5 +1,6 @@
 """Python callables as passes."""
 
+import contextvars
 import functools
 import gc
 import threading
@@ -243,3 +244,11 @@ def test_a_first_python_pass_may_repair_invalid_ir(repairs):
         with pytest.raises(ir.MLIRError, match="terminator"):
             passes.run(module)
     assert ("arith.constant" in op_names(module)) != repairs
+
+
+def test_a_pass_outside_any_context_runs_in_that_of_its_op():
+    context, seen = ir.Context(), []
+    passes = PassManager("any", context)
+    passes.add(lambda op, pass_: seen.append(ir.Context.current))
+    contextvars.Context().run(passes.run, ir.Module.parse("", context))
+    assert seen == [context]
