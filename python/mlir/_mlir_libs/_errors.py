@@ -4,7 +4,8 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    from collections.abc import Iterator, Mapping, Sequence
+    from typing import Any, Self
 
     from ._mlir.ir import DiagnosticInfo, Location
 
@@ -20,6 +21,29 @@ class MLIRError(Exception):
         super().__init__(message, error_diagnostics)
         self.message = message
         self.error_diagnostics = error_diagnostics
+
+    @classmethod
+    def at(cls, location: Location, message: str) -> Self:
+        """An error of your own about ``location``, to raise."""
+        from ._mlir.ir import DiagnosticInfo, Location
+
+        if not isinstance(location, Location):
+            raise TypeError(f"MLIRError.at: location must be a Location, not {location!r}")
+        heard: list[DiagnosticInfo] = []
+
+        def hear(diagnostic: Any) -> bool:
+            heard.append(DiagnosticInfo(diagnostic))
+            return True
+
+        with location.context.attach_diagnostic_handler(hear):
+            location.emit_error(message)
+        return cls("Invalid program", heard)
+
+    def format(self, sources: Mapping[Any, str]) -> str:
+        """The diagnostics, each with its line of ``sources``, which maps file names to texts."""
+        from ._source_report import report
+
+        return report(self.error_diagnostics, sources) or self.message
 
     def __str__(self) -> str:
         lines = [self.message + (":" if self.error_diagnostics else "")]

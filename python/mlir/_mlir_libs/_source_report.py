@@ -1,0 +1,48 @@
+"""Diagnostics as a compiler shows them to its users: each under a line of their program."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from ._mlir.ir import DiagnosticInfo, FileLineColLoc
+
+# MLIR adds this note to errors about an op. The program's author has never seen the IR.
+_PRINTED_OP = "see current operation"
+
+
+def report(errors: Iterable[DiagnosticInfo], sources: Mapping[Any, str]) -> str:
+    lines = {str(name): re.split("\r\n?|\n", text) for name, text in sources.items()}
+    return "\n".join(
+        line
+        for error in errors
+        for each in (error, *error.notes)
+        if not each.message.startswith(_PRINTED_OP)
+        for line in _show(each, lines)
+    )
+
+
+def _show(diagnostic: DiagnosticInfo, lines: Mapping[str, list[str]]) -> Iterator[str]:
+    text = f"{diagnostic.severity.name.lower()}: {diagnostic.message}"
+    places = _call_stack(diagnostic.location)
+    if not places:
+        yield text
+    for place in places:
+        yield f"{place.filename}:{place.start_line}:{place.start_col}: {text}"
+        text = "note: called from here"
+        source = lines.get(place.filename, [])
+        if 0 < place.start_line <= len(source):
+            line = source[place.start_line - 1]
+            yield line
+            if place.start_col:
+                yield re.sub(r"[^\t]", " ", line[: place.start_col - 1]) + "^"
+
+
+def _call_stack(location: Any) -> list[FileLineColLoc]:
+    """The places in files, innermost first. The first of fused locations stands for them all."""
+    if location.is_a_callsite():
+        return _call_stack(location.callee) + _call_stack(location.caller)
+    if location.is_a_name():
+        return _call_stack(location.child_loc)
+    if location.is_a_fused():
+        return next(filter(None, map(_call_stack, location.locations)), [])
+    return [location] if location.is_a_file() else []
