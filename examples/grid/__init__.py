@@ -1,0 +1,1 @@
+"""Grid, a small language of matrices, and its compiler. docs/writing-a-compiler.md explains it."""
