@@ -1,16 +1,17 @@
 """Times a dialect conversion with Python patterns: ``conversion.py [PACKAGE]``.
 
 PACKAGE is `mlir`, or a build of upstream that has conversion, such as `torch_mlir`. The figures are
-the least CPU time of a few runs.
+the least CPU time of a few runs, in ns an op.
 """
 
 import importlib
+import json
 import sys
 import time
 from typing import Any
 
-SIZES = (25_000, 50_000, 100_000)
-RUNS = 5
+SIZES = (10_000, 100_000)
+RUNS = 3
 
 package = sys.argv[1] if sys.argv[1:] else "mlir"
 ir, rewrite, arith = (
@@ -67,14 +68,11 @@ def measure(count: int, convert_type: Any) -> float:
     return seconds
 
 
-def main() -> None:
-    with ir.Context(), ir.Location.unknown():
-        for title, convert_type in (("same types", same), ("f32 to f64", widened)):
-            for count in SIZES:
-                best = min(measure(count, convert_type) for _ in range(RUNS))
-                figures = f"{best * 1e3:7.1f} ms  {best / count * 1e6:5.2f} us/op"
-                print(f"{package}  {title}  {count:>7,} ops  {figures}")
-
-
 if __name__ == "__main__":
-    main()
+    with ir.Context(), ir.Location.unknown():
+        times = {
+            f"{title}, {count:,} ops": min(measure(count, rule) for _ in range(RUNS)) / count * 1e9
+            for title, rule in (("Same types", same), ("f32 to f64", widened))
+            for count in SIZES
+        }
+    print(json.dumps(times))

@@ -5,6 +5,7 @@ python=$1 folder=$2
 
 "$python" -m venv "$folder/peer"
 "$folder/peer/bin/pip" install -q jaxlib==0.10.2 xdsl matplotlib
+"$folder/peer/bin/pip" install -q --no-deps torch-mlir==20261001
 
 # jaxlib has the tensor dialect but not its Python module, which upstream's generator writes.
 dialects=$("$folder/peer/bin/python" -c 'import jaxlib.mlir.dialects as d; print(d.__path__[0])')

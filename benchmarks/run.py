@@ -120,6 +120,38 @@ def everyday_table(keel: Implementation, upstream22: Path) -> str:
     return table(["ns an item", "Keel", "Upstream 22", "Speed-up"], rows)
 
 
+def least_of(script: str, *runs: tuple[str, str]) -> list[dict[str, float]]:
+    """The best figures of a script for each Python and argument, which take turns."""
+    rounds = [
+        [execute(python, HERE / script, argument)[0] for python, argument in runs]
+        for _ in range(ROUNDS)
+    ]
+    return [
+        {name: min(each[name] for each in results) for name in results[0]}
+        for results in zip(*rounds, strict=True)
+    ]
+
+
+def own_dialect_table(keel: Implementation) -> str:
+    ours = [(keel.python, origin) for origin in ("builtin", "classes", "tablegen")]
+    theirs = [(sys.executable, origin) for origin in ("torch_mlir", "xdsl")]
+    columns = least_of("own_dialect.py", *ours, *theirs)
+    rows = [
+        [f"`{name}`", *(f"{column[name]:,.0f}" if name in column else "" for column in columns)]
+        for name in columns[0]
+    ]
+    return table(["ns an op", "Built in", "From classes", "From .td", "Upstream", "xDSL"], rows)
+
+
+def conversion_table(keel: Implementation) -> str:
+    ours, theirs = least_of("conversion.py", (keel.python, "mlir"), (sys.executable, "torch_mlir"))
+    rows = [
+        [name, f"{time:,.0f}", f"{theirs[name]:,.0f}", f"{theirs[name] / time:.1f}x"]
+        for name, time in ours.items()
+    ]
+    return table(["ns an op", "Keel", "Upstream", "Speed-up"], rows)
+
+
 def scaling_table(keel: Implementation) -> str:
     sizes, rows = (100_000, 1_000_000), []
     for name in [*API, *DIALECTS, "index_ops"]:
@@ -182,6 +214,8 @@ def main(keel_python: str, floor: str, peers: str) -> None:
         "machine": machine(),
         "speed": speed_table(times, xdsl, min(execute(floor)[0] for _ in range(ROUNDS))),
         "everyday": everyday_table(keel, Path(peers, "upstream22", "bin", "python")),
+        "own dialect": own_dialect_table(keel),
+        "conversion": conversion_table(keel),
         "scaling": scaling_table(keel),
         "footprint": footprint_table(keel, peer, Path(peers, "upstream19", "bin", "python")),
     }
