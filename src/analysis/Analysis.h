@@ -8,6 +8,7 @@
 
 #include "context/Verify.h"
 #include "ir/Handles.h"
+#include "lifetime/TreeLock.h"
 #include "passes/Owners.h"
 
 namespace keel {
@@ -21,6 +22,13 @@ auto askMlir(Context &context, Query &&query) {
   if (!call.run([&] { answer = query(); }))
     call.fail("Unable to analyze the IR");
   return answer;
+}
+
+/// The same for a query that may call Python, which cannot edit the tree of `op` meanwhile.
+template <typename Query>
+auto askAbout(const OpRef &op, Query &&query) {
+  TreeLock reading(op, TreeLock::Query{});
+  return askMlir(Context::of(op), query);
 }
 
 /// Handles to ops or values that are all in `tree`.
@@ -71,6 +79,7 @@ public:
       return state;
     state = nullptr;
     OpRef covered(scope(), tree());
+    TreeLock reading(covered, TreeLock::Query{});
     State::check(covered);
     mlir::Operation *top = covered.get();
     version = context().validityVersion();
@@ -79,10 +88,9 @@ public:
 
   template <typename Query>
   auto ask(Query &&query) {
-    auto answer = askMlir(context(), query);
-    // During a pass each callback counts as an edit by MLIR, which this query has not made.
-    if (!context().treeLocks.empty())
-      version = context().validityVersion();
+    auto answer = askAbout(op(), query);
+    // A callback may have edited other IR, but not this.
+    version = context().validityVersion();
     return answer;
   }
 

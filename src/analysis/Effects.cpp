@@ -14,6 +14,7 @@ namespace {
 
 /// An op's interfaces take its operands and regions on trust. One with none need not be valid.
 Operation *checked(const OpRef &ref) {
+  TreeLock reading(ref, TreeLock::Query{});
   if (isa<MemoryEffectOpInterface, ConditionallySpeculatable>(ref.get()) ||
       ref->hasTrait<OpTrait::HasRecursiveMemoryEffects>())
     NeedsValidIR::check(ref);
@@ -23,12 +24,12 @@ Operation *checked(const OpRef &ref) {
 template <bool (*test)(Operation *)>
 bool holds(const OpRef &ref) {
   Operation *op = checked(ref);
-  return askMlir(Context::of(ref), [&] { return test(op); });
+  return askAbout(ref, [&] { return test(op); });
 }
 
 std::optional<ods::EffectList> memoryEffects(const OpRef &ref) {
   Operation *op = checked(ref);
-  auto effects = askMlir(Context::of(ref), [&] { return getEffectsRecursively(op); });
+  auto effects = askAbout(ref, [&] { return getEffectsRecursively(op); });
   return effects ? std::optional(ods::wrapEffects(*effects, ref)) : std::nullopt;
 }
 

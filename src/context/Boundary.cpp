@@ -2,6 +2,7 @@
 
 #include "context/ThreadPool.h"
 #include "context/Workers.h"
+#include "lifetime/TreeLock.h"
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/SmallVectorExtras.h"
@@ -107,14 +108,14 @@ public:
     }
     if (wasLocked)
       call.unlockContext();
-    if (call.context && !call.context->treeLocks.empty())
+    if (call.context && TreeLock::mayBeEditing(*call.context))
       call.context->noteNativeEdit();
   }
   OpenContext(const OpenContext &) = delete;
 
   ~OpenContext() {
     if (call.context && call.context->mutex.tryAwait()) {
-      if (!call.context->treeLocks.empty())
+      if (TreeLock::mayBeEditing(*call.context))
         call.context->expectNativeEdit();
       if (wasLocked)
         call.lockContext();

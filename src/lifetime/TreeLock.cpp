@@ -25,6 +25,10 @@ TreeLock::TreeLock(ContextBase &context, const OpRef &op, const char *worker)
   context.treeLocks.push_back(this);
 }
 
+TreeLock::TreeLock(const OpRef &op, Query) : TreeLock(op.context(), op, "an analysis") {
+  isQuery = true;
+}
+
 TreeLock::~TreeLock() {
   context.mutex.tryAwait();
   llvm::erase(context.treeLocks, this);
@@ -44,6 +48,13 @@ static bool isInDetachedBlock(Operation *op) { return !op || rootOf(op)->getBloc
 bool TreeLock::covers(Operation *other) const {
   Operation *root = rootOf(other);
   return !op || root->getBlock() || (op.isAlive() && rootOf(op.get()) == root);
+}
+
+bool TreeLock::isInQuery(ContextBase &context) {
+  for (TreeLock *lock : llvm::reverse(context.treeLocks))
+    if (lock->thread == std::this_thread::get_id())
+      return lock->isQuery;
+  return false;
 }
 
 bool TreeLock::isLocked(ContextBase &context, Operation *op) {

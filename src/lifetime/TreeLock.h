@@ -22,6 +22,9 @@ public:
   TreeLock(const OpRef &op, const OpRef &reach, const char *worker);
   /// For work that only reads the tree of `op`; with an empty `op`, any tree of the context.
   TreeLock(ContextBase &context, const OpRef &op, const char *worker);
+  /// For an analysis of the tree of `op`, which changes no IR between its calls to Python.
+  struct Query {};
+  TreeLock(const OpRef &op, Query);
   TreeLock(const TreeLock &) = delete;
   ~TreeLock();
 
@@ -41,6 +44,10 @@ public:
   static bool isLocked(ContextBase &context, mlir::Operation *op);
   /// Whether MLIR may change the inside of `op`.
   static bool mayChange(ContextBase &context, mlir::Operation *op);
+  /// Whether the work that this thread has MLIR do may change any IR that Python can see.
+  static bool mayBeEditing(ContextBase &context) {
+    return !context.treeLocks.empty() && !isInQuery(context);
+  }
   /// Throws unless this thread may make a use that leads into or out of the tree of `op`.
   static void checkCrossTreeUse(ContextBase &context, mlir::Operation *op);
 
@@ -65,6 +72,7 @@ private:
   static EditScope *innermostScope(ContextBase &context, mlir::Operation *op);
   static void notifyListeners(ContextBase &context, mlir::Operation *op,
                               llvm::function_ref<void(mlir::RewriterBase::Listener &)> notify);
+  static bool isInQuery(ContextBase &context);
   bool covers(mlir::Operation *other) const;
   bool isOpenToThisThread() const;
 
@@ -73,6 +81,7 @@ private:
   const char *worker;
   std::thread::id thread = std::this_thread::get_id();
   EditScope *editScope = nullptr;
+  bool isQuery = false;
 };
 
 /// Lets the thread that took a lock edit the attributes and regions of `scope` from Python.

@@ -72,16 +72,16 @@ def test_a_callback_is_no_edit(in_pass):
         asked.clear()
         for _ in range(3):
             constants.constant(p.double)
-        for _ in range(3):
             aliases.may_write(p.clear, p.other)
-        counts.append((asked.count("fold"), asked.count("effects"), asked.count("verify") <= 1))
+            analysis.memory_effects(p.clear)
+        counts.append((asked.count("fold"), asked.count("effects")))
 
     asked, counts = [], []
     p = program(lambda kind, _: asked.append(kind))
     passes = PassManager()
     passes.add(ask)
     passes.run(p.module) if in_pass else ask()
-    assert counts == [(0, 3, True)]
+    assert counts == [(0, 6)]
 
 
 QUERIES = {
@@ -124,3 +124,14 @@ def test_a_thread_that_starts_a_pass_manager_while_another_verifies_its_input():
     other.pop().join()
     assert waited == [True]
     assert "own.double" not in str(first.module) + str(second.module)
+
+
+def test_a_folder_cannot_edit_what_is_being_analyzed():
+    def edit(kind, _):
+        if kind == "fold":
+            p.c.attributes["value"] = ir.IntegerAttr.get(p.c.result.type, 1)
+
+    p = program(edit)
+    with pytest.raises(RuntimeError, match="while an analysis is working on its IR"):
+        analysis.ConstantPropagation(p.f)
+    assert p.c.attributes["value"].value == 21
