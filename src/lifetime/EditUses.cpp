@@ -61,13 +61,15 @@ void replaceUsesIf(const ValueRef &from, const ValueRef &to,
       uses.push_back(&use);
   for (OpOperand *use : uses)
     TreeLock::checkWhole(context, use->getOwner());
+  // Letting go of a tree that nothing else holds would free it, and the uses in it.
+  SmallVector<OpRef, 0> users;
   // The users may be in any tree that uses that of `from`.
   if (!uses.empty() && (&from.tree() != &to.tree())) {
     allowCrossTreeUses(from.tree(), opAt(from), to.tree(), opAt(to));
     if (!context.treeLocks.empty())
       for (OpOperand *use : uses) {
         TreeLock::checkCrossTreeUse(context, use->getOwner());
-        OpRef(use->getOwner(), context).tree().noteCrossTreeUse();
+        users.emplace_back(use->getOwner(), context).tree().noteCrossTreeUse();
       }
   }
 
@@ -76,7 +78,7 @@ void replaceUsesIf(const ValueRef &from, const ValueRef &to,
     for (OpOperand *use : uses)
       if (Operation *user = use->getOwner();
           !Recorder::of(context, user) && Recorder::of(context, opAt(to)))
-        allowCrossTreeUses(OpRef(user, context).tree(), user, to.tree(), opAt(to));
+        allowCrossTreeUses(users.emplace_back(user, context).tree(), user, to.tree(), opAt(to));
 
   for (OpOperand *use : uses) {
     Modification modification(context, use->getOwner());

@@ -4,6 +4,7 @@ import pytest
 
 from ir_support import SAMPLE, entry, flat, i32, names
 from mlir import ir
+from mlir.passmanager import PassManager
 
 pytestmark = pytest.mark.usefixtures("loose_context")
 
@@ -137,3 +138,24 @@ def test_block_arguments():
     assert (type(added), added.arg_number, added.owner) == (ir.BlockArgument, 1, block)
     block.erase_argument(0)
     assert (added.arg_number, list(block.arguments)) == (0, [added])
+
+
+def test_a_pass_replaces_a_use_that_only_garbage_has(loose_context):
+    i32 = ir.IntegerType.get_signless(32)
+
+    def make(*operands):
+        return ir.Operation.create("t.op", [i32], list(operands), ip=False)
+
+    def edit(*_):
+        old, new = make(), make()
+        # Among many trees without a handle, one that loses its last user is not freed at once.
+        last = make(*(make(old.result).result for _ in range(300)))
+        for index in range(10):
+            last.operands[index] = old.result
+        old.result.replace_all_uses_with(new.result)
+        assert not list(old.result.uses)
+        assert {use.owner.name for use in new.result.uses} == {"t.op"}
+
+    passes = PassManager()
+    passes.add(edit)
+    passes.run(ir.Module.create())
