@@ -1,5 +1,6 @@
 """Passes that crash mlir-opt on valid IR raise instead. Each case has a process of its own."""
 
+import os
 import subprocess
 import sys
 from textwrap import dedent
@@ -50,6 +51,7 @@ def test_a_crash_that_ruins_the_ir(threads):
     assert ["erased by a crash inside MLIR" in line for line in stale] == [True, True]
 
 
+@pytest.mark.skipif("asan" in os.environ.get("LD_PRELOAD", ""), reason="its stray read succeeds")
 def test_a_crash_that_leaves_the_ir_whole():
     done = run("""
         from mlir.dialects.transform import interpreter
