@@ -22,9 +22,15 @@ void writeToStderr(StringRef text) {
     nb::object file = nb::borrow(PySys_GetObject("stderr"));
     if (!file || file.is_none())
       return;
-    file.attr("write")(text);
-    if (nb::hasattr(file, "flush"))
-      file.attr("flush")();
+    try {
+      file.attr("write")(text);
+      if (nb::hasattr(file, "flush"))
+        file.attr("flush")();
+    } catch (nb::python_error &error) {
+      // A standard error that is closed or full is no reason to fail the passes.
+      if (!error.matches(PyExc_OSError))
+        throw;
+    }
   });
 }
 
