@@ -14,10 +14,12 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 nanobind_add_module(_mlir NB_STATIC NB_DOMAIN keel NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS ${sources})
 target_include_directories(_mlir PRIVATE .)
 set_property(SOURCE jit/bindings/Arrays.cpp PROPERTY COMPILE_OPTIONS "-isystem${Python_NumPy_INCLUDE_DIRS}")
-# Making a handle crosses half a dozen files. The cache keeps a rebuild to what has changed.
+# Making a handle or an op crosses half a dozen files, through functions too long to be inlined by
+# default. The cache keeps a rebuild to what has changed.
 if(NOT KEEL_SANITIZE)
   target_compile_options(_mlir PRIVATE -flto=thin -fno-plt)
-  target_link_options(_mlir PRIVATE -flto=thin LINKER:--lto-O3 "LINKER:--thinlto-cache-dir=${CMAKE_CURRENT_BINARY_DIR}/lto")
+  target_link_options(_mlir PRIVATE -flto=thin LINKER:--lto-O3 LINKER:-mllvm=-import-instr-limit=400
+    "LINKER:--thinlto-cache-dir=${CMAKE_CURRENT_BINARY_DIR}/lto")
 endif()
 target_precompile_headers(_mlir PRIVATE Precompiled.h)
 # So that checkouts share their objects, ccache must not see a checkout's path. It is in the -include

@@ -4,6 +4,7 @@
 #include "lifetime/OutsideUses.h"
 
 #include "mlir/IR/Verifier.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
 
 using namespace mlir;
 
@@ -21,7 +22,8 @@ bool usesOnlyItsOwnTree(Operation *op) {
   return true;
 }
 
-/// Nothing transforms or prints IR before it has come through here once.
+/// Attached at the first verification. Only passes and walking patterns that are written in Python
+/// take IR that has not been verified.
 struct OpChecks : Context::State {
   bool areAttached = false;
 };
@@ -30,10 +32,31 @@ struct Memory : Context::State {
   bool isTrusted = true;
 };
 
+/// Whether a dialect that loads later may have something to say about `root` or an op in it.
+bool mayConcernOtherDialects(Operation *root) {
+  auto namesDialect = [](NamedAttribute each) { return each.getName().strref().contains('.'); };
+  auto visit = [&](Operation *op) {
+    auto function = op->getNumRegions() ? dyn_cast<FunctionOpInterface>(op) : nullptr;
+    return WalkResult(
+        failure(!op->isRegistered() || llvm::any_of(op->getRawDictionaryAttrs(), namesDialect) ||
+                (function && (function.getArgAttrsAttr() || function.getResAttrsAttr()))));
+  };
+  return root->walk(visit).wasInterrupted();
+}
+
 bool isKnownValid(const OpRef &op) {
-  const Tree &tree = op.tree();
-  return tree.verifiedVersion == Context::of(op).validityVersion() &&
-         op.context().treeLocks.empty() && Context::of(op).state<Memory>().isTrusted;
+  Context &context = Context::of(op);
+  uint64_t verified = op.tree().verifiedVersion;
+  if (!context.treeLocks.empty() || verified != context.version() ||
+      !context.state<Memory>().isTrusted)
+    return false;
+  if (verified == context.validityVersion())
+    return true;
+  // Only the dialects have changed.
+  if (mayConcernOtherDialects(op.get()))
+    return false;
+  noteVerified(op);
+  return true;
 }
 
 } // namespace

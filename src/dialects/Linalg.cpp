@@ -29,15 +29,18 @@ Problem problem(const char *format, Args &&...args) {
 
 /// Runs a region builder on a block of its own. Returns null if it refuses the types.
 std::unique_ptr<Block> buildBody(Operation *op, LinalgDialect::RegionBuilderFunType build,
-                                 TypeRange types) {
+                                 TypeRange types, bool trusted = false) {
   auto body = std::make_unique<Block>();
   body->addArguments(types, SmallVector<Location>(types.size(), op->getLoc()));
   ImplicitLocOpBuilder builder(op->getLoc(), op->getContext());
   builder.setInsertionPointToEnd(body.get());
   Boundary call(Context::of(op->getContext()));
   auto emitError = [&] { return call.emitError(op->getLoc()); };
-  if (!call.run([&] { build(builder, *body, op->getAttrDictionary().getValue(), emitError); }) ||
-      call.hasErrors() || body->empty() || !isa<YieldOp>(body->back()))
+  auto fill = [&] {
+    return build(builder, *body, op->getAttrDictionary().getValue(), emitError), true;
+  };
+  if (!(trusted ? fill() : call.run(fill)) || call.hasErrors() || body->empty() ||
+      !isa<YieldOp>(body->back()))
     return nullptr;
   return body;
 }
@@ -69,7 +72,7 @@ Problem fillRegion(const OpRef &ref, bool trusted = false) {
   auto twin = trusted ? nullptr : dialect->getRegionBuilder(checkedTwinOf(op));
   std::unique_ptr<Block> body;
   if (!castsComplexIntegers(types) && (!twin || buildBody(op, twin, types)))
-    body = buildBody(op, build, types);
+    body = buildBody(op, build, types, trusted);
   if (!body)
     return problem("it is not defined for the element types ({0})",
                    llvm::join(llvm::map_range(types, printed<Type>), ", "));

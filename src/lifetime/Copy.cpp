@@ -33,6 +33,13 @@ void forEachDefinition(Operation *op, const Visit &visit) {
       forEachDefinition(&block, visit);
 }
 
+/// Operation::cloneWithoutRegions() fills two hash tables on the way.
+Operation *copyWithoutRegions(Operation *op) {
+  return Operation::create(op->getLoc(), op->getName(), op->getResultTypes(), op->getOperands(),
+                           op->getRawDictionaryAttrs(), op->getPropertiesStorage(),
+                           op->getSuccessors(), op->getNumRegions());
+}
+
 /// Copies ops as they are, and then maps their uses in one step: MLIR's own clone keeps using the
 /// original wherever a use comes before a definition that it cannot see.
 class Copier {
@@ -47,7 +54,7 @@ public:
   }
 
   Operation *copy(Operation *op) {
-    Operation *copied = op->cloneWithoutRegions();
+    Operation *copied = copyWithoutRegions(op);
     for (auto [from, to] : llvm::zip_equal(op->getResults(), copied->getResults()))
       define(from, to);
     for (auto [from, to] : llvm::zip_equal(op->getRegions(), copied->getRegions()))
@@ -143,6 +150,10 @@ OpRef cloneOp(const OpRef &ref, const Position *position) {
   Destination destination(ref.context(), position, position ? regionHeight(op) : 0);
   if (op->getBlock() || ref.tree().hasCrossTreeUses)
     destination.use(ref, "the op");
+  if (!op->getNumRegions() && llvm::none_of(op->getOperands(), [&](Value operand) {
+        return operand && operand.getDefiningOp() == op;
+      }))
+    return destination.adopt(copyWithoutRegions(op));
   Copier copier({}, usesOf(destination));
   Operation *copy = copier.copy(op);
   copier.mapUses();

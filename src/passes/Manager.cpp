@@ -151,8 +151,10 @@ void Manager::transform(const OpRef &op) {
       if (run.crash() && (isWatched || timing))
         crashedThread = std::this_thread::get_id();
     });
-    bool serial = isWatched || (ordered && host.hasPythonPasses);
-    succeeded = run.execute(serial ? Boundary::Mode::ReleaseGil : Boundary::Mode::Parallel, [&] {
+    Boundary::Mode mode = Boundary::Mode::Parallel;
+    if (isWatched || (ordered && host.hasPythonPasses))
+      mode = onlyPython && !isWatched ? Boundary::Mode::KeepGil : Boundary::Mode::ReleaseGil;
+    succeeded = run.execute(mode, [&] {
       if (reproducer)
         reproducer->start(target, verifies);
       return timing ? timing->run(*passes, target) : passes->run(target);
