@@ -53,10 +53,12 @@ struct EffectInstance {
 using Target = Annotated<"mlir.ir.OpOperand | mlir.ir.Value | mlir.ir.SymbolRefAttr">;
 using OptionalAttribute = Annotated<"mlir.ir.Attribute | None">;
 
+ResourceHandle defaultResource() { return {SideEffects::DefaultResource::get()}; }
+
 void initialize(Self<EffectInstance> self, EffectKind kind, const Target &target,
                 std::optional<Attribute> parameters, int stage, bool isOnFullRegion,
-                ResourceHandle resource) {
-  EffectInstance made{kind, resource.resource, stage, isOnFullRegion};
+                std::optional<ResourceHandle> resource) {
+  EffectInstance made{kind, resource.value_or(defaultResource()).resource, stage, isOnFullRegion};
   if (const auto *use = payloadIf<Use>(target.object, classOf<Use>))
     made.use = *use;
   else if (const ValueRef *value = asValue(target.object))
@@ -161,7 +163,8 @@ void bindEffects(nb::module_ &ir) {
       .def("__repr__", [](ResourceHandle self) {
         return Text{("SideEffectResource(" + self.resource->getName() + ")").str()};
       });
-  resource.attr("Default") = ResourceHandle{SideEffects::DefaultResource::get()};
+  // An instance that its class held would outlive the interpreter.
+  resource.def_prop_ro_static("Default", [](nb::handle) { return defaultResource(); });
 
   using Instance = Self<EffectInstance>;
   auto orNone = [](const nb::object &object) {
@@ -171,7 +174,7 @@ void bindEffects(nb::module_ &ir) {
                                 {.doc = "One effect of an op.", .open = true})
       .method("__init__", initialize, "effect"_a, "target"_a.none() = nb::none(), nb::kw_only(),
               "parameters"_a = nb::none(), "stage"_a = 0, "effect_on_full_region"_a = false,
-              "resource"_a.sig("SideEffectResource.Default") = nb::object(resource.attr("Default")))
+              "resource"_a = nb::none())
       .property("effect", [](Instance self) { return self->kind; })
       .property("resource", [](Instance self) { return ResourceHandle{self->getResource()}; })
       .property("stage", [](Instance self) { return self->stage; })
