@@ -101,7 +101,8 @@ def test_an_ignored_signal_stays_ignored():
 
 @pytest.mark.parametrize("spoil", ["os.close(2)", "os.dup2(os.open('/dev/full', os.O_WRONLY), 2)"])
 def test_a_broken_standard_error_is_harmless(spoil):
-    output = run_python(f"""
+    output = run_python(
+        f"""
         import os
         from mlir import ir
         from mlir.passmanager import PassManager
@@ -117,5 +118,7 @@ def test_a_broken_standard_error_is_harmless(spoil):
             passes.run(module)
             del passes
         print("done")
-    """)
+    """,
+        "-u",
+    )  # Python's own exit fails if a buffer of sys.stderr cannot be flushed.
     assert output == "done\n"
