@@ -6,7 +6,7 @@ JOBS ?= $(shell nproc)
 PACKAGES := libmlir-22-dev llvm-22-dev mlir-22-tools clang-22 lld-22 libzstd-dev zlib1g-dev \
             cmake ninja-build ccache gcc patchelf graphviz python3-dev python3-venv
 VENV := .venv/bin
-CONFIGURE := cmake -G Ninja -S . -DPython_EXECUTABLE=$(CURDIR)/$(VENV)/python -DKEEL_WERROR=ON
+CONFIGURE := cmake -G Ninja -S . -DPython_EXECUTABLE="$(CURDIR)/$(VENV)/python" -DKEEL_WERROR=ON
 CXX_FILES = $(shell find src tools tests examples benchmarks -name '*.cpp' -o -name '*.h' -o -name '*.c')
 
 .PHONY: build test demo lint sanitize fuzz bench wheel check-wheel format packages clean
@@ -30,7 +30,7 @@ lint: build
 	$(VENV)/ruff check --quiet
 	$(VENV)/mypy -p mlir
 	$(VENV)/mypy examples benchmarks tools
-	run-clang-tidy-22 -p build -j $(JOBS) -quiet '^$(CURDIR)/(src|tools|tests|benchmarks|examples)/'
+	run-clang-tidy-22 -p build -j $(JOBS) -quiet $(filter %.cpp,$(CXX_FILES))
 
 # MLIR's archives are not instrumented, so they must not be asked to poison their own memory.
 # That build has no stubs for mypy to read.
@@ -38,7 +38,7 @@ sanitize: build-sanitize/build.ninja
 	cmake --build build-sanitize -j $(JOBS)
 	LD_PRELOAD=$$(clang-22 -print-file-name=libclang_rt.asan-$$(uname -m).so) \
 	ASAN_OPTIONS=allow_user_poisoning=0:detect_leaks=0:allocator_may_return_null=1 \
-	PYTHONMALLOC=malloc PYTHONPATH=$(CURDIR)/build-sanitize/python KEEL_MACHINE_STEPS=1000000 \
+	PYTHONMALLOC=malloc PYTHONPATH="$(CURDIR)/build-sanitize/python" KEEL_MACHINE_STEPS=1000000 \
 	$(VENV)/python -m pytest --capture=sys -k 'not mypy and not typing'
 
 fuzz: build
@@ -77,7 +77,7 @@ packages:
 	$(PYTHON) -m venv .venv
 	$(VENV)/pip install -q 'pip>=25.1'
 	$(VENV)/pip install -q --group build --group test --group lint
-	echo $(CURDIR)/build/python > "$$($(VENV)/python -c 'import site; print(site.getsitepackages()[0])')/keel.pth"
+	echo "$(CURDIR)/build/python" > "$$($(VENV)/python -c 'import site; print(site.getsitepackages()[0])')/keel.pth"
 	ln -sf ../../build/python/mlir/_mlir_libs/mlir-pygen $(VENV)/
 	touch $@
 
