@@ -1,6 +1,7 @@
 """The wheel that `make wheel` built, installed in a new environment outside the checkout."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -13,6 +14,15 @@ import pytest
 from test_docs import program_of
 
 ROOT = Path(__file__).parents[2]
+
+# The newest symbol versions of RHEL 9, which manylinux_2_34 stands for.
+NEWEST = {
+    "GLIBC": (2, 34),
+    "GLIBCXX": (3, 4, 29),
+    "CXXABI": (1, 3, 13),
+    "GCC": (7, 0, 0),
+    "ZLIB": (1, 2, 9),
+}
 
 
 @pytest.fixture(scope="module")
@@ -44,13 +54,58 @@ def run(wheel, tmp_path_factory):
     return run_there
 
 
+@pytest.fixture(scope="module")
+def binaries(wheel, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("binaries")
+    with zipfile.ZipFile(wheel) as archive:
+        return [
+            Path(archive.extract(name, folder))
+            for name in archive.namelist()
+            if archive.open(name).read(4) == b"\x7fELF"
+        ]
+
+
+def output_of(*command):
+    return subprocess.check_output(command, text=True)
+
+
+def test_needs_no_newer_system_than_its_tag(wheel, binaries):
+    assert "manylinux_2_34" in wheel.name
+    assert {"mlir-pygen", "libmlir_async_runtime.so"} <= {binary.name for binary in binaries}
+    too_new = []
+    for binary in binaries:
+        needs = output_of("llvm-readelf-22", "--version-info", binary).partition("Version needs")[2]
+        versions = re.findall(r"Name: (\w+?)_(\S+)", needs)
+        assert versions, binary
+        too_new += [
+            f"{binary.name} needs {library}_{version}"
+            for library, version in versions
+            # LLVM's is the version of the wheel's own libkeel_runner_support.
+            if library != "LLVM" and tuple(map(int, version.split("."))) > NEWEST[library]
+        ]
+    assert too_new == []
+
+
+def test_exports(binaries):
+    def exports(prefix):
+        (binary,) = (binary for binary in binaries if binary.name.startswith(prefix))
+        names = output_of("llvm-nm-22", "--dynamic", "--defined-only", "-j", binary).split()
+        return [name.partition("@")[0] for name in names]
+
+    assert [name for name in exports("_mlir.") if not name.startswith("mlir")] == ["PyInit__mlir"]
+    # Besides LLVM's, only what compiled code needs for f16 and an older libgcc_s lacks.
+    helpers = [name for name in exports("libkeel_runner") if not re.match("_ZNK?4llvm", name)]
+    assert {"__truncdfhf2", "__truncsfhf2", "__extendhfsf2"} <= set(helpers)
+    assert [name for name in helpers if not re.fullmatch(r"__\w*hf\w*", name)] == []
+
+
 def test_contents(wheel):
-    assert "manylinux" in wheel.name
     assert wheel.stat().st_size < 100_000_000
     with zipfile.ZipFile(wheel) as archive:
         names = archive.namelist()
         (notice,) = (name for name in names if name.endswith("/NOTICE"))
-        assert b"LLVM Project" in archive.read(notice)
+        for part in ("LLVM Project", "xxHash", "ConvertUTF", "nanobind", "Zstandard"):
+            assert part in archive.read(notice).decode()
     assert {"mlir/py.typed", "mlir/dialects/_arith_ops_gen.pyi"} <= set(names)
     # Other distributions install into these packages.
     for package in ("mlir", "mlir/dialects", "mlir/extras"):
