@@ -14,6 +14,15 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 nanobind_add_module(_mlir NB_STATIC NB_DOMAIN keel NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS ${sources})
 target_include_directories(_mlir PRIVATE .)
 set_property(SOURCE jit/bindings/Arrays.cpp PROPERTY COMPILE_OPTIONS "-isystem${Python_NumPy_INCLUDE_DIRS}")
+set(later_ops "${CMAKE_CURRENT_SOURCE_DIR}/compat/LaterTransformOps.td")
+set(later_classes "${PROJECT_BINARY_DIR}/LaterTransformOps")
+set(tblgen "${KEEL_LLVM_ROOT}/bin/mlir-tblgen" "${later_ops}" -I "${KEEL_LLVM_ROOT}/include")
+add_custom_command(OUTPUT "${later_classes}.h.inc" "${later_classes}.cpp.inc"
+  COMMAND ${tblgen} -gen-op-decls -o "${later_classes}.h.inc"
+  COMMAND ${tblgen} -gen-op-defs -o "${later_classes}.cpp.inc"
+  DEPENDS "${later_ops}" VERBATIM)
+set_source_files_properties(compat/LaterTransformOps.cpp PROPERTIES
+  COMPILE_OPTIONS "-isystem${PROJECT_BINARY_DIR}" OBJECT_DEPENDS "${later_classes}.cpp.inc")
 # Making a handle or an op crosses half a dozen files, through functions too long to be inlined by
 # default. The cache keeps a rebuild to what has changed.
 if(NOT KEEL_SANITIZE)

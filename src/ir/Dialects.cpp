@@ -1,5 +1,6 @@
 // Dialect registries, and the dialects of a context.
 
+#include "compat/LaterTransformOps.h"
 #include "context/Registry.h"
 #include "ir/Bindings.h"
 
@@ -63,6 +64,7 @@ void bindRegistryClass(nb::module_ &ir) {
       .def("_register_all", [](DialectRegistry &self) {
         registerAllDialects(self);
         registerAllExtensions(self);
+        registerLaterTransformOps(self);
         registerAllToLLVMIRTranslations(self);
       });
 }

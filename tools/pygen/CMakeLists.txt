@@ -11,6 +11,16 @@ keel_stage_files("${KEEL_LLVM_ROOT}/include/mlir" _mlir_libs/include/mlir PATTER
 
 set(dialects "${KEEL_PACKAGE_DIR}/dialects")
 set(generated "")
+function(generate_modules name sources)
+  set(outputs _ops_gen.py _ops_gen.pyi _enum_gen.py _enum_gen.pyi)
+  list(TRANSFORM outputs PREPEND "${dialects}/_${name}")
+  add_custom_command(OUTPUT ${outputs}
+    COMMAND mlir-pygen ${sources} ${ARGN} --no-public-module --no-definition -o "${dialects}"
+    DEPENDS mlir-pygen ${sources}
+    COMMENT "Generating the op classes of ${name}" VERBATIM)
+  set(generated ${generated} ${outputs} PARENT_SCOPE)
+endfunction()
+
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS dialects.txt)
 file(STRINGS dialects.txt rows REGEX "^[a-z]")
 foreach(row IN LISTS rows)
@@ -22,17 +32,13 @@ foreach(row IN LISTS rows)
   else()
     set(arguments --dialect ${name})
   endif()
-  set(outputs _ops_gen.py _ops_gen.pyi _enum_gen.py _enum_gen.pyi)
-  list(TRANSFORM outputs PREPEND "${dialects}/_${name}")
-  add_custom_command(OUTPUT ${outputs}
-    COMMAND mlir-pygen ${sources} ${arguments} --no-public-module --no-definition -o "${dialects}"
-    DEPENDS mlir-pygen ${sources}
-    COMMENT "Generating the op classes of ${name}" VERBATIM)
-  list(APPEND generated ${outputs})
+  generate_modules(${name} "${sources}" ${arguments})
 
   # A dialect with nothing hand-written gets a public module that only re-exports.
   if(NOT EXISTS "${PROJECT_SOURCE_DIR}/python/mlir/dialects/${module}.py")
     configure_file(PublicModule.py.in "${dialects}/${module}.py" @ONLY)
   endif()
 endforeach()
+generate_modules(later_transform "${PROJECT_SOURCE_DIR}/src/compat/LaterTransformOps.td"
+  --dialect transform --extension later_transform -I "${KEEL_LLVM_ROOT}/include")
 add_custom_target(dialect-modules ALL DEPENDS ${generated})

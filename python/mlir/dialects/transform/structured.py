@@ -8,6 +8,18 @@ from typing import Any, Self
 from ... import ir
 from ..._reexports import reexport as _reexport
 from .. import _structured_transform_ops_gen as _gen
+from .._later_transform_ops_gen import (
+    ApplyDataLayoutPropagationPatternsOp as ApplyDataLayoutPropagationPatternsOp,
+)
+from .._later_transform_ops_gen import (
+    ApplyExtractSliceSinkingPatternsOp as ApplyExtractSliceSinkingPatternsOp,
+)
+from .._later_transform_ops_gen import (
+    apply_patterns_linalg_data_layout_propagation as apply_patterns_linalg_data_layout_propagation,
+)
+from .._later_transform_ops_gen import (
+    apply_patterns_linalg_extract_slice_sinking as apply_patterns_linalg_extract_slice_sinking,
+)
 from .._ods_common import DynamicIndexList as DynamicIndexList
 from .._ods_common import IntOrAttrList as IntOrAttrList
 from .._ods_common import MixedValues as MixedValues
