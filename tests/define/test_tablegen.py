@@ -341,14 +341,17 @@ def test_bad_files(load, tmp_path):
         load('def E : Dialect { let name = "e"; }')
     with pytest.raises(ValueError, match=r"D.td:6: d.a: assembly_format: there is no field 'x'"):
         load('def AOp : Op<D, "a"> { let assemblyFormat = "$x attr-dict"; }')
+    with pytest.raises(ValueError, match="D.td:6:.*another op is called 'd.a' too"):
+        load('def AOp : Op<D, "a">; def BOp : Op<D, "a">;')
     with pytest.raises(TypeError, match="must map names to functions"):
         load("", predicates={"a": 1})
 
 
-def test_a_file_as_an_editor_saves_it(context, tmp_path):
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_as_an_editor_saves_it(context, tmp_path, encoding):
     path = tmp_path / "-é dir" / "Shapes.td"
     path.parent.mkdir()
-    path.write_bytes(b"\xef\xbb\xbf" + SHAPES.read_bytes().replace(b"\n", b"\r\n"))
+    path.write_text(SHAPES.read_text(), encoding, newline="\r\n")
     ext.load_td(path)
     assert str(ir.Module.parse(PROGRAM)) == PROGRAM
 

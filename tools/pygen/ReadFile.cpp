@@ -1,6 +1,7 @@
 #include "Read.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/SourceMgr.h"
 #include "llvm/Support/VirtualFileSystem.h"
@@ -15,8 +16,8 @@ using namespace llvm;
 namespace keel::pygen {
 namespace {
 
-/// Serves files without a byte-order mark, which TableGen's lexer refuses, and with plain line
-/// ends, so that descriptions do not depend on the editor that saved them.
+/// Serves files as UTF-8 without a byte-order mark, as TableGen's lexer wants them, and with plain
+/// line ends, so that descriptions do not depend on the editor that saved them.
 class CleanTextFileSystem : public vfs::ProxyFileSystem {
 public:
   CleanTextFileSystem() : ProxyFileSystem(vfs::getRealFileSystem()) {}
@@ -26,6 +27,11 @@ public:
     if (!buffer)
       return buffer.getError();
     StringRef text = (*buffer)->getBuffer();
+    std::string converted;
+    if (ArrayRef bytes(text.begin(), text.end()); hasUTF16ByteOrderMark(bytes) &&
+                                                  bytes.size() % 2 == 0 &&
+                                                  convertUTF16ToUTF8String(bytes, converted))
+      text = converted;
     text.consume_front("\xEF\xBB\xBF");
     std::string name = "/" + std::to_string(numOpened++);
     cleaned.addFile(name, 0, MemoryBuffer::getMemBufferCopy(join(split(text, "\r\n"), "\n"), path));

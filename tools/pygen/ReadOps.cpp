@@ -260,10 +260,14 @@ static Op readOp(const tblgen::Operator &op, const TypeKindReader &typeKinds) {
 
 void readOps(const RecordKeeper &records, Dialect &dialect) {
   TypeKindReader typeKinds(records);
+  // Several files of a dialect may include one op, but each has it only once.
+  StringSet<> names;
   for (const Record *def : records.getAllDerivedDefinitionsIfDefined("Op")) {
     if (def->getValueAsDef("opDialect")->getValueAsString("name") != dialect.name)
       continue;
     Op op = readOp(tblgen::Operator(def), typeKinds);
+    if (!names.insert(op.name).second)
+      PrintFatalError(def, "another op is called '" + op.name + "' too");
     dialect.ops.insert({op.name, op});
   }
 }

@@ -171,7 +171,7 @@ def load_td(
     given = _check_arguments("load_td", predicates, implementations)
     if isinstance(include_dirs, str | os.PathLike):
         include_dirs = [include_dirs]
-    os.stat(path)
+    os.stat(os.fspath(path))
     command = [PROGRAM, "--print-definition", os.path.abspath(path)]
     command += [f"-I{os.path.abspath(folder)}" for folder in include_dirs]
     command += [] if dialect is None else [f"--dialect={dialect}"]
