@@ -132,7 +132,9 @@ void bindUniqued(const char *reducer) {
 void refuseTheOtherClasses() {
   nb::object refuse = nb::cpp_function(
       [](nb::handle self)->Annotated<"typing.NoReturn"> {
-        throwTypeError("cannot pickle '{0}' object", Py_TYPE(self.ptr())->tp_name);
+        // All these classes share the function, so its name would be that of any one of them.
+        PyErr_Format(PyExc_TypeError, "cannot pickle '%s' object", Py_TYPE(self.ptr())->tp_name);
+        throw nb::python_error();
       },
       nb::is_method(), nb::name("__reduce__"));
   nb::handle base(reinterpret_cast<PyObject *>(&PyBaseObject_Type));
