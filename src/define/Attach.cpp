@@ -27,14 +27,13 @@ OperationName registeredOp(const OpNameArgument &given, Context &context) {
 
 void addAttach(InterfaceModel model) {
   Class cls(reinterpret_cast<PyTypeObject *>(model.base.ptr()));
-  auto attach = [model = std::move(model)](const nb::type_object &self,
-                                           const OpNameArgument &opName, nb::handle given,
-                                           DefaultContext context) {
+  cls.set("_needs_one_of", nb::str(model.method));
+  auto attach = [model](const nb::type_object &self, const OpNameArgument &opName, nb::handle given,
+                        DefaultContext context) {
     nb::handle target = given.is_none() ? nb::handle(self) : given;
-    for (const char *method : model.methods)
-      if (nb::object found = nb::getattr(target, method, nb::none());
-          found.is_none() || found.is(nb::getattr(model.base, method, nb::none())))
-        throwTypeError("{0} needs a static method {1}", nb::repr(target).c_str(), method);
+    if (nb::object found = nb::getattr(target, model.method, nb::none());
+        found.is_none() || found.is(nb::getattr(model.base, model.method, nb::none())))
+      throwTypeError("{0} needs a static method {1}", nb::repr(target).c_str(), model.method);
     keep(*context, target);
     OperationName name = registeredOp(opName, *context);
     nb::handle &hook = hooksOf(*context, name).*model.hook;
@@ -78,7 +77,7 @@ void bindInterfaceClasses(nb::module_ &ir) {
                                         }),
         ref);
   });
-  addAttach({effects.object(), traits::memoryEffects, &Hooks::effects, {"get_effects"}});
+  addAttach({effects.object(), traits::memoryEffects, &Hooks::effects, "get_effects"});
 
   nb::enum_<Speculation::Speculatability>(ir, "Speculatability",
                                           "Whether an op may run where it otherwise would not.")
@@ -91,10 +90,8 @@ void bindInterfaceClasses(nb::module_ &ir) {
     return answer<ConditionallySpeculatable>(
         OpRef(self->op), [](ConditionallySpeculatable op) { return op.getSpeculatability(); });
   });
-  addAttach({speculatable.object(),
-             traits::speculatable,
-             &Hooks::speculatability,
-             {"get_speculatability"}});
+  addAttach({speculatable.object(), traits::speculatable, &Hooks::speculatability,
+             "get_speculatability"});
 }
 
 } // namespace keel::define

@@ -18,8 +18,8 @@ struct InterfaceModel {
   nb::handle base;
   const Trait &trait;
   nb::handle Hooks::*hook;
-  /// The static methods that it must have.
-  std::vector<const char *> methods;
+  /// The static method that it must have.
+  const char *method;
 };
 
 /// Adds the classmethod `attach` to the class of an interface.

@@ -159,9 +159,12 @@ private:
 
 LogicalResult DefinedOp::foldHook(Operation *op, ArrayRef<Attribute> constants,
                                   SmallVectorImpl<OpFoldResult> &results) {
-  // MLIR folds ops that nothing has verified yet.
-  bool isWhole = model->layOut(op).has_value();
-  if (isWhole && model->hooks.fold && succeeded(callFold(*model, op, constants, results)) &&
+  // MLIR folds ops that nothing has verified yet. In a graph, or in code that is never reached, an
+  // op may use its own result, and must not be replaced by that.
+  bool canFold = model->layOut(op) && llvm::none_of(op->getOperands(), [&](Value operand) {
+                   return operand.getDefiningOp() == op;
+                 });
+  if (canFold && model->hooks.fold && succeeded(callFold(*model, op, constants, results)) &&
       (!model->has(traits::constant) || isa<Attribute>(results.back())))
     return success();
   // It takes for granted that a constant folds.
@@ -169,7 +172,7 @@ LogicalResult DefinedOp::foldHook(Operation *op, ArrayRef<Attribute> constants,
     results.assign(std::max(op->getNumResults(), 1U), constantValueOf(*model, op));
     return success();
   }
-  return success(isWhole && llvm::any_of(model->traits, [&](const Trait *trait) {
+  return success(canFold && llvm::any_of(model->traits, [&](const Trait *trait) {
                    return trait->fold && succeeded(trait->fold(op, constants, results));
                  }));
 }

@@ -6,6 +6,7 @@
 #include "lifetime/OutsideUses.h"
 
 #include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/Dominance.h"
 #include "llvm/ADT/ScopeExit.h"
 
 using namespace mlir;
@@ -40,12 +41,45 @@ nb::list withConstants(const OpModel &model, const OpRef &op, ArrayRef<Attribute
   return arguments;
 }
 
+bool canSee(Operation *op, Value value) {
+  auto uses = [&](Operation *user) { return llvm::is_contained(user->getOperands(), value); };
+  if (uses(op))
+    return true;
+  if (op->isAncestor(opAround(value)))
+    return false;
+  Operation *around = op;
+  while (around->getParentRegion() != value.getParentRegion()) {
+    around = around->getParentOp();
+    if (!around || around->hasTrait<OpTrait::IsIsolatedFromAbove>())
+      return false;
+  }
+  // The usual answer comes from one op further up, and needs no dominator tree.
+  return llvm::any_of(op->getOperands(),
+                      [&](Value operand) {
+                        return operand.getDefiningOp() && uses(operand.getDefiningOp());
+                      }) ||
+         (around->getParentOp() && DominanceInfo().properlyDominates(value, op));
+}
+
+/// Whether a Python value, of which `constant` was made, is no number of the result's `type`.
+bool isWrongNumber(nb::handle given, Attribute constant, Type type) {
+  if (unwrap<Attribute>(given) || !type.isIntOrIndexOrFloat())
+    return false;
+  // False is most likely meant as "no fold".
+  return PyBool_Check(given.ptr()) ? !type.isInteger(1)
+                                   : !isa<IntegerAttr, FloatAttr>(constant) ||
+                                         cast<TypedAttr>(constant).getType() != type;
+}
+
 OpFoldResult readFolded(nb::handle given, const OpRef &ref, unsigned index) {
   constexpr StringRef what = "what fold() returned";
   Context &context = Context::of(ref);
   Type type = ref->getResult(index).getType();
   if (!asValue(given) && !asOp(given)) {
     Attribute constant = Syntax().convert(given, type, context);
+    if (isWrongNumber(given, constant, type))
+      throwTypeError("{0} is {1}, but the result of {2} is of type {3}; None means no fold", what,
+                     nb::repr(given).c_str(), ref->getName(), type);
     if (retyped(constant, type) != constant)
       throwValueError("{0} is {1}, but the result of {2} is of type {3}", what, constant,
                       ref->getName(), type);
@@ -58,9 +92,7 @@ OpFoldResult readFolded(nb::handle given, const OpRef &ref, unsigned index) {
   if (value.getType() != type)
     throwValueError("{0} is of type {1}, but the result of {2} is of type {3}", what,
                     value.getType(), op->getName(), type);
-  if (!llvm::is_contained(op->getOperands(), value) &&
-      (op->isAncestor(opAround(value)) || !value.getParentRegion() ||
-       !value.getParentRegion()->isAncestor(op->getParentRegion())))
+  if (!canSee(op, value))
     throwValueError("{0} is not a value that {1} can see; a new op needs canonicalize()", what,
                     op->getName());
   return value;

@@ -50,6 +50,9 @@ static std::optional<SmallVector<std::optional<size_t>, 2>> findForwarded(const 
   return rest.empty() && !forwarded.empty() ? std::optional(forwarded) : std::nullopt;
 }
 
+// An op overrides the default of an interface by hiding it.
+// NOLINTBEGIN(bugprone-derived-method-shadowing-base-method)
+
 /// The C++ class of every defined op. Each gets only the interfaces that it has asked for.
 class OpAdapter
     : public Op<OpAdapter, OpTrait::VariadicOperands, OpTrait::VariadicResults,
@@ -144,6 +147,7 @@ private:
   MutableOperandRange operandsOf(size_t member, const Layout &layout);
   MutableOperandRange operandsFrom(unsigned first);
 };
+// NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
 } // namespace keel::define
 

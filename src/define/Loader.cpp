@@ -34,7 +34,7 @@ void Loader::lack(const Missing &what) {
 }
 
 void Loader::checkNothingLacks() const {
-  if (missing.size() == 0)
+  if (missing.empty())
     return;
   nb::object cls = nb::module_::import_("mlir.dialects.ext._errors").attr("MissingPredicatesError");
   PyErr_SetObject(cls.ptr(), cls(missing).ptr());

@@ -56,14 +56,15 @@ void checkNames(StringRef dialect, const Models &models, Context &context) {
 
   llvm::StringSet<> names;
   DenseSet<TypeID> typeIDs;
-  auto claim = [&](StringRef sigil, StringRef name) {
-    if (!isKeyword(name) || name.split('.').first != dialect || name.split('.').second.empty())
+  auto claim = [&](StringRef sigil, StringRef name, bool isQuoted = false) {
+    if ((isQuoted ? name.contains('\0') : !isKeyword(name)) || name.split('.').first != dialect ||
+        name.split('.').second.empty())
       throwValueError("'{0}{1}' is not a valid name in the dialect '{2}'", sigil, name, dialect);
     if (!names.insert((sigil + name).str()).second)
       throwValueError("the dialect defines '{0}{1}' twice", sigil, name);
   };
   for (const auto &op : models.ops) {
-    claim("", op->spec.name);
+    claim("", op->spec.name, /*isQuoted=*/!op->hasSyntax());
     if (!op->cls || !op->cls.is_type() ||
         !PyType_IsSubtype(reinterpret_cast<PyTypeObject *>(op->cls.ptr()), classes.opView))
       throwTypeError("the class of '{0}' must be a subclass of OpView", op->spec.name);
@@ -116,7 +117,7 @@ void load(const nb::dict &definition, Context &context) {
                     "dialect's classes live");
   Loader loader(Entry(definition), &context);
   Models models = readModels(loader);
-  if (loader.unknownTraits.size())
+  if (!loader.unknownTraits.empty())
     nb::module_::import_("mlir.dialects.ext._errors").attr("warn_of_traits")(loader.unknownTraits);
   for (nb::handle dependency : loader.dialect.items("dependencies"))
     context.get()->getOrLoadDialect(asText(dependency));
@@ -129,7 +130,7 @@ void load(const nb::dict &definition, Context &context) {
   std::string name = loader.dialect.text("name");
   nb::handle materializer = loader.keep(loader.dialect["materialize_constant"]);
   nb::handle cls = loader.keep(loader.dialect["class"]);
-  bool hasPredicates = loader.dialect.entry("predicates").all().size();
+  bool hasPredicates = !loader.dialect.entry("predicates").all().empty();
   keep(context, loader.kept);
 
   checkNames(name, models, context);

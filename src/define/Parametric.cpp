@@ -243,10 +243,10 @@ Subject Parametric::getChecked(function_ref<InFlightDiagnostic()> emitError,
 
   Subject made = get(parameters, context);
   bool isValid = !verifier;
-  if (verifier)
-    askPython(context, "a verifier", [&](Context &owner) {
-      isValid = asVerdict(invoke(verifier, {toObject(made, owner)}), verifier);
-    });
+  if (verifier && !askPython(context, "a verifier", [&](Context &owner) {
+        isValid = asVerdict(invoke(verifier, {toObject(made, owner)}), verifier);
+      }))
+    return {};
   if (!isValid)
     return emitError() << "the verifier of " << name << " rejected these parameters", Subject();
   return made;

@@ -46,7 +46,7 @@ Syntax::Syntax(nb::handle described, Loader &loader, unsigned depth) {
     throwValueError("the definition has numbers of the unknown type '{0}'", name);
   if (kind == Kind::Enum || kind == Kind::EnumKeyword)
     cases = loader.enumNamed(name);
-  if (nb::tuple held = loader.dialect.entry("enum_attributes").items(name); held.size()) {
+  if (nb::tuple held = loader.dialect.entry("enum_attributes").items(name); !held.empty()) {
     cases = loader.enumNamed(asText(held[0]));
     prefix = asText(held[1]).str();
     suffix = asText(held[2]).str();

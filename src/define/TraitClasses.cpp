@@ -97,6 +97,7 @@ void bindTrait(nb::module_ &ir, const char *name, const char *cppName, const cha
 void bindTraitClasses(nb::module_ &ir) {
   Class::create<NoPayload>(ir, "DynamicOpTrait",
                            {.doc = "The base of the classes of op traits.", .open = true})
+      .set("_needs_one_of", nb::str("verify_invariants verify_region_invariants"))
       .classMethod("attach", attach, "cls"_a, "op_name"_a, "target"_a = nb::none(), contextArg(),
                    "Gives an op the trait, with the verifiers of `target` or else of this class. "
                    "False if it has it already.");

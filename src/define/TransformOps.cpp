@@ -143,11 +143,14 @@ public:
 
   DiagnosedSilenceableFailure apply(TransformRewriter &rewriter, TransformResults &results,
                                     TransformState &state);
+  // An op overrides the default of an interface by hiding it.
+  // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method)
   bool allowsRepeatedHandleOperands();
   void populatePatterns(RewritePatternSet &patterns) { populate(patterns, nullptr); }
   void populatePatternsWithState(RewritePatternSet &patterns, TransformState &state) {
     populate(patterns, &state);
   }
+  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
 private:
   void populate(RewritePatternSet &patterns, TransformState *state);
@@ -385,11 +388,11 @@ void bindTransformOps(nb::module_ &module) {
 
   Class transforms = createInterfaceClass<TransformOpInterface>(
       module, "TransformOpInterface", "An op that the transform interpreter applies.");
-  addAttach({transforms.object(), transformTrait, &Hooks::transform, {"apply"}});
+  addAttach({transforms.object(), transformTrait, &Hooks::transform, "apply"});
   Class patterns = createInterfaceClass<PatternDescriptorOpInterface>(
       module, "PatternDescriptorOpInterface",
       "An op that gives patterns to transform.apply_patterns.");
-  addAttach({patterns.object(), patternsTrait, &Hooks::patterns, {"populate_patterns"}});
+  addAttach({patterns.object(), patternsTrait, &Hooks::patterns, "populate_patterns"});
 }
 
 } // namespace keel::define

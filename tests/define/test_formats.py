@@ -278,3 +278,41 @@ def test_a_directive_cannot_outlive_its_call_or_return_nonsense(context):
     answers.append(kept[1])
     with pytest.raises(TypeError, match="x must be what this parser returned"):
         ir.Module.parse(text)
+
+
+def load_holder(parse):
+    class Own(ext.Dialect, name="own"):
+        pass
+
+    class Holder(Own.Operation, name="holder", assembly_format="custom<X>($body) attr-dict"):
+        body: ext.Region
+        parse_X = staticmethod(parse)
+        print_X = staticmethod(ext.Printer.region)
+
+    Own.load()
+
+
+@pytest.mark.parametrize(
+    ("then", "error", "message"),
+    [
+        (lambda parser: None, RuntimeError, "cannot go on after an error"),
+        (lambda parser: parser.region(), RuntimeError, "cannot go on after an error"),
+        (lambda parser: parser.error("no body"), ir.MLIRError, "no body"),
+    ],
+)
+def test_a_directive_cannot_recover_from_an_error(then, error, message):
+    def parse(parser):
+        try:
+            return parser.region()
+        except ir.MLIRError:
+            return then(parser)
+
+    load_holder(parse)
+    with pytest.raises(error, match=message):
+        ir.Module.parse("own.holder { %0 = s.const 4 : index oops }")
+
+
+def test_a_directive_cannot_drop_a_region():
+    load_holder(lambda parser: parser.region() and None)
+    with pytest.raises(ValueError, match="must return each region"):
+        ir.Module.parse("own.holder { %0 = s.const 4 : index }")

@@ -409,3 +409,34 @@ def test_ops_from_before_the_load_stay_usable(loose_context):
     Toy.load()
     assert "toy.lit" in str(module)
     assert type(ir.Module.parse(str(module)).body.operations[0]) is Lit
+
+
+@pytest.mark.parametrize("base", [ir.MemoryEffectsOpInterface, ir.DynamicOpTrait])
+def test_a_trait_without_its_method_stops_the_load_in_time(context, base):
+    class Own(ext.Dialect, name="own"):
+        pass
+
+    class Lacking(base):
+        pass
+
+    class One(Own.Operation, name="one", traits=[Lacking]):
+        pass
+
+    with pytest.raises(TypeError, match="One: Lacking needs a static method"):
+        Own.load()
+    assert not context.is_dialect_loaded("own")
+    with pytest.raises(TypeError, match="Two: traits must be a list"):
+
+        class Two(Own.Operation, name="two", traits=ext.Pure):
+            pass
+
+
+def test_the_generic_form_takes_names_that_are_no_keywords(context):
+    class Own(ext.Dialect, name="own$"):
+        pass
+
+    class ReadOnly(Own.Operation, name="read-only"):
+        pass
+
+    Own.load()
+    assert isinstance(ir.Module.parse(str(ReadOnly())).body.operations[0], ReadOnly)

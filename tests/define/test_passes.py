@@ -374,6 +374,9 @@ def test_materialize_constant_ignores_the_callers_insertion_point():
         (lambda op: ir.Attribute.parse("1 : i8"), ValueError, "is 1 : i8, but"),
         (lambda op: [1, 2], ValueError, "has 1 results, but its fold.. returned 2"),
         (lambda op: object(), TypeError, "must be an Attribute"),
+        (lambda op: False, TypeError, "is False, but .* None means no fold"),
+        (lambda op: 1.5, TypeError, "is 1.5, but the result of own.folds is of type i32"),
+        (lambda op: "7", TypeError, "is '7', but"),
         (lambda op: op.erase(), RuntimeError, "cannot be changed"),
         (lambda op: 1 / 0, ZeroDivisionError, "division"),
     ],
@@ -384,6 +387,73 @@ def test_a_bad_fold_raises_and_changes_nothing(answer, error, message):
     with pytest.raises(error, match=message):
         canonicalized(module)
     assert str(module) == before
+
+
+def with_picks(choose, body):
+    """Each own.pick folds to what `choose` finds in the function."""
+
+    class Own(ext.Dialect, name="own"):
+        pass
+
+    class Pick(Own.Operation, name="pick"):
+        out: ext.Result
+
+        def fold(self):
+            return choose(module.body.operations[0].body)
+
+    class Apart(Own.Operation, name="apart", traits=[ir.IsIsolatedFromAboveTrait]):
+        body: ext.Region
+
+    class End(Own.Operation, name="end", traits=[ir.IsTerminatorTrait]):
+        value: ext.Operand
+
+    Own.load()
+    body = body.replace("PICK", '%p = "own.pick"() : () -> i32')
+    module = ir.Module.parse(f"func.func @f(%x: i32, %c: i1) -> i32 {{ {body} }}")
+    return module
+
+
+@pytest.mark.parametrize(
+    ("body", "choose"),
+    [
+        (
+            "PICK %later = arith.addi %p, %x : i32 return %later : i32",
+            lambda body: body.blocks[0].operations[1].result,
+        ),
+        (
+            """cf.cond_br %c, ^a, ^b
+            ^a: %aside = arith.addi %x, %x : i32 return %aside : i32
+            ^b: PICK return %p : i32""",
+            lambda body: body.blocks[1].operations[0].result,
+        ),
+        (
+            '"own.apart"() ({ PICK "own.end"(%p) : (i32) -> () }) : () -> () return %x : i32',
+            lambda body: body.blocks[0].arguments[0],
+        ),
+    ],
+    ids=["later", "in another branch", "beyond an isolated op"],
+)
+def test_a_fold_cannot_give_a_value_that_is_out_of_sight(body, choose):
+    module = with_picks(choose, body)
+    with pytest.raises(ValueError, match="not a value that own.pick can see"):
+        canonicalized(module)
+    assert module.operation.verify()
+
+
+def test_a_fold_can_give_any_value_that_dominates():
+    body = "cf.cond_br %c, ^a, ^b ^a: return %x : i32 ^b: PICK return %p : i32"
+    assert "own.pick" not in canonicalized(with_picks(lambda f: f.blocks[0].arguments[0], body))
+
+
+def test_an_op_that_uses_its_own_result_does_not_fold_to_it():
+    module = ir.Module.parse("""
+        %zero = c.const 0 : i32
+        %0 = c.add %0, %zero : i32
+        %1 = c.neg %1 : i32
+        func.call @use(%0, %1) : (i32, i32) -> ()
+        func.func private @use(i32, i32)""")
+    before = str(module)
+    assert canonicalized(module) == before
 
 
 def test_a_bad_constant_is_refused():

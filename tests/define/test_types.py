@@ -165,3 +165,30 @@ def test_the_base_classes_serve_irdl():
     for name in ("nodot", "d.other", "arith.x"):
         with pytest.raises(ValueError, match="full_name|has no"):
             ir.DynamicType.get(name, [])
+
+
+def test_a_parameter_can_be_called_typeid(context):
+    class Own(ext.Dialect, name="own"):
+        pass
+
+    class Tagged(Own.Type, name="tagged"):
+        typeid: int
+
+    Own.load()
+    assert Tagged(Tagged.get(3)).typeid.value == 3
+    with pytest.raises(ValueError, match="Cannot cast"):
+        Tagged(ir.IndexType.get())
+
+
+def test_a_verifier_that_raises_has_not_rejected(context, capfd):
+    class Own(ext.Dialect, name="own"):
+        pass
+
+    class Broken(Own.Type, name="broken"):
+        def verify_invariants(self):
+            return 1 / 0
+
+    Own.load()
+    with pytest.raises(ZeroDivisionError):
+        Broken.get()
+    assert not capfd.readouterr().err

@@ -54,7 +54,7 @@ struct Datum
     else if constexpr (llvm::is_one_of<T, llvm::StringRef, std::string>::value)
       emplace<std::string>(value);
     else if constexpr (!std::is_same_v<T, List> && requires { value.begin(); })
-      for (List &items = emplace<List>(); auto item : value)
+      for (List &items = emplace<List>(); const auto &item : value)
         items.emplace_back(item);
     else
       emplace<T>(std::move(value));

@@ -26,7 +26,7 @@ Datum Expression::operator()(Frame frame) const {
 }
 
 void Compiler::compile() {
-  std::string text = StringRef(tokens.peek().data()).trim().str();
+  std::string text = tokens.remaining().trim().str();
   try {
     result.code = expression();
     tokens.accept(";");

@@ -58,7 +58,8 @@ Code Compiler::callSupplied(StringRef name, StringRef what, Arguments given) {
 /// The library's name for a class, or "" if it has none or the definition has a class of that name.
 std::string Compiler::inLibrary(StringRef cppName) const {
   nb::tuple known = loader.dialect.entry("classes").items(cppName);
-  if (known.size() && asText(known[1]).drop_front().split('.').first == loader.dialect.text("name"))
+  if (!known.empty() &&
+      asText(known[1]).drop_front().split('.').first == loader.dialect.text("name"))
     return "";
   std::string qualified = loader.dialect.text("namespace") + "::" + cppName.str();
   if (findBuiltinClass(cppName))

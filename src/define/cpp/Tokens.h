@@ -12,6 +12,8 @@ public:
 
   /// Empty at the end. A name may start with `$`, and quoted text keeps its quotes.
   llvm::StringRef peek() const { return current; }
+  /// The text from that token on.
+  llvm::StringRef remaining() const { return {current.begin(), current.size() + rest.size()}; }
   llvm::StringRef take() {
     llvm::StringRef taken = current;
     advance();

@@ -16,7 +16,7 @@ using Tag = Element::Tag;
 /// A list for a variadic field, a list of lists for a nested one, and else the item or None.
 nb::object grouped(const Field &field, const nb::list &items, ArrayRef<int32_t> sizes) {
   if (field.arity < Arity::Many)
-    return items.size() ? nb::object(items[0]) : nb::none();
+    return items.empty() ? nb::none() : nb::object(items[0]);
   if (field.arity == Arity::Many)
     return items;
   nb::list groups;
@@ -71,9 +71,10 @@ public:
           outputs.push_back(&argument);
 
       nb::object result = parseHalf(*arguments);
+      stream.checkNoError();
       isThere = !result.is_none() || !isOptional;
       if (!isThere || outputs.empty())
-        return;
+        return stream.checkNoRegionIsLeft();
       nb::tuple results = outputs.size() == 1
                               ? nb::make_tuple(result)
                               : itemsOf(result, "what custom<" + call.text + "> parsed");
@@ -83,6 +84,7 @@ public:
       for (auto [index, output] : llvm::enumerate(outputs))
         store(format.fieldOf(output->variable), *output, results[index], parts[output->variable],
               stream, context);
+      stream.checkNoRegionIsLeft();
     });
     return !returned || isThere ? OptionalParseResult(success(returned)) : std::nullopt;
   }

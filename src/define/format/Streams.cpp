@@ -35,9 +35,15 @@ void use(Stream &stream, Context &context, StringRef failure, Body body) {
 template <typename T, typename Parse>
 T parsed(const Parser &self, Parse parse) {
   TextParser &stream = self.get();
+  if (!stream.isBusy)
+    stream.checkNoError();
   T value{};
-  use(stream, Context::of(stream.parser.getContext()), "Unable to parse",
-      [&]() -> LogicalResult { return parse(stream.parser, value); });
+  use(stream, Context::of(stream.parser.getContext()), "Unable to parse", [&] {
+    // It stays set if the parser crashes.
+    stream.hasFailed = true;
+    stream.hasFailed = failed(parse(stream.parser, value));
+    return !stream.hasFailed;
+  });
   return value;
 }
 
@@ -172,8 +178,11 @@ void bindParser(nb::module_ &module) {
       .def(
           "error",
           [](const Parser &self, StringRef message) {
-            parsed<bool>(self, [&](AsmParser &parser, bool &) -> ParseResult {
-              return parser.emitError(parser.getCurrentLocation(), message);
+            TextParser &stream = self.get();
+            use(stream, Context::of(stream.parser.getContext()), "Unable to parse", [&] {
+              stream.hasFailed = true;
+              return LogicalResult(
+                  stream.parser.emitError(stream.parser.getCurrentLocation(), message));
             });
           },
           "message"_a, nb::sig("def error(self, message: str) -> typing.NoReturn"),
@@ -282,6 +291,18 @@ std::unique_ptr<Region> TextParser::takeRegion(nb::handle token, StringRef argum
   if (!region)
     throwValueError("{0} is a region that has been used already", argument);
   return std::move(region);
+}
+
+void TextParser::checkNoError() const {
+  if (hasFailed)
+    throwRuntimeError("a directive cannot go on after an error of its parser; to choose between "
+                      "forms, use peek() or accept()");
+}
+
+void TextParser::checkNoRegionIsLeft() const {
+  for (const auto &[token, item] : tokens)
+    if (const auto *region = std::get_if<std::unique_ptr<Region>>(&item); region && *region)
+      throwValueError("a directive must return each region that it has parsed");
 }
 
 OpAsmParser &TextParser::opParser() const {

@@ -40,7 +40,13 @@ public:
   /// Throws RuntimeError in a type or an attribute.
   mlir::OpAsmParser &opParser() const;
 
+  /// MLIR's parser is not whole after an error, so a directive that has caught one cannot go on.
+  void checkNoError() const;
+  /// Throws ValueError if a region has been parsed and not taken.
+  void checkNoRegionIsLeft() const;
+
   mlir::AsmParser &parser;
+  bool hasFailed = false;
 
 private:
   bool isOfOp;

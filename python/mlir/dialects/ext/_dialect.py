@@ -1,5 +1,6 @@
 """The base of dialect classes, and loading one into a context."""
 
+import re
 from collections.abc import Callable
 from types import new_class
 from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
@@ -10,7 +11,7 @@ from mlir._mlir_libs import _mlir
 from . import _operation, _parametric
 from ._errors import DialectAlreadyLoadedError
 from ._membership import KEYS, entry_of
-from ._traits import AllTypesMatch, is_stock
+from ._traits import to_attach
 
 
 def _building(materialize: Callable[[ir.Attribute, ir.Type], object]) -> Callable[..., object]:
@@ -44,7 +45,7 @@ class Dialect(ir.Dialect):
         super().__init_subclass__()
         if name is None:
             return
-        if not isinstance(name, str) or not (name.isascii() and name.isidentifier()):
+        if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z_][\w$]*", name, re.ASCII):
             raise ValueError(f"{cls.__name__}: name must be an ASCII identifier, not {name!r}")
         cls.name = cls.DIALECT_NAMESPACE = name
         cls.operations, cls.types, cls.attributes = [], [], []
@@ -82,10 +83,9 @@ class Dialect(ir.Dialect):
             definition[key] = [entry_of(member) for member in getattr(cls, family)]
         if materialize := getattr(cls, "materialize_constant", None):
             definition["materialize_constant"] = _building(materialize)
+        attachments = [(op, trait) for op in cls.operations for trait in to_attach(op)]
         _mlir.define.load(definition, context)
 
         with context:
-            for op in cls.operations:
-                for trait in getattr(op, "_all_traits", ()):
-                    if not is_stock(trait) and not isinstance(trait, AllTypesMatch):
-                        trait.attach(op.OPERATION_NAME)
+            for op, trait in attachments:
+                trait.attach(op.OPERATION_NAME)

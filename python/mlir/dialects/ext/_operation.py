@@ -247,6 +247,8 @@ class Operation(Member, ir.OpView):
         assembly_format: str | None = None,
     ) -> None:
         super().__init_subclass__()
+        if not isinstance(traits, Iterable):
+            raise TypeError(f"{cls.__name__}: traits must be a list, not {traits!r}")
         fields = declare_fields(cls)
         inherited = [trait for base in cls.__bases__ for trait in getattr(base, "_all_traits", ())]
         cls._all_traits = list(dict.fromkeys([*inherited, *traits]))

@@ -67,7 +67,8 @@ class _Parametric(Member):
     def __init__(self, other: Any) -> None:
         """Casts `other`, which must be of this kind."""
         super().__init__(other)  # type: ignore[call-arg]
-        if hasattr(self, "_entry") and other.typeid != self.static_typeid:
+        # A parameter may be called typeid.
+        if hasattr(self, "_entry") and super().typeid != self.static_typeid:  # type: ignore[misc]
             raise ValueError(f"Cannot cast {other} to {type(self).__name__}")
 
     def __repr__(self) -> str:

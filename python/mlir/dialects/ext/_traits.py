@@ -1,5 +1,8 @@
 """The traits that MLIR's passes ask for. `_traits` has their names in C++, with spaces."""
 
+from collections.abc import Iterator
+from typing import Any
+
 from mlir import ir
 
 
@@ -194,6 +197,21 @@ class AllTypesMatch:
 def is_stock(trait: object) -> bool:
     """Whether MLIR's trait is all there is to it. A subclass may have added methods."""
     return "_traits" in vars(trait if isinstance(trait, type) else type(trait))
+
+
+def to_attach(op: type) -> Iterator[Any]:
+    """The traits of `op` that are not stock. Refuses now what `attach` would after the load."""
+    for trait in getattr(op, "_all_traits", ()):
+        if is_stock(trait) or isinstance(trait, AllTypesMatch):
+            continue
+        bases = [vars(base) for base in getattr(trait, "__mro__", ())]
+        needed = getattr(trait, "_needs_one_of", "").split()
+        written = {name for base in bases if "_needs_one_of" not in base for name in base}
+        if bases and needed and written.isdisjoint([*needed, "attach", "_traits"]):
+            raise TypeError(
+                f"{op.__name__}: {trait.__name__} needs a static method {' or '.join(needed)}"
+            )
+        yield trait
 
 
 def describe_traits(traits: list[object]) -> list[dict[str, object]]:
