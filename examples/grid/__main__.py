@@ -15,7 +15,7 @@ parser = argparse.ArgumentParser("grid", description="Compile a Grid program and
 parser.add_argument("program", type=Path)
 parser.add_argument("inputs", type=Path, nargs="*", help="a CSV file for each argument of main")
 parser.add_argument("--show", choices=STAGES, help="print the IR after this stage instead")
-options = parser.parse_args()
+options, source = parser.parse_args(), ""
 
 try:
     source = options.program.read_text(encoding="utf-8-sig")

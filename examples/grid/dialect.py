@@ -111,7 +111,7 @@ class Sum(Unary, name="sum"):
 
 class Transpose(Unary, name="transpose"):
     def shape(self, *operands: Shape) -> Shape:
-        return operands[0][::-1]
+        return operands[0][1], operands[0][0]
 
     def fold(self, input: Constant) -> ir.Attribute | ir.Value | None:
         if input is not None:

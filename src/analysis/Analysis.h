@@ -6,9 +6,9 @@
 
 #pragma once
 
+#include "context/Inspection.h"
 #include "context/Verify.h"
 #include "ir/Handles.h"
-#include "lifetime/TreeLock.h"
 #include "passes/Owners.h"
 
 namespace keel {
@@ -27,7 +27,7 @@ auto askMlir(Context &context, Query &&query) {
 /// The same for a query that may call Python, which cannot edit the tree of `op` meanwhile.
 template <typename Query>
 auto askAbout(const OpRef &op, Query &&query) {
-  TreeLock reading(op, TreeLock::Query{});
+  Inspection reading(op);
   return askMlir(Context::of(op), query);
 }
 
@@ -79,7 +79,7 @@ public:
       return state;
     state = nullptr;
     OpRef covered(scope(), tree());
-    TreeLock reading(covered, TreeLock::Query{});
+    Inspection reading(covered);
     State::check(covered);
     mlir::Operation *top = covered.get();
     version = context().validityVersion();

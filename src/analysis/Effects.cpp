@@ -14,7 +14,7 @@ namespace {
 
 /// An op's interfaces take its operands and regions on trust. One with none need not be valid.
 Operation *checked(const OpRef &ref) {
-  TreeLock reading(ref, TreeLock::Query{});
+  Inspection reading(ref);
   if (isa<MemoryEffectOpInterface, ConditionallySpeculatable>(ref.get()) ||
       ref->hasTrait<OpTrait::HasRecursiveMemoryEffects>())
     NeedsValidIR::check(ref);

@@ -233,7 +233,7 @@ def random_edit(scene, pick, ops, blocks):
             op.erase,
             block.erase,
             block.clone,
-            op.fold,
+            op.try_fold,
             lambda: str(op) + str(block) + str(value()),
             lambda: op.verify(),
             lambda: [use.owner for use in value().uses],
