@@ -13,6 +13,8 @@ set(wrapped
   # compat/Uniquer.cpp
   _ZN4mlir14StorageUniquer28getParametricStorageTypeImplENS_6TypeIDEjN4llvm12function_refIFbPKNS0_11BaseStorageEEEENS3_IFPS4_RNS0_16StorageAllocatorEEEE
   _ZN4mlir14StorageUniquer10mutateImplENS_6TypeIDEPNS0_11BaseStorageEN4llvm12function_refIFNS4_13LogicalResultERNS0_16StorageAllocatorEEEE
+  # compat/BitcastFold.cpp
+  _ZN4mlir5arith9BitcastOp4foldENS0_23BitcastOpGenericAdaptorIN4llvm8ArrayRefINS_9AttributeEEEEE
   # compat/DebugInfoCycles.cpp
   _ZN4llvm16UpgradeDebugInfoERNS_6ModuleE
   # compat/ErrorStream.cpp
