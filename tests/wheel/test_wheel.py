@@ -134,6 +134,10 @@ def test_tutorial(run, tmp_path):
     assert "erased by a pass" in run("python", tmp_path / "tutorial.py")
 
 
+def test_second_tutorial(run):
+    assert "7.88058442" in run("python", "-m", "examples.grid", "examples/grid/attention.grid")
+
+
 def test_generator(run, tmp_path):
     (tmp_path / "Toy.td").write_text("""
         include "mlir/IR/OpBase.td"
