@@ -135,10 +135,9 @@ OpRef cloneOpWith(const OpRef &op, nb::handle ip, const MappingArgument &mapping
 
 BlockRef cloneBlockWith(const BlockRef &block, const std::optional<BlockPlace> &given,
                         const MappingArgument &mapping) {
-  Block *next = block->getNextNode();
-  BlockPlace place = given  ? *given
-                     : next ? BlockPlace(BlockRef(next, block.tree()))
-                            : regionOf(block);
+  BlockPlace place = given ? *given : regionOf(block);
+  if (Block *next = given ? nullptr : block->getNextNode())
+    place = BlockRef(next, block.tree());
   auto findBlocks = [&] { return SmallVector<BlockRef>{block}; };
   return cloneBlocks(findBlocks, block.context(), place, mapping).front();
 }

@@ -1,8 +1,8 @@
-import subprocess
 
 import pytest
 
 from analysis.programs import parse
+from compat.reference import breaks_mlir_opt
 from mlir import ir
 from mlir.analysis import ConstantPropagation, IntegerRangeAnalysis
 from mlir.passmanager import PassManager
@@ -144,6 +144,4 @@ def test_passes_on_an_affine_loop_with_a_dynamic_bound(name, bounds):
 
 
 def test_mlir_still_needs_the_workaround():
-    command = ["mlir-opt-22", "--int-range-optimizations"]
-    source = AFFINE.replace("BOUNDS", "0 to %n")
-    assert subprocess.run(command, input=source.encode(), capture_output=True).returncode < 0
+    assert breaks_mlir_opt(AFFINE.replace("BOUNDS", "0 to %n"), "--int-range-optimizations")
