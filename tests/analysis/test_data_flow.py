@@ -1,4 +1,3 @@
-
 import pytest
 
 from analysis.programs import parse

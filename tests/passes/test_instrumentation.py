@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import io
+import os
 import pickle
 import shlex
 import subprocess
@@ -222,7 +223,8 @@ def test_no_pass_is_blamed_for_a_wrong_anchor():
 
 def reproduce(error):
     command = shlex.split(str(error).rpartition("To reproduce it: ")[2])
-    return subprocess.run(["mlir-opt-22", *command[1:]], capture_output=True, text=True)
+    plain = {**os.environ, "LD_PRELOAD": ""}  # A sanitizer would turn a crash into an exit code.
+    return subprocess.run(["mlir-opt-22", *command[1:]], capture_output=True, text=True, env=plain)
 
 
 @pytest.mark.parametrize(
