@@ -28,6 +28,17 @@ ENDLESS = {
         %b = arith.mulf %a, %a : f64
         scf.yield %b : f64 }
       return %y : f64""",
+    "around a loop that pays in advance": """%c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %some = arith.constant 50000 : index
+      %y = scf.for %i = %c0 to %some step %c1 iter_args(%a = %x) -> f64 {
+        %b = scf.for %j = %c0 to %some step %c1 iter_args(%c = %a) -> f64 {
+          %d = scf.for %k = %c0 to %some step %c1 iter_args(%e = %c) -> f64 {
+            %square = arith.mulf %e, %e : f64
+            scf.yield %square : f64 }
+          scf.yield %d : f64 }
+        scf.yield %b : f64 }
+      return %y : f64""",
     "empty": """%real = arith.cmpf ord, %x, %x : f64
       cf.br ^again
     ^again:

@@ -24,6 +24,9 @@ namespace {
 constexpr int64_t fullTank = 1 << 18;
 /// A loop that does no more than this in all is paid for by the loop around it.
 constexpr int64_t shortLoop = 1 << 16;
+/// One that does no more than this pays before it starts: a call inside it, however rare, would
+/// take its constants out of the vector registers.
+constexpr int64_t prepaidLoop = 1 << 24;
 constexpr int64_t entriesPerPoll = 64;
 
 int64_t costOf(const Instruction &instruction) {
@@ -38,8 +41,10 @@ int64_t costOf(const Instruction &instruction) {
   return any_of(call->args(), isPointer) ? shortLoop : mathFunction;
 }
 
-/// Where a function burns fuel, and how much.
-using Tolls = MapVector<BasicBlock *, int64_t>;
+/// Before which instructions a function burns fuel, and how much.
+using Tolls = MapVector<Instruction *, int64_t>;
+
+Instruction *startOf(BasicBlock *block) { return &*block->getFirstInsertionPt(); }
 
 /// Returns the cost of all of `loop` if it needs no toll of its own.
 int64_t placeTolls(Loop &loop, LoopInfo &loops, ScalarEvolution &evolution, Tolls &tolls) {
@@ -53,7 +58,11 @@ int64_t placeTolls(Loop &loop, LoopInfo &loops, ScalarEvolution &evolution, Toll
   int64_t turns = evolution.getSmallConstantMaxTripCount(&loop);
   if (turns != 0 && turn <= shortLoop / turns)
     return turn * turns;
-  tolls[loop.getHeader()] = std::min(turn, fullTank);
+  BasicBlock *before = loop.getLoopPredecessor();
+  if (before && turns != 0 && turn <= prepaidLoop / turns)
+    tolls[before->getTerminator()] += turn * turns;
+  else
+    tolls[startOf(loop.getHeader())] += std::min(turn, fullTank);
   return 0;
 }
 
@@ -68,7 +77,7 @@ Tolls placeTolls(Function &function) {
   FindFunctionBackedges(function, backEdges);
   for (auto [from, to] : backEdges)
     if (!known.dominators.dominates(to, from))
-      tolls.try_emplace(const_cast<BasicBlock *>(to), shortLoop);
+      tolls.try_emplace(startOf(const_cast<BasicBlock *>(to)), shortLoop);
   return tolls;
 }
 
@@ -158,8 +167,8 @@ private:
     builder.SetInsertPoint(function.front().begin());
     AllocaInst *fuel = builder.CreateAlloca(builder.getInt64Ty());
     builder.CreateStore(builder.getInt64(fullTank), fuel);
-    for (auto [block, toll] : tolls) {
-      builder.SetInsertPoint(block->getFirstInsertionPt());
+    for (auto [place, toll] : tolls) {
+      builder.SetInsertPoint(place);
       Value *left =
           builder.CreateSub(builder.CreateLoad(builder.getInt64Ty(), fuel), builder.getInt64(toll));
       builder.CreateStore(left, fuel);
