@@ -82,7 +82,6 @@ public:
     Inspection reading(covered);
     State::check(covered);
     mlir::Operation *top = covered.get();
-    version = context().validityVersion();
     return state = ask([&] { return std::make_shared<State>(top); });
   }
 
