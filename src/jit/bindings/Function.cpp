@@ -68,6 +68,8 @@ PyObject *exceptionFor(Check::Kind kind) {
     throw Error(PyExc_RecursionError, "the function would have overflowed the stack");
   if (outcome == Call::Outcome::OutOfMemory)
     throwError(PyExc_MemoryError, llvm::formatv("cannot allocate {0} bytes", call.details[0]));
+  if (outcome == Call::Outcome::Forked)
+    throwRuntimeError("the process forked while other threads worked on the call");
   if (outcome == Call::Outcome::BadFree)
     throwRuntimeError("the function frees a buffer twice, or one that it did not allocate");
   throwRuntimeError("the function called abort()");
@@ -116,8 +118,8 @@ nb::object Function::call(llvm::ArrayRef<PyObject *> objects) const {
 
   std::optional<WithoutGil> released(std::in_place);
   auto shouldStop = [&] { return released->isInterrupted(); };
-  Call call(shouldStop);
-  Call::Outcome outcome = call.run(entry, pointers.data(), code->engine->largestFrame());
+  Call call(shouldStop, code->threads);
+  Call::Outcome outcome = call.run([&] { entry(pointers.data()); }, code->engine->largestFrame());
   released.reset();
   if (outcome != Call::Outcome::Returned)
     throwFailure(outcome, call, *code);

@@ -6,6 +6,7 @@
 #include "jit/bindings/Arrays.h"
 #include "jit/bindings/Function.h"
 #include "jit/lowering/Lowering.h"
+#include "jit/runtime/Pool.h"
 #include "passes/Registration.h"
 
 #include <nanobind/stl/optional.h>
@@ -34,13 +35,21 @@ mlir::ModuleOp checkedModule(const OpRef &op, llvm::StringRef argument) {
   return module;
 }
 
-llvm::Expected<std::vector<Function>> makeFunctions(Lowered &lowered) {
+unsigned checkedThreads(std::optional<int64_t> threads) {
+  if (threads && (*threads < 1 || *threads > maxThreads))
+    throwValueError("threads must be from 1 to {0}, not {1}", maxThreads, *threads);
+  return threads ? *threads : availableCores();
+}
+
+llvm::Expected<std::vector<Function>> makeFunctions(Lowered &lowered, unsigned threads) {
   auto names = llvm::map_to_vector(
       lowered.signatures, [](const Signature &each) -> llvm::StringRef { return each.name; });
   auto code = std::make_shared<Code>();
-  if (llvm::Error error =
-          generateCode(*lowered.module, names, std::move(lowered.checks)).moveInto(*code))
+  if (llvm::Error error = generateCode(*lowered.module, names, std::move(lowered.checks),
+                                       std::move(lowered.constants))
+                              .moveInto(*code))
     return error;
+  code->threads = threads;
   std::vector<Function> functions;
   for (auto [signature, entry] : llvm::zip(lowered.signatures, code->entries))
     functions.emplace_back(code, std::move(signature), entry);
@@ -48,7 +57,9 @@ llvm::Expected<std::vector<Function>> makeFunctions(Lowered &lowered) {
 }
 
 nb::typed<nb::object, Kernels> compile(const OpOrModule &source,
-                                       const std::optional<OpOrModule> &schedule) {
+                                       const std::optional<OpOrModule> &schedule,
+                                       std::optional<int64_t> threads) {
+  unsigned numThreads = checkedThreads(threads);
   importNumPy();
   Context &context = Context::of(source.op);
   if (schedule)
@@ -66,7 +77,7 @@ nb::typed<nb::object, Kernels> compile(const OpOrModule &source,
     if (!lowered)
       return false;
     stages = std::move(lowered->stages);
-    if (llvm::Error error = makeFunctions(*lowered).moveInto(functions))
+    if (llvm::Error error = makeFunctions(*lowered, numThreads).moveInto(functions))
       mlir::emitError(lowered->module->getLoc(), llvm::toString(std::move(error)));
     return functions.has_value();
   };
@@ -144,7 +155,10 @@ void keel::bindJit(nb::module_ &root) {
   nb::module_ module = root.def_submodule("jit");
   jit::bindFunction(module);
   jit::bindKernels(module);
-  module.def("compile", jit::compile, "module"_a, nb::kw_only(), "schedule"_a = nb::none(),
-             "Compiles the public functions of `module` for this processor, and leaves the module\n"
-             "as it was. `schedule` is a transform module to apply in place of the default one.");
+  module.def(
+      "compile", jit::compile, "module"_a, nb::kw_only(), "schedule"_a = nb::none(),
+      "threads"_a = nb::none(),
+      "Compiles the public functions of `module` for this processor, and leaves the module\n"
+      "as it was. `schedule` is a transform module to apply in place of the default one.\n"
+      "A call uses up to `threads` threads: by default, as many as the process may use cores.");
 }

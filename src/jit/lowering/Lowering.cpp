@@ -4,6 +4,7 @@
 #include "jit/lowering/Admission.h"
 #include "jit/lowering/Atomics.h"
 #include "jit/lowering/Collect.h"
+#include "jit/lowering/Constants.h"
 #include "jit/lowering/Decomposition.h"
 #include "jit/lowering/IndirectCalls.h"
 #include "jit/lowering/Lifetimes.h"
@@ -117,6 +118,8 @@ public:
       splitReducingSlices(module);
       done = runPasses("canonicalize,cse") && finish("vectorized");
     }
+    if (done)
+      result.constants = Constants(module).extract();
     if (done && toLoopsAndVectors() && finish("loops") && toLLVMDialect() && finish("llvm"))
       return std::move(result);
     return std::nullopt;
@@ -248,7 +251,7 @@ private:
   void prefixSymbols() {
     DenseMap<StringAttr, StringAttr> renamed;
     for (auto symbol : module.getOps<SymbolOpInterface>()) {
-      if (symbol.isDeclaration())
+      if (symbol.isDeclaration() || symbol.getName().starts_with(abi::prefix))
         continue;
       auto name = StringAttr::get(module.getContext(), symbolPrefix + symbol.getName());
       renamed[symbol.getNameAttr()] = name;

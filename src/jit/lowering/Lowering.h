@@ -11,6 +11,7 @@ struct Lowered {
   mlir::OwningOpRef<mlir::ModuleOp> module;
   std::vector<Signature> signatures;
   Checks checks;
+  std::vector<ExternalConstant> constants;
   /// The name of each step and the IR after it.
   std::vector<std::pair<std::string, std::string>> stages;
 };

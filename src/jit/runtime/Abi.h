@@ -3,6 +3,7 @@
 #pragma once
 
 #include "llvm/ADT/StringRef.h"
+#include "llvm/Support/MemoryBuffer.h"
 
 #include <string>
 #include <vector>
@@ -30,6 +31,18 @@ struct Check {
   }
 };
 
+inline constexpr uint64_t constantAlignment = 64;
+
+/// The contents of an external global, such as a network's weights, at a multiple of
+/// `constantAlignment`.
+struct ExternalConstant {
+  std::string symbol;
+  std::unique_ptr<llvm::MemoryBuffer> bytes;
+};
+
+/// Runs the steps of a kernel from `first` up to `end`. No two steps write the same element.
+using Task = void (*)(void *state, int64_t first, int64_t end);
+
 /// The part of a call's state that compiled code reads and writes itself.
 struct Limits {
   /// A function that finds the stack pointer below this calls `abi::overflow`.
@@ -54,6 +67,16 @@ inline constexpr llvm::StringLiteral overflow = "keel_runtime.overflow";
 inline constexpr llvm::StringLiteral poll = "keel_runtime.poll";
 /// () -> Limits *
 inline constexpr llvm::StringLiteral limits = "keel_runtime.limits";
+
+/// (task, state, count, work), which runs the steps from 0 up to `count`, in any order and on any
+/// threads. `work` is an estimate of the cycles that all of them take.
+inline constexpr llvm::StringLiteral parallel = "keel_runtime.parallel";
+
+/// How the names of what the schedule adds to a module begin. A shared kernel takes (first, end,
+/// work, ...), and is called with all its steps. Only in LLVM IR does that become `parallel`.
+inline constexpr llvm::StringLiteral constant = "keel_runtime.constant.";
+inline constexpr llvm::StringLiteral kernel = "keel_runtime.kernel.";
+inline constexpr llvm::StringLiteral sharedKernel = "keel_runtime.shared_kernel.";
 
 /// (allocation) -> a ticket that stands for it. Unlike an address, a ticket is never used again.
 inline constexpr llvm::StringLiteral issueTicket = "keel_runtime.issue_ticket";

@@ -1,6 +1,7 @@
 #include "jit/runtime/Call.h"
 
 #include "jit/runtime/Footprint.h"
+#include "jit/runtime/Team.h"
 
 #include "llvm/Support/MathExtras.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -91,6 +92,7 @@ llvm::Error Call::defineRuntime(Engine &engine) {
          thread_local Limits none;
          return current ? &current->limits : &none;
        })},
+      {abi::parallel, address(runInParallel)},
       {abi::issueTicket, address(issueTicket)},
       {abi::isFreed, address(+[](void *allocated) -> int64_t {
          return current && !current->resolve(allocated);
@@ -119,11 +121,14 @@ llvm::Error Call::defineRuntime(Engine &engine) {
 }
 
 Call::~Call() {
+  if (team)
+    team->dismiss();
   for (void *buffer : buffers)
     std::free(buffer);
 }
 
-Call::Outcome Call::run(PackedFunction function, void **arguments, size_t frameBytes) {
+Call::Outcome Call::run(llvm::function_ref<void()> code, size_t frameBytes) {
+  this->frameBytes = frameBytes;
   auto here = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
   limits.stackEnd = usableStackEnd(here) + frameBytes;
   if (here < limits.stackEnd)
@@ -131,7 +136,7 @@ Call::Outcome Call::run(PackedFunction function, void **arguments, size_t frameB
   // A signal handler or an external function may make a call of its own.
   llvm::SaveAndRestore entered(current, this);
   if (setjmp(resume) == 0)
-    function(arguments);
+    code();
   return outcome;
 }
 
@@ -144,7 +149,7 @@ void Call::leave(Outcome outcome, int64_t a, int64_t b, int64_t c) {
   if (!current)
     std::abort();
   current->outcome = outcome;
-  llvm::copy(llvm::ArrayRef<int64_t>{a, b, c}, current->details);
+  current->details = {a, b, c};
   std::longjmp(current->resume, 1);
 }
 
@@ -167,6 +172,22 @@ void Call::deallocate(void *allocated) {
     leave(Outcome::BadFree);
   current->tickets.erase(reinterpret_cast<intptr_t>(allocated));
   std::free(buffer);
+}
+
+void Call::runInParallel(Task task, void *state, int64_t count, int64_t work) {
+  Call *call = current;
+  if (work < 2 * Team::minWork || count < 2 || !call || call->threads < 2)
+    return task(state, 0, count);
+  try {
+    if (!call->team)
+      call->team = std::make_shared<Team>(call->threads);
+  } catch (const std::bad_alloc &) { // NOLINT(bugprone-empty-catch): one thread needs no team.
+  }
+  if (!call->team)
+    return task(state, 0, count);
+  if (Outcome outcome = call->team->share(*call, task, state, count, work);
+      outcome != Outcome::Returned)
+    leave(outcome, call->details[0], call->details[1], call->details[2]);
 }
 
 intptr_t Call::issueTicket(void *buffer) {

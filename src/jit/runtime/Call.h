@@ -8,9 +8,12 @@
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/SmallPtrSet.h"
 
+#include <array>
 #include <csetjmp>
 
 namespace keel::jit {
+
+class Team;
 
 /// Owns every buffer that the code has allocated and not freed, so that neither a failed check nor
 /// a forgotten dealloc leaks. Compiled code has no destructors, and so may be left by longjmp. That
@@ -24,19 +27,23 @@ public:
     BadFree,
     StackOverflow,
     Interrupted,
+    /// In the child of a fork(), which lacks the threads that were at work.
+    Forked,
     Aborted
   };
+  using Details = std::array<int64_t, 3>;
 
   /// Makes the code of `engine` allocate and fail through the Call that runs it.
   static llvm::Error defineRuntime(Engine &engine);
 
-  /// The code asks `shouldStop` every few dozen microseconds.
-  explicit Call(llvm::function_ref<bool()> shouldStop) : shouldStop(shouldStop) {}
+  /// The code asks `isInterrupted` every few dozen microseconds, on the calling thread.
+  Call(llvm::function_ref<bool()> isInterrupted, unsigned threads)
+      : isInterrupted(isInterrupted), threads(threads) {}
   Call(const Call &) = delete;
   ~Call();
 
   /// `frameBytes` is the most stack that the code takes without looking at its Limits.
-  Outcome run(PackedFunction function, void **arguments, size_t frameBytes);
+  Outcome run(llvm::function_ref<void()> code, size_t frameBytes);
 
   /// What the `allocated` field of a descriptor stands for. Null for the ticket of a freed buffer.
   void *resolve(void *allocated) const;
@@ -45,16 +52,25 @@ public:
   void release(void *buffer) { buffers.erase(buffer); }
 
   /// After CheckFailed, the number of the check and its two values. After OutOfMemory, the size.
-  int64_t details[3] = {};
+  Details details = {};
 
 private:
+  friend class Team;
+
+  bool shouldStop() { return wasInterrupted = wasInterrupted || isInterrupted(); }
   [[noreturn]] static void leave(Outcome outcome, int64_t a = 0, int64_t b = 0, int64_t c = 0);
   static void *allocate(size_t alignment, size_t size);
   static void deallocate(void *allocated);
   static intptr_t issueTicket(void *buffer);
+  static void runInParallel(Task task, void *state, int64_t count, int64_t work);
 
   Limits limits;
-  llvm::function_ref<bool()> shouldStop;
+  llvm::function_ref<bool()> isInterrupted;
+  bool wasInterrupted = false;
+  unsigned threads;
+  size_t frameBytes = 0;
+  /// Formed for the first kernel that is worth sharing.
+  std::shared_ptr<Team> team;
   llvm::SmallPtrSet<void *, 8> buffers;
   /// Tickets count down from -1, which no address does.
   llvm::DenseMap<intptr_t, void *> tickets;

@@ -3,6 +3,7 @@
 #include "jit/runtime/Call.h"
 #include "jit/runtime/Hardening.h"
 #include "jit/runtime/Safepoints.h"
+#include "jit/runtime/Tasks.h"
 #include "jit/runtime/Unrolling.h"
 
 #include "llvm/IR/Module.h"
@@ -25,10 +26,12 @@ void hideAllBut(llvm::Module &module, llvm::ArrayRef<llvm::StringRef> names) {
 } // namespace
 
 llvm::Expected<Code> generateCode(mlir::ModuleOp module, llvm::ArrayRef<llvm::StringRef> names,
-                                  std::vector<Check> checks) {
+                                  std::vector<Check> checks,
+                                  std::vector<ExternalConstant> constants) {
   auto prepare = [&](llvm::Module &translated) {
     hideAllBut(translated, names);
     harden(translated);
+    shareKernels(translated);
   };
   auto finish = [](llvm::Module &optimized) {
     unrollCheckedLoops(optimized);
@@ -38,11 +41,17 @@ llvm::Expected<Code> generateCode(mlir::ModuleOp module, llvm::ArrayRef<llvm::St
   options.beforeOptimizing = prepare;
   options.afterOptimizing = finish;
   options.keepSubnormals = true;
-  Code code{nullptr, std::move(checks), {}};
+  Code code;
+  code.checks = std::move(checks);
+  code.constants = std::move(constants);
   if (llvm::Error error = Engine::create(module, options).moveInto(code.engine))
     return error;
   if (llvm::Error error = Call::defineRuntime(*code.engine))
     return error;
+  for (const ExternalConstant &constant : code.constants)
+    if (llvm::Error error = code.engine->define(
+            constant.symbol, const_cast<char *>(constant.bytes->getBufferStart())))
+      return error;
   for (llvm::StringRef name : names) {
     PackedFunction &entry = code.entries.emplace_back();
     if (llvm::Error error = code.engine->lookup(symbolOf(name)).moveInto(entry))

@@ -1,0 +1,39 @@
+// Large constants stay out of LLVM, which needs twenty times their size to compile them.
+
+#pragma once
+
+#include "jit/runtime/Abi.h"
+
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/IR/SymbolTable.h"
+
+namespace keel::jit {
+
+/// The constant globals of a bufferized module.
+class Constants {
+public:
+  explicit Constants(mlir::ModuleOp module) : module(module), symbols(module) {}
+
+  /// The elements of `buffer`, if it is the whole of a constant whose elements take whole bytes.
+  std::optional<llvm::ArrayRef<char>> bytesIn(mlir::Value buffer) const;
+
+  /// A new constant, and its bytes for the caller to fill. They start as zeros.
+  std::pair<mlir::Value, llvm::MutableArrayRef<char>> create(mlir::ImplicitLocOpBuilder &builder,
+                                                             mlir::MemRefType type);
+
+  /// Frees `buffer`, which create() has made and nothing reads any more.
+  void release(mlir::Value buffer);
+
+  /// Turns the large ones that are still in use into external globals, and gives their contents.
+  std::vector<ExternalConstant> extract() &&;
+
+private:
+  std::optional<llvm::ArrayRef<char>> bytesIn(mlir::memref::GlobalOp global) const;
+
+  mlir::ModuleOp module;
+  mlir::SymbolTable symbols;
+  llvm::DenseMap<mlir::Operation *, std::unique_ptr<llvm::WritableMemoryBuffer>> created;
+  unsigned numNames = 0;
+};
+
+} // namespace keel::jit
