@@ -4,7 +4,6 @@
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Index/IR/IndexOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -17,7 +16,6 @@ Value zeroLike(ImplicitLocOpBuilder &b, Value value) {
   return arith::ConstantOp::create(b, b.getZeroAttr(value.getType()));
 }
 
-/// A negative power in two halves, since the positive one may overflow where it is subnormal.
 Value power(ImplicitLocOpBuilder &b, math::FPowIOp op) {
   Value exponent = op.getRhs(),
         one = arith::ConstantOp::create(b, b.getOneAttr(exponent.getType()));
@@ -61,19 +59,22 @@ void correctFormulas(Operation *root) {
             .Case([&](index::CeilDivSOp divide) {
               return arith::CeilDivSIOp::create(b, divide.getLhs(), divide.getRhs());
             })
-            .Case([&](math::FPowIOp raise) {
-              APInt exponent;
-              bool isPlain =
-                  matchPattern(raise.getRhs(), m_ConstantInt(&exponent)) && !exponent.isNegative();
-              return isPlain || getElementTypeOrSelf(raise.getRhs()).isInteger(1) ? Value()
-                                                                                  : power(b, raise);
-            })
             .Case<complex::SinOp, complex::CosOp>([&](auto) { return sineOrCosine(b, op); })
             .Default(Value());
     if (replacement) {
       op->getResult(0).replaceAllUsesWith(replacement);
       op->erase();
     }
+  });
+}
+
+void splitNegativePowers(Operation *root) {
+  root->walk([](math::FPowIOp op) {
+    if (getElementTypeOrSelf(op.getRhs()).isInteger(1))
+      return;
+    ImplicitLocOpBuilder b(op.getLoc(), op);
+    op.replaceAllUsesWith(power(b, op));
+    op.erase();
   });
 }
 

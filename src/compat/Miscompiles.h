@@ -17,8 +17,12 @@ bool lowerTosaExactly(mlir::Operation *root, llvm::function_ref<bool()> lower);
 void mapElementwiseOps(mlir::Operation *root);
 
 /// Spells out the ops on scalars and vectors whose own lowering is wrong: a clamp swaps its bounds,
-/// a ceiling of the least index changes sign, and powers and complex sines lose small results.
+/// a ceiling of the least index changes sign, and complex sines lose small results.
 void correctFormulas(mlir::Operation *root);
+
+/// Takes a negative `math.fpowi` in two halves. `convert-math-to-funcs` would divide by the
+/// positive power, which overflows where the result is subnormal.
+void splitNegativePowers(mlir::Operation *root);
 
 /// Keeps the canonicalizer from dropping a cast from `index` to a narrower type and back, from
 /// merging two roundings into one, and from taking (a - b) + b for a among complex numbers.

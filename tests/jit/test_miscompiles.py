@@ -149,8 +149,8 @@ CASES = {
         ("convert-index-to-llvm", None),
     ),
     "small_power": (
-        ("%a: f32, %n: i32", "%r = math.fpowi %a, %n : f32, i32", "f32"),
-        ([2, -141], 2**-141),
+        ("%a: f64, %n: i32", "%r = math.fpowi %a, %n : f64, i32", "f64"),
+        ([2, -1041], 2**-1041),
         ("convert-math-to-funcs", None),
     ),
     "complex_sine": (

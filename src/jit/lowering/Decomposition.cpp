@@ -3,6 +3,7 @@
 #include "jit/lowering/Checker.h"
 #include "jit/lowering/Collect.h"
 #include "jit/lowering/Tiling.h"
+#include "jit/lowering/math/Expansion.h"
 
 #include "mlir/Conversion/MathToLibm/MathToLibm.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
@@ -205,6 +206,8 @@ void decomposeAggregates(ModuleOp module) {
   tensor::populateDecomposeTensorConcatPatterns(patterns);
   linalg::populateDecomposePadPatterns(patterns);
   rewriteOps<tensor::ConcatOp, tensor::PadOp>(module, std::move(patterns));
+  // A softmax has had no body until now.
+  markElementwiseMath(module);
 }
 
 void decomposeIrregularOps(ModuleOp module) {

@@ -11,6 +11,7 @@
 #include "jit/lowering/Origin.h"
 #include "jit/lowering/Schedule.h"
 #include "jit/lowering/Tiling.h"
+#include "jit/lowering/math/Expansion.h"
 #include "passes/Interruption.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -148,6 +149,7 @@ private:
         !lowerTosaExactly(module, lowerTosa))
       return false;
     mapElementwiseOps(module);
+    markElementwiseMath(module);
     correctFormulas(module);
     preventUnsoundFolds(module);
     unmaskReductions(module);
@@ -203,7 +205,7 @@ private:
     placeAllocas(module);
     checkMemoryAccesses(module, result.checks);
     checkArithmetic(module, result.checks);
-    return runPasses("convert-math-to-funcs") && freeBuffers();
+    return freeBuffers();
   }
 
   bool freeBuffers() {
@@ -239,6 +241,8 @@ private:
     decomposeRowAccesses(module);
     roundOnce(module);
     switchOnWholeIndices(module);
+    if (!lowerMath())
+      return false;
     dropConventions(module);
     prefixSymbols();
     decomposeMath(module);
@@ -246,6 +250,15 @@ private:
       return false;
     hoistScratchSlots(module);
     return true;
+  }
+
+  bool lowerMath() {
+    expandMath(module);
+    splitNegativePowers(module);
+    auto isPower = [](Operation *op) {
+      return nameOf(op) == "math.fpowi" || nameOf(op) == "math.ipowi";
+    };
+    return !contains(isPower) || runPasses("convert-math-to-funcs");
   }
 
   void prefixSymbols() {
