@@ -4,8 +4,6 @@
 #include "jit/lowering/Contraction.h"
 
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
-#include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/Dialect/Math/Transforms/Passes.h"
 #include "mlir/Dialect/MemRef/Transforms/Transforms.h"
 #include "mlir/Dialect/SCF/Transforms/TileUsingInterface.h"
 #include "mlir/Dialect/Tensor/Transforms/Transforms.h"
@@ -86,55 +84,6 @@ LogicalResult fuseContraction(RewriterBase &rewriter, GenericOp consumer, OpOper
   return success();
 }
 
-/// MLIR's polynomial fails near both ends of the range, so those take the square of exp(x / 2).
-void keepInRange(math::ExpOp exp) {
-  ImplicitLocOpBuilder builder(exp.getLoc(), exp);
-  auto constant = [&](float value) {
-    return arith::ConstantOp::create(builder, builder.getFloatAttr(exp.getType(), value));
-  };
-  Value x = exp.getOperand();
-  Value extreme = arith::CmpFOp::create(builder, arith::CmpFPredicate::OGT,
-                                        math::AbsFOp::create(builder, x), constant(87));
-  Value half = arith::MulFOp::create(builder, x, constant(0.5));
-  exp.setOperand(arith::SelectOp::create(builder, extreme, half, x));
-
-  builder.setInsertionPointAfter(exp);
-  Value factor = arith::SelectOp::create(builder, extreme, exp, constant(1));
-  Value product = arith::MulFOp::create(builder, exp, factor);
-  exp.getResult().replaceAllUsesExcept(
-      product, SmallPtrSet<Operation *, 2>{factor.getDefiningOp(), product.getDefiningOp()});
-}
-
-/// MLIR's polynomial makes 0 of -0.
-void keepSign(math::ErfOp erf) {
-  ImplicitLocOpBuilder builder(erf.getLoc(), erf->getNextNode());
-  auto result = math::CopySignOp::create(builder, erf, erf.getOperand());
-  erf.getResult().replaceAllUsesExcept(result, result);
-}
-
-/// libm has no vector forms. These polynomials are within a few units in the last place.
-void approximateMath(GenericOp op) {
-  auto isApproximated = [](StringRef name) {
-    return llvm::is_contained({"math.exp", "math.tanh", "math.erf"}, name);
-  };
-  SmallVector<Operation *> ops;
-  for (Operation &inner : *op.getBody())
-    if (isApproximated(inner.getName().getStringRef()) && inner.getResult(0).getType().isF32())
-      ops.push_back(&inner);
-  if (ops.empty())
-    return;
-  for (Operation *inner : ops)
-    if (auto exp = dyn_cast<math::ExpOp>(inner))
-      keepInRange(exp);
-    else if (auto erf = dyn_cast<math::ErfOp>(inner))
-      keepSign(erf);
-  RewritePatternSet patterns(op.getContext());
-  populateMathPolynomialApproximationPatterns(patterns, isApproximated);
-  (void)applyOpPatternsGreedily(
-      ops, std::move(patterns),
-      GreedyRewriteConfig().setStrictness(GreedyRewriteStrictness::ExistingOps));
-}
-
 /// Makes one loop of an elementwise op on whole buffers, so that short rows fill vectors too.
 GenericOp flatten(RewriterBase &rewriter, GenericOp op) {
   ReassociationIndices loops = llvm::to_vector<2>(llvm::seq<int64_t>(op.getNumLoops()));
@@ -213,10 +162,8 @@ void schedule(RewriterBase &rewriter, GenericOp op) {
   if (!loop)
     return;
   int64_t lanes = 1;
-  if (isVectorizable(op)) {
-    approximateMath(op);
+  if (isVectorizable(op))
     lanes = *llvm::min_element(llvm::map_to_vector(op.getBody()->getArgumentTypes(), lanesOf));
-  }
   if (linalg::isReductionIterator(op.getIteratorTypesArray()[*loop]))
     accumulateInRegisters(rewriter, op, *loop);
   else
