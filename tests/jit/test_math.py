@@ -48,6 +48,8 @@ FUNCTIONS = UNARY | BINARY
 MAGNITUDES = [0, 2**-149, 2**-127, 2**-126, 2**-64, 2**-25, 0.25, 0.5, 1, 1.5, 2, 2.5, 3, 4, 9.01]
 MAGNITUDES += [10.05, 17.33, 87.34, 88.72284, 89.41599, 103.97208, 127, 128, 149, 150, 2**23]
 MAGNITUDES += [2**24, 2**28, 2**30, 2**64, 2**127, math.pi / 2, math.pi, math.inf, math.nan]
+# The nearest to a multiple of pi / 2 in each range that is reduced in its own way, and a border.
+MAGNITUDES += [*map(float.fromhex, ["0x1.f9cbe2p7", "0x1.47d0fep34", "0x1.f37c8ap95"]), 2**76]
 
 
 @pytest.fixture(autouse=True)
@@ -258,7 +260,29 @@ def test_own_vectors_match_tensors(name, shape):
     assert_same(function(f"%x: {t}", body, t)(x), compile_text(text_of(name, t)).f(x))
 
 
-def test_reductions_and_softmax_call_no_library():
+def test_formulas_with_branches_in_regions_of_one_block():
+    f = function(
+        "%a: memref<2xf32>",
+        """%c0 = arith.constant 0 : index
+        %c1 = arith.constant 1 : index
+        memref.alloca_scope {
+          %x = memref.load %a[%c0] : memref<2xf32>
+          %y = math.sin %x fastmath<afn> : f32
+          memref.store %y, %a[%c0] : memref<2xf32>
+        }
+        memref.generic_atomic_rmw %a[%c1] : memref<2xf32> {
+        ^bb0(%x: f32):
+          %y = math.sin %x fastmath<afn> : f32
+          memref.atomic_yield %y : f32
+        }""",
+    )
+    a = np.float32([1e20, 1e30])
+    exact = reference("sin", a)
+    f(a)
+    assert_within(a, exact, UNARY["sin"][1])
+
+
+def test_softmax_calls_no_library():
     t = shaped("??")
     body = f"%r = linalg.softmax dimension(1) ins(%x : {t}) outs(%x : {t}) -> {t}"
     kernels = compile_text(function_text(f"%x: {t}", body, t))

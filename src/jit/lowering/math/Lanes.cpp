@@ -88,21 +88,6 @@ Lanes compare(ImplicitLocOpBuilder &builder, LLVM::FCmpPredicate floats,
   return {builder, LLVM::FCmpOp::create(builder, floats, a, b)};
 }
 
-Value callLibm(ImplicitLocOpBuilder &builder, Lanes::Libm function, ArrayRef<Lanes> arguments) {
-  Value x = arguments.front().get();
-  switch (function) {
-  case Lanes::Libm::Sin:
-    return LLVM::SinOp::create(builder, x);
-  case Lanes::Libm::Cos:
-    return LLVM::CosOp::create(builder, x);
-  case Lanes::Libm::Tan:
-    return LLVM::TanOp::create(builder, x);
-  case Lanes::Libm::Fmod:
-    break;
-  }
-  return LLVM::FRemOp::create(builder, x, arguments.back().get());
-}
-
 } // namespace
 
 Lanes operator<(Lanes a, Lanes b) {
@@ -131,20 +116,48 @@ Lanes copySign(Lanes magnitude, Lanes sign) {
   return Lanes::create<LLVM::CopySignOp>(magnitude, sign);
 }
 
-Lanes Lanes::unless(Lanes isRare, Libm function, ArrayRef<Lanes> arguments) const {
+Lanes callFmod(Lanes a, Lanes b) {
+  // LLVM's loop vectoriser would drop a branch around the call, and make it for every element.
+  if (!isa<VectorType>(a.value.getType()))
+    LLVM::InlineAsmOp::create(*a.builder, TypeRange(), ValueRange(), "", "",
+                              /*has_side_effects=*/true, /*is_align_stack=*/false,
+                              LLVM::TailCallKind::None, nullptr, nullptr);
+  return Lanes::create<LLVM::FRemOp>(a, b);
+}
+
+Lanes::Several selectRarely(Lanes isRare, function_ref<Lanes::Several()> rare,
+                            Lanes::Several usual) {
+  ImplicitLocOpBuilder &builder = *isRare.builder;
   Lanes any = isRare;
-  if (isa<VectorType>(value.getType()))
-    any.value = LLVM::vector_reduce_or::create(*builder, builder->getI1Type(), isRare.value);
-  auto branch =
-      scf::IfOp::create(*builder, value.getType(), create<LLVM::ExpectOp>(any, Lanes(0)).value,
-                        /*withElseRegion=*/true);
-  OpBuilder::InsertionGuard guard(*builder);
-  builder->setInsertionPointToStart(branch.thenBlock());
-  Lanes exact(*builder, callLibm(*builder, function, arguments));
-  scf::YieldOp::create(*builder, select(isRare, exact, *this).value);
-  builder->setInsertionPointToStart(branch.elseBlock());
-  scf::YieldOp::create(*builder, value);
-  return {*builder, branch.getResult(0)};
+  if (isa<VectorType>(isRare.value.getType()))
+    any.value = LLVM::vector_reduce_or::create(builder, builder.getI1Type(), isRare.value);
+  SmallVector<Value> values = llvm::map_to_vector(usual, std::mem_fn(&Lanes::get));
+  auto branch = scf::IfOp::create(builder, ValueRange(values).getTypes(),
+                                  Lanes::create<LLVM::ExpectOp>(any, Lanes(0)).value,
+                                  /*withElseRegion=*/true);
+  OpBuilder::InsertionGuard guard(builder);
+  builder.setInsertionPointToStart(branch.elseBlock());
+  scf::YieldOp::create(builder, values);
+  builder.setInsertionPointToStart(branch.thenBlock());
+  for (auto [index, replacement] : llvm::enumerate(rare())) {
+    values[index] = select(isRare, replacement, usual[index]).value;
+    usual[index].value = branch.getResult(index);
+  }
+  scf::YieldOp::create(builder, values);
+  return usual;
+}
+
+Lanes polynomial(Lanes x, ArrayRef<double> coefficients) {
+  // The processor would wait on one long chain, so a long polynomial is one in x^2 of pairs.
+  size_t step = coefficients.size() > 8 && coefficients.size() % 2 == 0 ? 2 : 1;
+  auto termAt = [&](size_t i) {
+    return step == 1 ? Lanes(coefficients[i]) : mulAdd(x, coefficients[i + 1], coefficients[i]);
+  };
+  size_t next = coefficients.size() - step;
+  Lanes variable = step == 1 ? x : x * x, sum = termAt(next);
+  while (next != 0)
+    sum = mulAdd(sum, variable, termAt(next -= step));
+  return sum;
 }
 
 } // namespace keel::jit

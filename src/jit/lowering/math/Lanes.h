@@ -50,11 +50,13 @@ public:
   friend Lanes sqrt(Lanes a);
   friend Lanes trunc(Lanes a);
   friend Lanes copySign(Lanes magnitude, Lanes sign);
+  /// The C library's.
+  friend Lanes callFmod(Lanes a, Lanes b);
 
-  enum class Libm { Sin, Cos, Tan, Fmod };
-  /// Replaces the lanes where `isRare` holds by the C library's result. It is called only if there
-  /// is such a lane.
-  Lanes unless(Lanes isRare, Libm function, llvm::ArrayRef<Lanes> arguments) const;
+  using Several = llvm::SmallVector<Lanes, 2>;
+  /// `rare()` in the lanes where `isRare` holds, and `usual` in the others. The code of `rare` runs
+  /// only if there is such a lane.
+  friend Several selectRarely(Lanes isRare, llvm::function_ref<Several()> rare, Several usual);
 
 private:
   template <typename Op, typename... Operands>
@@ -80,11 +82,6 @@ inline Lanes clamp(Lanes x, Lanes low, Lanes high) { return atMost(atLeast(x, lo
 inline Lanes hasSignBit(Lanes x) { return x.bits() < 0; }
 
 /// The coefficients start with the constant term.
-inline Lanes polynomial(Lanes x, llvm::ArrayRef<double> coefficients) {
-  Lanes sum = coefficients.back();
-  for (double coefficient : llvm::reverse(coefficients.drop_back()))
-    sum = mulAdd(sum, x, coefficient);
-  return sum;
-}
+Lanes polynomial(Lanes x, llvm::ArrayRef<double> coefficients);
 
 } // namespace keel::jit

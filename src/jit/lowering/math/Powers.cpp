@@ -33,11 +33,14 @@ Lanes cbrt(Lanes x) {
 }
 
 Lanes pow(Lanes x, Lanes y) {
-  Lanes isOne = (y == 0) | (x == 1) | ((x == -1) & (abs(y) == infinity));
-  Lanes isWhole = trunc(y) == y, half = y * 0.5;
   Lanes magnitude = powerOfMagnitude(x, y.toFloat(64));
-  Lanes power = select(isWhole & (trunc(half) != half), copySign(magnitude, x), magnitude);
-  return select(isOne, 1, select((x < 0) & (x > -infinity) & !isWhole, notANumber, power));
+  auto withSpecialCases = [&]() -> Lanes::Several {
+    Lanes isOne = (y == 0) | (x == 1) | ((x == -1) & (abs(y) == infinity));
+    Lanes isWhole = trunc(y) == y, half = y * 0.5;
+    Lanes power = select(isWhole & (trunc(half) != half), copySign(magnitude, x), magnitude);
+    return {select(isOne, 1, select((x < 0) & (x > -infinity) & !isWhole, notANumber, power))};
+  };
+  return selectRarely(hasSignBit(x) | (magnitude != magnitude), withSpecialCases, {magnitude})[0];
 }
 
 Lanes powi(Lanes x, Lanes n) {
@@ -73,8 +76,8 @@ Lanes multiplyOut(Lanes x, uint64_t n) {
 Lanes fmod(Lanes x, Lanes y) {
   Lanes dividend = x.toFloat(64), divisor = y.toFloat(64);
   Lanes rest = mulAdd(trunc(dividend / divisor), -divisor, dividend).toFloat(32);
-  return copySign(rest, x).unless((abs(x) > abs(y) * 0x1p28) | (abs(y) == infinity),
-                                  Lanes::Libm::Fmod, {x, y});
+  return selectRarely((abs(x) > abs(y) * 0x1p28) | (abs(y) == infinity),
+                      [&] { return Lanes::Several{callFmod(x, y)}; }, {copySign(rest, x)})[0];
 }
 
 } // namespace keel::jit::formulas

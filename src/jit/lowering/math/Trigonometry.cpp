@@ -13,19 +13,38 @@ Lanes oddSeries(Lanes x, Lanes square, llvm::ArrayRef<double> coefficients) {
   return mulAdd(polynomial(square, coefficients), square * x, x);
 }
 
-/// |x| as a number of quarter turns and a rest of at most half of one.
-struct Angle {
-  explicit Angle(Lanes x) : isTooLarge(abs(x) > 0x1p24) {
-    // The product of the first part of pi / 2 with up to 2^24 turns is exact.
-    constexpr double high = 0x1.921fb54p0, low = 0x1.10b4611a62633p-30;
-    Lanes a = abs(x).toFloat(64), rounded = mulAdd(a, 2 / pi, wideRounder);
-    Lanes n = rounded - wideRounder;
-    quarters = rounded.bits().lowWord();
-    rest = mulAdd(n, -low, mulAdd(n, -high, a)).toFloat(32);
-  }
+/// The quarter turns in `a`, modulo 4, and the rest, for a whole number of any size. This is Payne
+/// and Hanek's reduction: `a` is multiplied by 1 / 2pi piece by piece, and whole turns are dropped.
+Lanes::Several reduceLargeAngle(Lanes a) {
+  // In a multiple of 2^52, the first 52 bits make only whole turns. All products but the last are
+  // exact.
+  constexpr double first[] = {0x1.45f306p-3, 0x1.b9391p-28, 0x1.529fc26p-54, 0x1.57d1f534ddc0ep-82};
+  constexpr double later[] = {0x1.529fc2p-54, 0x1.d5f47dp-80, 0x1.34ddc0cp-106,
+                              0x1.b6295993c439p-134};
+  Lanes isHuge = a > 0x1p76;
+  auto product = [&](int piece) { return a * select(isHuge, a.like(later[piece]), first[piece]); };
+  auto fraction = [](Lanes turns) { return turns - trunc(turns); };
+  Lanes high = fraction(product(0)) + fraction(product(1));
+  Lanes middle = fraction(product(2)), low = product(3);
+  Lanes rounded = mulAdd(high + middle + low, 4, wideRounder);
+  Lanes rest = mulAdd(rounded - wideRounder, -0.25, high) + middle + low;
+  return {rounded.bits().lowWord(), (rest * (2 * pi)).toFloat(32)};
+}
 
-  Lanes isTooLarge, quarters = 0, rest = 0;
+struct Angle {
+  Lanes quarters, rest;
 };
+
+/// |x| as a number of quarter turns and a rest of at most half of one.
+Angle reduceAngle(Lanes x) {
+  // The product of the first part of pi / 2 with up to 2^24 quarters is exact.
+  constexpr double high = 0x1.921fb54p0, low = 0x1.10b4611a62633p-30;
+  Lanes a = abs(x).toFloat(64), rounded = mulAdd(a, 2 / pi, wideRounder);
+  Lanes n = rounded - wideRounder, rest = mulAdd(n, -low, mulAdd(n, -high, a));
+  Lanes::Several parts = selectRarely(abs(x) > 0x1p24, [&] { return reduceLargeAngle(a); },
+                                      {rounded.bits().lowWord(), rest.toFloat(32)});
+  return {parts[0], parts[1]};
+}
 
 /// Negates `x` where the highest bit of `bits` is set.
 Lanes flipSign(Lanes x, Lanes bits) { return (x.bits() ^ (bits & INT32_MIN)).bitsAsFloat(); }
@@ -61,21 +80,19 @@ Lanes slopeAngle(Lanes ratio, Lanes isSteep) {
 } // namespace
 
 Lanes sin(Lanes x) {
-  Angle angle(x);
-  return flipSign(sine(angle.quarters, angle.rest), x.bits())
-      .unless(angle.isTooLarge, Lanes::Libm::Sin, x);
+  auto [quarters, rest] = reduceAngle(x);
+  return flipSign(sine(quarters, rest), x.bits());
 }
 
 Lanes cos(Lanes x) {
-  Angle angle(x);
-  return sine(angle.quarters + 1, angle.rest).unless(angle.isTooLarge, Lanes::Libm::Cos, x);
+  auto [quarters, rest] = reduceAngle(x);
+  return sine(quarters + 1, rest);
 }
 
 Lanes tan(Lanes x) {
-  Angle angle(x);
-  Lanes t = oddSeries(angle.rest, angle.rest * angle.rest, coefficients::tan);
-  return flipSign(select(isOdd(angle.quarters), -1 / t, t), x.bits())
-      .unless(angle.isTooLarge, Lanes::Libm::Tan, x);
+  auto [quarters, rest] = reduceAngle(x);
+  Lanes t = oddSeries(rest, rest * rest, coefficients::tan);
+  return flipSign(select(isOdd(quarters), -1 / t, t), x.bits());
 }
 
 Lanes asin(Lanes x) {
