@@ -195,7 +195,10 @@ def test_constant_exponents(exponent):
     exact = reference("powf", x, np.full_like(x, exponent))
     bodies = [f"%n = arith.constant {exponent:.1f} : f32\n%b = math.powf %a, %n : f32"]
     if exponent == int(exponent):
-        bodies.append(f"%n = arith.constant {exponent} : i64\n%b = math.fpowi %a, %n : f32, i64")
+        for t in ("i64", "i128"):
+            bodies.append(
+                f"%n = arith.constant {exponent} : {t}\n%b = math.fpowi %a, %n : f32, {t}"
+            )
     for body in bodies:
         assert_within(compile_text(mapped(body)).f(x), exact, 1.5)
 

@@ -93,7 +93,7 @@ std::optional<double> constantExponent(Operation *op) {
   APInt integer;
   APFloat real(0.0);
   if (isa<math::FPowIOp>(op) && matchPattern(op->getOperand(1), m_ConstantInt(&integer)))
-    return integer.signedRoundToDouble();
+    return integer.trySExtValue();
   if (isa<math::PowFOp>(op) && matchPattern(op->getOperand(1), m_ConstantFloat(&real)))
     return real.convertToDouble();
   return std::nullopt;
