@@ -48,6 +48,7 @@ bench: build build/peers/ready
 	cmake --build build --target floor
 	build/peers/peer/bin/python benchmarks/run.py $(VENV)/python build/benchmarks/floor build/peers
 	$(VENV)/python benchmarks/growth.py
+	$(VENV)/python benchmarks/elementwise.py --write
 
 # With the flags and headers of `make build`, so that ccache has most of it.
 wheel: .venv/ready

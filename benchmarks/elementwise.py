@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import mlir.jit
-from jit import best_seconds
+from jit import best_seconds  # type: ignore[import-not-found]
 from mlir import ir
 
 PAGE = Path(__file__).parent.parent / "docs" / "jit.md"
@@ -43,10 +43,11 @@ class Case(NamedTuple):
 def error_function(name: str) -> Callable[..., Any]:
     """NumPy has none."""
     try:
-        from scipy import special  # type: ignore[import-not-found,import-untyped,unused-ignore]
+        from scipy import special
     except ImportError:
         return lambda x: np.fromiter(map(getattr(math, name), x.tolist()), x.dtype, len(x))
-    return getattr(special, name)  # type: ignore[no-any-return,unused-ignore]
+    function: Callable[..., Any] = getattr(special, name)
+    return function
 
 
 def constant_power(exponent: int) -> Case:
