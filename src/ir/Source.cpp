@@ -54,6 +54,17 @@ Operation *takeTopLevelOp(Block &block, Location fileLocation, bool asModule) {
   return module;
 }
 
+[[noreturn]] void failToParse(Boundary &call, StringRef failure, StringRef source) {
+  try {
+    call.fail(failure);
+  } catch (const nb::python_error &error) {
+    source.consume_front("\xEF\xBB\xBF");
+    nb::module_::import_("mlir._mlir_libs._errors")
+        .attr("name_missing_dialect")(error.value(), nb::bytes(source.data(), source.size()));
+    throw;
+  }
+}
+
 } // namespace
 
 bool checkEncoding(StringRef text, StringRef sourceName, MLIRContext *context) {
@@ -108,7 +119,7 @@ OpRef parseSource(Context &context, StringRef source, StringRef sourceName, bool
   }
   Operation *parsed = wasRead ? takeTopLevelOp(*block, fileLocation, asModule) : nullptr;
   if (!parsed)
-    call.fail(failure);
+    failToParse(call, failure, source);
   return adoptParsed(call, parsed, failure, mayHaveDeepParts);
 }
 

@@ -58,6 +58,23 @@ class MLIRError(Exception):
         return type(self), (str(self),)
 
 
+def name_missing_dialect(error: BaseException, source: bytes) -> None:
+    """MLIR's parser does not say which dialect it lacks when the op is in generic form."""
+    if not isinstance(error, MLIRError) or not error.error_diagnostics:
+        return
+    first = error.error_diagnostics[0]
+    if first.message.startswith("operation being parsed with an unregistered dialect"):
+        place: Any = first.location
+        line = source.split(b"\n", place.start_line)[place.start_line - 1]
+        # The error is at the token after the op's name.
+        *_, name, _ = ["", *line[: place.start_col - 1].decode(errors="replace").split('"')]
+        if name:
+            error._closing_lines = [
+                f"'{name}' is of the dialect '{name.partition('.')[0]}', which this context does "
+                "not have. With allow_unregistered_dialects it can be read, but not compiled."
+            ]
+
+
 def _describe(label: str, diagnostic: DiagnosticInfo) -> str:
     place = str(diagnostic.location).removeprefix("loc(").removesuffix(")")
     return f"{label}: {place}: " + diagnostic.message.replace("\n", "\n  ")

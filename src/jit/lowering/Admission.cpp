@@ -85,14 +85,18 @@ StringRef problemOf(Operation *op) {
   return "";
 }
 
-LogicalResult admitOp(Operation *op) {
+SmallVector<Type> typesDefinedBy(Operation *op) {
   SmallVector<Type> types(op->getResultTypes());
   for (Region &region : op->getRegions())
     for (Block &block : region)
       llvm::append_range(types, block.getArgumentTypes());
   if (auto global = dyn_cast<memref::GlobalOp>(op))
     types.push_back(global.getType());
-  for (Type type : types)
+  return types;
+}
+
+LogicalResult admitOp(Operation *op) {
+  for (Type type : typesDefinedBy(op))
     if (StringRef problem = problemOf(type); !problem.empty())
       return refuse(op) << "cannot be compiled: " << type << " " << problem;
   if (StringRef problem = problemOf(op); !problem.empty())
@@ -113,6 +117,24 @@ LogicalResult admitLayout(ModuleOp module) {
     return refuse(module) << "has a data layout that is not the host's";
   module->removeAttr("llvm.data_layout");
   module->removeAttr("dlti.dl_spec");
+  return success();
+}
+
+/// An op of such a dialect is a better culprit than one that only has its type.
+LogicalResult checkDialectsExist(ModuleOp module) {
+  constexpr StringLiteral lacking =
+      "', which Keel does not have. Have the tool that made the module lower or avoid it";
+  SmallVector<Operation *> ops;
+  module.walk<WalkOrder::PreOrder>([&](Operation *op) { ops.push_back(op); });
+  for (Operation *op : ops)
+    if (!op->getDialect())
+      return refuse(op) << "cannot be lowered: it is of the dialect '"
+                        << op->getName().getDialectNamespace() << lacking;
+  for (Operation *op : ops)
+    for (Type type : typesDefinedBy(op))
+      if (auto opaque = dyn_cast<OpaqueType>(getElementTypeOrSelf(type)))
+        return refuse(op) << "cannot be lowered: " << type << " is of the dialect '"
+                          << opaque.getDialectNamespace().getValue() << lacking;
   return success();
 }
 
@@ -212,6 +234,8 @@ void dropConventions(ModuleOp module) {
 }
 
 LogicalResult checkBufferizable(ModuleOp module) {
+  if (failed(checkDialectsExist(module)))
+    return failure();
   for (Operation *op : collect(module)) {
     bool makesTensors = llvm::any_of(op->getResultTypes(), llvm::IsaPred<TensorType>);
     if (makesTensors && !op->use_empty() && !isa<bufferization::BufferizableOpInterface>(op))

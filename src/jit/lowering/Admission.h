@@ -20,7 +20,8 @@ void dropPromises(mlir::ModuleOp module);
 /// convention. Both sides of a call inside the module are ours; external functions keep theirs.
 void dropConventions(mlir::ModuleOp module);
 
-/// Emits an error at the first op on tensors that has no form on buffers.
+/// Emits an error at the first op of a dialect that Keel lacks, or else at the first on tensors
+/// that has no form on buffers.
 mlir::LogicalResult checkBufferizable(mlir::ModuleOp module);
 
 /// Emits an error at the op that is to blame if anything but the LLVM dialect is left.
