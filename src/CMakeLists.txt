@@ -14,6 +14,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 nanobind_add_module(_mlir NB_STATIC NB_DOMAIN keel NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS ${sources})
 target_include_directories(_mlir PRIVATE .)
 set_property(SOURCE jit/bindings/Arrays.cpp PROPERTY COMPILE_OPTIONS "-isystem${Python_NumPy_INCLUDE_DIRS}")
+include("${PROJECT_SOURCE_DIR}/cmake/ExportRuntime.cmake")
 set(later_ops "${CMAKE_CURRENT_SOURCE_DIR}/compat/LaterTransformOps.td")
 set(later_classes "${PROJECT_BINARY_DIR}/LaterTransformOps")
 set(tblgen "${KEEL_LLVM_ROOT}/bin/mlir-tblgen" "${later_ops}" -I "${KEEL_LLVM_ROOT}/include")
@@ -47,4 +48,6 @@ target_link_options(_mlir PRIVATE
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
   "LINKER:-soname,$<TARGET_FILE_NAME:_mlir>"
   LINKER:-Bsymbolic
+  # Saved kernels run only in the build that has this id.
+  LINKER:--build-id=sha1
   $<$<BOOL:${SKBUILD}>:LINKER:--strip-all>)

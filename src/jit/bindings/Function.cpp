@@ -77,20 +77,10 @@ PyObject *exceptionFor(Check::Kind kind) {
 
 } // namespace
 
-Function::Function(std::shared_ptr<const Code> code, Signature signature, PackedFunction entry)
-    : code(std::move(code)), signature(std::move(signature)), entry(entry) {
-  if (!this->signature.unsupportedType.empty())
-    return;
-  for (const ValueType &result : this->signature.results) {
-    size_t size = result.numFields() * sizeof(int64_t), alignment = sizeof(int64_t);
-    if (result.kind == Kind::Scalar) {
-      size = result.element.bytes;
-      alignment = result.element.kind == Element::Kind::Complex ? size / 2 : size;
-    }
-    resultOffsets.push_back(llvm::alignTo(resultBytes, alignment));
-    resultBytes = resultOffsets.back() + size;
-  }
-}
+Function::Function(CompilationRef owner, size_t index)
+    : compilation(std::move(owner)), index(index),
+      signature(compilation->getProgram().signatures[index]),
+      entry(compilation->entryOf(signature)), resultLayout(signature) {}
 
 nb::object Function::call(llvm::ArrayRef<PyObject *> objects) const {
   llvm::ArrayRef<Parameter> parameters = signature.parameters;
@@ -113,28 +103,34 @@ nb::object Function::call(llvm::ArrayRef<PyObject *> objects) const {
   llvm::SmallVector<void *, 48> pointers;
   for (auto [parameter, argument] : llvm::zip(parameters, arguments))
     appendPointers(parameter, argument, pointers);
-  llvm::SmallVector<int64_t, 16> returned(llvm::divideCeil(resultBytes, sizeof(int64_t)));
+  llvm::SmallVector<int64_t, 16> returned(llvm::divideCeil(resultLayout.bytes, sizeof(int64_t)));
   pointers.push_back(returned.data());
 
+  const Compilation &shared = *compilation;
+  const Code &code = shared.getProgram().code;
+  std::optional<Stopwatch> stopwatch;
   std::optional<WithoutGil> released(std::in_place);
   auto shouldStop = [&] { return released->isInterrupted(); };
-  Call call(shouldStop, code->threads);
-  Call::Outcome outcome = call.run([&] { entry(pointers.data()); }, code->engine->largestFrame());
+  Call call(shouldStop, shared.getSettings().threads);
+  if (Timer *timers = shared.getTimers())
+    stopwatch.emplace(timers, index);
+  Call::Outcome outcome = call.run([&] { entry(pointers.data()); }, code.object.frameBytes);
+  stopwatch.reset();
   released.reset();
   if (outcome != Call::Outcome::Returned)
-    throwFailure(outcome, call, *code);
+    throwFailure(outcome, call, code);
 
   ResultArrays arrays(call);
-  auto result = [&](size_t index) {
-    const ValueType &type = signature.results[index];
-    const char *bytes = reinterpret_cast<char *>(returned.data()) + resultOffsets[index];
+  auto result = [&](size_t position) {
+    const ValueType &type = signature.results[position];
+    const char *bytes = reinterpret_cast<char *>(returned.data()) + resultLayout.offsets[position];
     return type.kind == Kind::Scalar ? readScalar(type.element, bytes) : arrays.take(type, bytes);
   };
   if (signature.results.size() <= 1)
     return signature.results.empty() ? nb::none() : result(0);
   nb::object results = stealOrThrow(PyTuple_New(signature.results.size()));
-  for (size_t index : llvm::seq(signature.results.size()))
-    PyTuple_SET_ITEM(results.ptr(), index, result(index).release().ptr());
+  for (size_t position : llvm::seq(signature.results.size()))
+    PyTuple_SET_ITEM(results.ptr(), position, result(position).release().ptr());
   return results;
 }
 

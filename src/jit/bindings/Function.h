@@ -2,28 +2,30 @@
 
 #pragma once
 
-#include "jit/lowering/Signature.h"
-#include "jit/runtime/Code.h"
-#include "python/Errors.h"
+#include "jit/bindings/Compilation.h"
 
 namespace keel::jit {
 
 class Function {
 public:
-  Function(std::shared_ptr<const Code> code, Signature signature, PackedFunction entry);
+  /// `index` is that of its signature.
+  Function(CompilationRef compilation, size_t index);
 
+  const CompilationRef &getCompilation() const { return compilation; }
+  size_t getIndex() const { return index; }
   const Signature &getSignature() const { return signature; }
 
   /// Gives None, the one result, or a tuple.
   nb::object call(llvm::ArrayRef<PyObject *> objects) const;
 
+  int traverse(visitproc visit, void *arg) const { return visit(compilation.object().ptr(), arg); }
+
 private:
-  std::shared_ptr<const Code> code;
-  Signature signature;
+  CompilationRef compilation;
+  size_t index;
+  const Signature &signature;
   PackedFunction entry;
-  /// Where each result lies in the struct that the code returns, and that struct's size.
-  llvm::SmallVector<size_t> resultOffsets;
-  size_t resultBytes = 0;
+  ResultLayout resultLayout;
 };
 
 } // namespace keel::jit

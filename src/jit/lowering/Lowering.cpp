@@ -105,7 +105,9 @@ void replacePoisonBuffers(ModuleOp module) {
 
 class Lowering {
 public:
-  explicit Lowering(ModuleOp source) : module(source.clone()) { result.module = module; }
+  Lowering(ModuleOp source, LoweringOptions options) : module(source.clone()), options(options) {
+    result.module = module;
+  }
 
   std::optional<Lowered> run(ModuleOp schedule) && {
     for (StringRef dialect : {"affine", "arith", "bufferization", "cf", "func", "linalg", "llvm",
@@ -113,7 +115,7 @@ public:
       module.getContext()->getOrLoadDialect(dialect);
     bool done = accept() && toLinalg() && finish("linalg") &&
                 (schedule ? applySchedule(schedule) : fuse()) && finish("scheduled") &&
-                toBuffers() && finish("bufferized");
+                toBuffers() && addTimers() && finish("bufferized");
     if (done && !schedule) {
       scheduleBuffers(module);
       splitReducingSlices(module);
@@ -135,6 +137,8 @@ private:
     recordOrigins(module);
     if (failed(admit(module)))
       return false;
+    if (options.profile)
+      timers.emplace(module);
     dropMemorySpaces(module);
     dropPromises(module);
     result.signatures = readSignatures(module);
@@ -219,6 +223,12 @@ private:
     // Hoisting would part an alloc from the dealloc that separateOperands() has given it.
     bool mayHoist = collect<memref::DeallocOp>(module).empty();
     return (!mayHoist || runPasses("func.func(buffer-loop-hoisting)")) && runPasses(deallocate);
+  }
+
+  bool addTimers() {
+    if (timers)
+      result.timedOps = timers->insert(module);
+    return true;
   }
 
   bool toLoopsAndVectors() {
@@ -327,6 +337,8 @@ private:
     hideSliceBounds(module);
     if (failed(verify(module)))
       return false;
+    if (!options.keepStages)
+      return true;
     llvm::raw_string_ostream text(result.stages.emplace_back(stage, "").second);
     module.print(
         text,
@@ -336,18 +348,18 @@ private:
   }
 
   ModuleOp module;
+  LoweringOptions options;
   Lowered result;
+  std::optional<Timers> timers;
   llvm::StringMap<PassManager> managers;
   bool passesBuffers = false;
 };
 
 } // namespace
 
-std::optional<Lowered> lower(ModuleOp module, ModuleOp schedule) {
-  // A signal handler may edit either module while the work goes on.
-  OwningOpRef<ModuleOp> ownSchedule = schedule ? schedule.clone() : nullptr;
+std::optional<Lowered> lower(ModuleOp module, ModuleOp schedule, LoweringOptions options) {
   UsersOpsInErrors errors(module.getContext());
-  return Lowering(module).run(*ownSchedule);
+  return Lowering(module, options).run(schedule);
 }
 
 } // namespace keel::jit

@@ -30,11 +30,6 @@ StringRef nameIn(OpaqueLoc origin) {
   return OperationName::getFromOpaquePointer(name).getStringRef();
 }
 
-Location placeOf(Operation *op) {
-  OpaqueLoc origin = findOrigin(op->getLoc());
-  return origin ? origin.getFallbackLocation() : op->getLoc();
-}
-
 bool hasImplicitBody(Operation *op) {
   return isa<linalg::LinalgOp>(op) && !isa<linalg::GenericOp, linalg::MapOp, linalg::ReduceOp>(op);
 }
@@ -77,6 +72,11 @@ void recordOrigins(ModuleOp module) {
 StringRef originOf(Operation *op) {
   OpaqueLoc origin = findOrigin(op->getLoc());
   return origin ? nameIn(origin) : op->getName().getStringRef();
+}
+
+Location placeOf(Operation *op) {
+  OpaqueLoc origin = findOrigin(op->getLoc());
+  return origin ? origin.getFallbackLocation() : op->getLoc();
 }
 
 std::string describe(Operation *op) {

@@ -13,6 +13,9 @@ void recordOrigins(mlir::ModuleOp module);
 /// of `op` itself.
 llvm::StringRef originOf(mlir::Operation *op);
 
+/// The location of the user's op.
+mlir::Location placeOf(mlir::Operation *op);
+
 /// "linalg.matmul at model.py:12"
 std::string describe(mlir::Operation *op);
 

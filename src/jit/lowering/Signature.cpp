@@ -67,6 +67,8 @@ Signature readSignature(func::FuncOp function, const Aliases &aliases) {
   for (BlockArgument argument : function.getArguments()) {
     Parameter &parameter = signature.parameters.emplace_back();
     read(argument.getType(), parameter);
+    if (auto named = dyn_cast<NameLoc>(argument.getLoc()))
+      parameter.name = named.getName().str();
     parameter.label = labelOf(argument);
     parameter.written = parameter.kind == ValueType::Kind::MemRef && aliases.mayBeWritten(argument);
   }
@@ -81,6 +83,18 @@ unsigned ValueType::numFields() const {
   if (kind == Kind::Scalar)
     return 1;
   return ranked ? 3 + 2 * shape.size() : 2;
+}
+
+ResultLayout::ResultLayout(const Signature &signature) {
+  if (!signature.unsupportedType.empty())
+    return;
+  for (const ValueType &result : signature.results) {
+    bool isScalar = result.kind == ValueType::Kind::Scalar;
+    offsets.push_back(
+        llvm::alignTo(bytes, isScalar ? result.element.alignment() : sizeof(int64_t)));
+    bytes =
+        offsets.back() + (isScalar ? result.element.bytes : result.numFields() * sizeof(int64_t));
+  }
 }
 
 std::vector<Signature> readSignatures(ModuleOp module) {

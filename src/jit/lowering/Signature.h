@@ -13,6 +13,8 @@ struct Element {
   enum class Kind { Bool, Signless, Signed, Unsigned, Float, BFloat, Complex };
   Kind kind = Kind::Bool;
   unsigned bytes = 0;
+
+  unsigned alignment() const { return kind == Kind::Complex ? bytes / 2 : bytes; }
 };
 
 /// The type of one parameter or result.
@@ -34,6 +36,8 @@ struct ValueType {
 };
 
 struct Parameter : ValueType {
+  /// That of its location, if it has one.
+  std::string name;
   std::string label;
   bool written = false;
 };
@@ -45,6 +49,14 @@ struct Signature {
   std::vector<ValueType> results;
   /// A type of the signature that Python has no value for, or empty.
   std::string unsupportedType;
+};
+
+/// Where each result lies in the struct that the code returns, and that struct's size.
+struct ResultLayout {
+  explicit ResultLayout(const Signature &signature);
+
+  llvm::SmallVector<size_t> offsets;
+  size_t bytes = 0;
 };
 
 /// The signatures of the public functions that `module` defines.

@@ -68,7 +68,7 @@ int64_t isDense(int64_t rank, const int64_t *descriptor, int64_t bytes) {
 
 } // namespace
 
-llvm::Error Call::defineRuntime(Engine &engine) {
+void *Call::findRuntime(llvm::StringRef symbol) {
   using Descriptor = const int64_t *;
   auto address = [](auto *function) { return reinterpret_cast<void *>(function); };
   const std::pair<llvm::StringRef, void *> symbols[] = {
@@ -115,9 +115,9 @@ llvm::Error Call::defineRuntime(Engine &engine) {
          }
        })}};
   for (auto [name, function] : symbols)
-    if (llvm::Error error = engine.define(name, function))
-      return error;
-  return llvm::Error::success();
+    if (name == symbol)
+      return function;
+  return nullptr;
 }
 
 Call::~Call() {

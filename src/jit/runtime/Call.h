@@ -33,8 +33,8 @@ public:
   };
   using Details = std::array<int64_t, 3>;
 
-  /// Makes the code of `engine` allocate and fail through the Call that runs it.
-  static llvm::Error defineRuntime(Engine &engine);
+  /// One of the functions through which code allocates and fails in the Call that runs it, or null.
+  static void *findRuntime(llvm::StringRef symbol);
 
   /// The code asks `isInterrupted` every few dozen microseconds, on the calling thread.
   Call(llvm::function_ref<bool()> isInterrupted, unsigned threads)

@@ -1,65 +1,63 @@
 #include "jit/runtime/Code.h"
 
 #include "jit/runtime/Call.h"
-#include "jit/runtime/Hardening.h"
-#include "jit/runtime/Safepoints.h"
-#include "jit/runtime/Tasks.h"
-#include "jit/runtime/Unrolling.h"
+#include "jit/runtime/Stopwatch.h"
 
+#include "llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h"
 #include "llvm/IR/Module.h"
 
 namespace keel::jit {
 namespace {
 
-std::string symbolOf(llvm::StringRef name) { return (symbolPrefix + name).str(); }
-
-/// Exports only the packed entry points, so that LLVM compiles each body once.
-void hideAllBut(llvm::Module &module, llvm::ArrayRef<llvm::StringRef> names) {
-  llvm::StringSet<> entries;
-  for (llvm::StringRef name : names)
-    entries.insert("_mlir_" + symbolOf(name));
-  for (llvm::Function &function : module)
-    if (!function.isDeclaration() && !entries.contains(function.getName()))
-      function.setLinkage(llvm::GlobalValue::InternalLinkage);
-}
+/// Keeps a function of the user's that is called @log apart from the C library's.
+constexpr llvm::StringLiteral suppliedPrefix = "keel_runtime.supplied.";
 
 } // namespace
 
-llvm::Expected<Code> generateCode(mlir::ModuleOp module, llvm::ArrayRef<llvm::StringRef> names,
-                                  std::vector<Check> checks,
-                                  std::vector<ExternalConstant> constants) {
-  auto prepare = [&](llvm::Module &translated) {
-    hideAllBut(translated, names);
-    harden(translated);
-    shareKernels(translated);
+bool isRuntimeSymbol(llvm::StringRef symbol) {
+  return symbol.starts_with(abi::prefix) || Call::findRuntime(symbol);
+}
+
+llvm::Error generateCode(mlir::ModuleOp module, llvm::ArrayRef<llvm::StringRef> names,
+                         const Imports &imports, Code &code) {
+  auto sortExternals = [&](llvm::Module &translated) {
+    for (llvm::GlobalValue &global : translated.global_values()) {
+      std::string symbol = global.getName().str();
+      if (!global.isDeclaration() || global.use_empty() || symbol.starts_with("llvm.") ||
+          isRuntimeSymbol(symbol))
+        continue;
+      bool isSupplied = imports.supplies(symbol);
+      if (isSupplied)
+        global.setName(suppliedPrefix + symbol);
+      (isSupplied ? code.supplied : code.fromProcess).push_back(std::move(symbol));
+    }
   };
-  auto finish = [](llvm::Module &optimized) {
-    unrollCheckedLoops(optimized);
-    insertSafepoints(optimized);
-  };
-  Engine::Options options;
-  options.beforeOptimizing = prepare;
-  options.afterOptimizing = finish;
-  options.keepSubnormals = true;
-  Code code;
-  code.checks = std::move(checks);
-  code.constants = std::move(constants);
-  if (llvm::Error error = Engine::create(module, options).moveInto(code.engine))
-    return error;
-  if (llvm::Error error = Call::defineRuntime(*code.engine))
-    return error;
+  auto host = llvm::orc::JITTargetMachineBuilder::detectHost();
+  if (!host)
+    return host.takeError();
+  return generateObject(module, names, std::move(*host), {sortExternals, nullptr})
+      .moveInto(code.object);
+}
+
+llvm::Expected<std::unique_ptr<LoadedObject>> link(const Code &code, const Imports &imports) {
+  llvm::StringMap<const char *> constants;
   for (const ExternalConstant &constant : code.constants)
-    if (llvm::Error error = code.engine->define(
-            constant.symbol, const_cast<char *>(constant.bytes->getBufferStart())))
-      return error;
-  for (llvm::StringRef name : names) {
-    PackedFunction &entry = code.entries.emplace_back();
-    if (llvm::Error error = code.engine->lookup(symbolOf(name)).moveInto(entry))
-      return error;
-    if (!entry)
-      return llvm::createStringError("no code was made for @" + name);
-  }
-  return code;
+    constants[constant.symbol] = constant.bytes->getBufferStart();
+  auto resolve = [&](llvm::StringRef symbol) -> void * {
+    if (symbol.consume_front(suppliedPrefix))
+      return imports.findGiven(symbol);
+    if (const char *bytes = constants.lookup(symbol))
+      return const_cast<char *>(bytes);
+    for (auto find : {Call::findRuntime, Stopwatch::findRuntime})
+      if (void *address = find(symbol))
+        return address;
+    return imports.findElsewhere(symbol);
+  };
+  std::unique_ptr<LoadedObject> loaded;
+  auto load = [&] { return LoadedObject::load(*code.object.file, resolve).moveInto(loaded); };
+  if (llvm::Error error = catchFatalErrors(load))
+    return error;
+  return loaded;
 }
 
 } // namespace keel::jit

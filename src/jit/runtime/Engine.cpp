@@ -22,9 +22,7 @@ namespace keel::jit {
 
 using llvm::Error; // Not keel::Error.
 
-namespace {
-
-/// MLIR would overwrite the triple, and make code for the host under the other target's rules.
+// MLIR would overwrite the triple, and make code for the host under the other target's rules.
 Error checkTarget(mlir::ModuleOp module) {
   StringRef name = declaredTriple(module);
   if (name.empty())
@@ -37,9 +35,14 @@ Error checkTarget(mlir::ModuleOp module) {
                            host.str());
 }
 
-} // namespace
-
 char MissingSymbols::ID;
+
+Error MissingSymbols::of(llvm::ArrayRef<StringRef> names) {
+  return llvm::make_error<MissingSymbols>(llvm::formatv("nothing defines the symbol{0} '{1}'",
+                                                        names.size() > 1 ? "s" : "",
+                                                        llvm::join(names, "', '")),
+                                          llvm::inconvertibleErrorCode());
+}
 
 Engine::Engine(mlir::ExecutionEngine *engine) : engine(engine), linked(engine != nullptr) {}
 
@@ -58,10 +61,7 @@ Expected<std::unique_ptr<Engine>> Engine::create(mlir::ModuleOp module, const Op
 }
 
 void Engine::onDiagnostic(const llvm::DiagnosticInfo *diagnostic, void *engine) {
-  Engine &self = *static_cast<Engine *>(engine);
-  if (auto *frame = llvm::dyn_cast<llvm::DiagnosticInfoStackSize>(diagnostic))
-    self.frameBytes = std::max(self.frameBytes, frame->getStackSize());
-  noteIfError(*diagnostic, self.codegenErrors);
+  noteIfError(*diagnostic, static_cast<Engine *>(engine)->codegenErrors);
 }
 
 Error Engine::build(mlir::ModuleOp module, const Options &options) {
@@ -77,8 +77,6 @@ Error Engine::build(mlir::ModuleOp module, const Options &options) {
   host->setCodeGenOptLevel(level);
   if (options.positionIndependent)
     host->setRelocationModel(llvm::Reloc::PIC_);
-  if (options.keepSubnormals && host->getTargetTriple().isX86())
-    host->addFeatures({"-avx512bf16", "-avxneconvert"});
   auto machine = host->createTargetMachine();
   if (!machine)
     return machine.takeError();
@@ -92,11 +90,6 @@ Error Engine::build(mlir::ModuleOp module, const Options &options) {
     if (options.beforeOptimizing)
       options.beforeOptimizing(*translated);
     Error error = optimize(translated);
-    if (options.afterOptimizing)
-      options.afterOptimizing(*translated);
-    // The code generator tells the size of a frame only as a warning.
-    for (llvm::Function &function : *translated)
-      function.addFnAttr("warn-stack-size", "0");
     noteSymbols(*translated);
     return error;
   };
@@ -152,7 +145,7 @@ Error Engine::resolveImports() {
   for (const std::string &name : imports) {
     if (defined.contains(name))
       continue;
-    if (void *address = libraries->find(name))
+    if (void *address = libraries->find(name, Libraries::Among::All))
       found[name] = address;
     else if (llvm::errorToBool(engine->lookup(name).takeError()))
       missing.push_back(name);
@@ -160,10 +153,7 @@ Error Engine::resolveImports() {
       defined.insert(name);
   }
   if (!missing.empty())
-    return llvm::make_error<MissingSymbols>(llvm::formatv("nothing defines the symbol{0} '{1}'",
-                                                          missing.size() > 1 ? "s" : "",
-                                                          llvm::join(missing, "', '")),
-                                            llvm::inconvertibleErrorCode());
+    return MissingSymbols::of(missing);
   libraries->forEachHelper([&](StringRef name, void *address) {
     if (!defined.contains(name))
       found.try_emplace(name, address);

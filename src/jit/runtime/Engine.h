@@ -28,7 +28,12 @@ using PackedFunction = void (*)(void **);
 struct MissingSymbols : llvm::ErrorInfo<MissingSymbols, llvm::StringError> {
   using ErrorInfo::ErrorInfo;
   static char ID;
+
+  static llvm::Error of(llvm::ArrayRef<llvm::StringRef> names);
 };
+
+/// Fails if `module` declares a target that is not this machine.
+llvm::Error checkTarget(mlir::ModuleOp module);
 
 /// Needs no MLIR context once made, and is safe to share between threads. What generates code must
 /// be called inside a Boundary that has let go of the GIL.
@@ -39,9 +44,7 @@ public:
     llvm::ArrayRef<std::string> sharedLibraries;
     bool objectDump = false;
     bool positionIndependent = false;
-    /// Does without the instructions that round to bf16, which flush subnormals to zero.
-    bool keepSubnormals = false;
-    llvm::function_ref<void(llvm::Module &)> beforeOptimizing, afterOptimizing;
+    llvm::function_ref<void(llvm::Module &)> beforeOptimizing;
   };
 
   /// `module` must be valid. Reasons that concern its ops are emitted as diagnostics.
@@ -69,9 +72,6 @@ public:
   /// Runs compiled code, after linkConstructors().
   void runConstructors();
 
-  /// The largest stack frame of any function, once the code has been generated.
-  size_t largestFrame() const { return frameBytes; }
-
 private:
   static void onDiagnostic(const llvm::DiagnosticInfo *diagnostic, void *engine);
   llvm::Error build(mlir::ModuleOp module, const Options &options);
@@ -92,7 +92,6 @@ private:
   std::string anyExport;
   /// What the code generator has complained of. The engine is of no use afterwards.
   std::string codegenErrors;
-  size_t frameBytes = 0;
   bool objectDump = false;
   bool hasConstructors = false;
   bool linked = false;

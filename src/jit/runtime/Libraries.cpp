@@ -74,12 +74,15 @@ Libraries::Libraries(llvm::ArrayRef<std::string> paths) {
   };
   for (auto [position, path] : llvm::enumerate(paths))
     load(path, paths.take_front(position));
+  numGiven = handles.size();
   load(bundled("libmlir_c_runner_utils.so"), {});
   load(bundled("libmlir_runner_utils.so"), {});
 }
 
-void *Libraries::find(const std::string &name) const {
-  for (void *library : handles)
+void *Libraries::find(const std::string &name, Among among) const {
+  for (void *library : llvm::ArrayRef(handles)
+                           .take_front(among == Among::Given ? numGiven : handles.size())
+                           .drop_front(among == Among::Bundled ? numGiven : 0))
     if (void *address = addressIn(library, name.c_str()))
       return address;
   return nullptr;

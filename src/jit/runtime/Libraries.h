@@ -21,8 +21,9 @@ public:
   /// Why some could not be loaded.
   llvm::ArrayRef<std::string> failures() const { return unloadable; }
 
+  enum class Among { Given, Bundled, All };
   /// Looks in the other libraries, in order. Null if none has it.
-  void *find(const std::string &name) const;
+  void *find(const std::string &name, Among among) const;
 
   /// Visits what the libraries have, and the process lacks, of the functions that the code
   /// generator may add calls to, such as libgcc's.
@@ -30,6 +31,7 @@ public:
 
 private:
   std::vector<void *> handles;
+  size_t numGiven = 0;
   std::vector<std::string> withInitializer, unloadable;
 };
 

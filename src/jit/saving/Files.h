@@ -1,0 +1,23 @@
+// Whole files. Nothing here touches Python.
+
+#pragma once
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/Support/MemoryBuffer.h"
+
+#include <filesystem>
+
+namespace keel::jit {
+
+/// Uninitialized memory that suits constants, in huge pages if it is large.
+std::unique_ptr<llvm::WritableMemoryBuffer> allocateForFile(size_t size);
+
+/// A copy, and not a mapping, which would change or vanish with the file.
+llvm::ErrorOr<std::unique_ptr<llvm::MemoryBuffer>> readFile(const std::filesystem::path &path);
+
+/// Whatever happens meanwhile, a power cut too, `path` has its old contents or all of `pieces`.
+/// Follows a link, and keeps the permissions of a file that it replaces.
+std::error_code writeAtomically(const std::filesystem::path &path,
+                                llvm::ArrayRef<llvm::StringRef> pieces);
+
+} // namespace keel::jit

@@ -1,0 +1,169 @@
+"""External functions from `symbols` and `shared_libs`."""
+
+import ctypes
+import gc
+import math
+import pickle
+import subprocess
+import weakref
+
+import cffi
+import numpy as np
+import pytest
+
+import mlir.jit
+from mlir import ir
+from mlir.runtime import make_nd_memref_descriptor, ranked_memref_to_numpy
+
+Unary = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_double)
+LIBM = ctypes.CDLL("libm.so.6")
+
+
+def calling(name="outside", **settings):
+    """@f(x) is name(x) + log(x)."""
+    text = f"""func.func private @{name}(f64) -> f64
+    func.func @f(%x: f64) -> f64 {{
+      %y = func.call @{name}(%x) : (f64) -> f64
+      %log = math.log %x : f64
+      %sum = arith.addf %y, %log : f64
+      return %sum : f64 }}"""
+    return mlir.jit.compile(ir.Module.parse(text, ir.Context()), **settings)
+
+
+def build_library(folder, factor):
+    source, library = folder / f"times{factor}.c", folder / f"libtimes{factor}.so"
+    source.write_text(f"double outside(double x) {{ return {factor} * x; }}")
+    subprocess.run(["cc", "-shared", "-fPIC", source, "-o", library], check=True)
+    return library
+
+
+@pytest.fixture(scope="module")
+def library(tmp_path_factory):
+    return build_library(tmp_path_factory.mktemp("library"), 3)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: LIBM.cos,
+        lambda: ctypes.cast(LIBM.cos, ctypes.c_void_p),
+        lambda: ctypes.cast(LIBM.cos, ctypes.c_void_p).value,
+        lambda: np.uint64(ctypes.cast(LIBM.cos, ctypes.c_void_p).value),
+        lambda: Unary(math.cos),
+        lambda: cffi.FFI().callback("double(double)", math.cos),
+    ],
+)
+def test_each_kind_of_pointer_is_kept_alive(make):
+    symbols = {"outside": make(), "unused": 1}
+    f = calling(symbols=symbols).f
+    symbols.clear()
+    gc.collect()
+    others = [Unary(math.sin) for _ in range(10)]
+    assert f(1) == math.cos(1) != others[0](1)
+
+
+def test_a_library_that_cffi_would_close_stays(tmp_path):
+    ffi = cffi.FFI()
+    ffi.cdef("double outside(double);")
+    opened = ffi.dlopen(str(build_library(tmp_path, 5)))
+    f = calling(symbols={"outside": opened.outside}).f
+    ffi.dlclose(opened)
+    assert f(1) == 5
+
+
+@pytest.mark.parametrize("name", ["log", "sqrt"])
+def test_a_name_of_the_c_library_means_the_users_function_in_calls_only(name):
+    assert calling(name, symbols={name: Unary(lambda x: 100)}).f(4) == 100 + math.log(4)
+
+
+@pytest.mark.parametrize("key", ["fill", "_mlir_ciface_fill"])
+def test_the_c_interface(key, context):
+    @ctypes.CFUNCTYPE(None, ctypes.POINTER(make_nd_memref_descriptor(1, ctypes.c_float)))
+    def fill(descriptor):
+        ranked_memref_to_numpy(descriptor)[:] = 7
+
+    module = ir.Module.parse("""
+    func.func private @fill(memref<?xf32>) attributes {llvm.emit_c_interface}
+    func.func @f(%x: memref<?xf32>) {
+      func.call @fill(%x) : (memref<?xf32>) -> ()
+      return }""")
+    x = np.zeros(3, np.float32)
+    mlir.jit.compile(module, symbols={key: fill}).f(x)
+    assert list(x) == [7, 7, 7]
+
+
+def test_a_callback_that_refers_to_its_kernels_is_collected():
+    class Owner:
+        def __init__(self):
+            self.kernels = calling(symbols={"outside": Unary(self.outside)})
+
+        def outside(self, x):
+            return 2 if x == 1 else self.kernels.f(1)
+
+    owner = Owner()
+    assert owner.kernels.f(2) == 2 + math.log(2)
+    owner = weakref.ref(owner)
+    gc.collect()
+    assert owner() is None
+
+
+def test_the_order_of_the_search(library, tmp_path):
+    other = build_library(tmp_path, 4)
+    assert calling(shared_libs=[library, other]).f(1) == 3
+    assert calling(shared_libs=[str(other), library]).f(1) == 4
+    assert calling(shared_libs=[library], symbols={"outside": LIBM.exp}).f(1) == math.e
+    assert calling("cbrt", shared_libs=["libm.so.6"]).f(1) == 1
+    with pytest.raises(ir.MLIRError, match="nothing defines the symbol 'outside'"):
+        calling()
+
+
+@pytest.mark.parametrize(
+    "settings, error, message",
+    [
+        ({"symbols": [1]}, TypeError, "symbols must be a mapping"),
+        ({"symbols": {1: 1}}, TypeError, "a key of symbols must be a str"),
+        ({"symbols": {"a": math.cos}}, TypeError, r"symbols\['a'\] must be an address, or a"),
+        ({"symbols": {"a": True}}, TypeError, "not bool"),
+        ({"symbols": {"a": cffi.FFI().cast("int", 1)}}, TypeError, "must be an address"),
+        ({"symbols": {"a": Unary()}}, ValueError, "is 0, which is no address"),
+        ({"symbols": {"a": -1}}, ValueError, "is -1, which is no address"),
+        ({"symbols": {"free": 1}}, ValueError, "cannot replace 'free'"),
+        ({"shared_libs": ["libabsent.so"]}, OSError, "shared_libs cannot be loaded: libabsent.so"),
+        ({"shared_libs": [""]}, ValueError, "empty path"),
+        ({"shared_libs": "libm.so.6"}, TypeError, "shared_libs"),
+    ],
+)
+def test_bad_arguments(settings, error, message):
+    with pytest.raises(error, match=message):
+        calling(**settings)
+
+
+def test_load_needs_them_again(library, tmp_path):
+    path = tmp_path / "kernels"
+    calling("cbrt", symbols={"cbrt": LIBM.cos}).save(path)
+    with pytest.raises(ValueError, match="with 'cbrt' from symbols or shared_libs, which must be"):
+        mlir.jit.load(path)
+    assert mlir.jit.load(path, symbols={"cbrt": LIBM.sin}).f(1) == math.sin(1)
+
+    calling(shared_libs=[library]).save(path)
+    with pytest.raises(ValueError, match="'outside'"):
+        mlir.jit.load(path)
+    assert mlir.jit.load(path, shared_libs=[library]).f(1) == 3
+
+
+def test_load_can_replace_what_came_from_the_process(tmp_path):
+    calling("fabs").save(tmp_path / "kernels")
+    assert mlir.jit.load(tmp_path / "kernels", symbols={"fabs": LIBM.cos}).f(1) == math.cos(1)
+
+
+def test_a_pickle_has_libraries_and_never_an_address(library, monkeypatch):
+    monkeypatch.chdir(library.parent)
+    data = pickle.dumps(calling(shared_libs=[library.name], symbols={"unused": 1}).f)
+    monkeypatch.chdir("/")
+    assert bytes(library) in data and pickle.loads(data)(1) == 3
+    kernels = calling(symbols={"outside": LIBM.cos})
+    for each in (kernels, kernels.f):
+        with pytest.raises(
+            TypeError, match="cannot pickle kernels that get 'outside' from symbols"
+        ):
+            pickle.dumps(each)
