@@ -10,6 +10,7 @@
 #include "jit/lowering/Lifetimes.h"
 #include "jit/lowering/Origin.h"
 #include "jit/lowering/Schedule.h"
+#include "jit/lowering/Snapshots.h"
 #include "jit/lowering/Tiling.h"
 #include "jit/lowering/math/Expansion.h"
 #include "passes/Interruption.h"
@@ -140,6 +141,7 @@ private:
     if (options.profile)
       timers.emplace(module);
     dropMemorySpaces(module);
+    snapshotBuffers(module);
     dropPromises(module);
     result.signatures = readSignatures(module);
     resolveIndirectCalls(module);
