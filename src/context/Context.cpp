@@ -11,10 +11,16 @@ namespace {
 
 auto &liveContexts = *new llvm::DenseMap<MLIRContext *, Context *>;
 
-/// How many dialects the registry had when all were last loaded.
 struct LoadedDialects : Context::State {
+  /// How many dialects the registry had when all were last loaded.
   size_t count = 0;
+  /// The hash of what was loaded when folding last had all that it needs.
+  llvm::hash_code readyToFold = 0;
 };
+
+size_t countAvailable(MLIRContext &context) {
+  return llvm::range_size(context.getDialectRegistry().getDialectNames());
+}
 
 /// Registered names that were asked for lately, which saves hashing them.
 struct RecentOpNames : Context::State {
@@ -100,11 +106,26 @@ void Context::loadDialectOf(StringRef qualifiedName) {
 
 void Context::loadAllDialects() {
   mutex.await();
-  size_t available = llvm::range_size(context->getDialectRegistry().getDialectNames());
+  size_t available = countAvailable(*context);
   if (size_t &loaded = state<LoadedDialects>().count; loaded != available) {
     context->loadAllAvailableDialects();
     loaded = available;
   }
+}
+
+void Context::loadDialects(DialectNeed need) {
+  if (need == DialectNeed::None)
+    return;
+  mutex.await();
+  // The translations to LLVM IR register one more, vcix.
+  if (need == DialectNeed::All || countAvailable(*context) != numStockDialects + 1)
+    return loadAllDialects();
+  llvm::hash_code &readyToFold = state<LoadedDialects>().readyToFold;
+  if (readyToFold == context->getRegistryHash())
+    return;
+  if (!loadForFolding(*context))
+    loadAllDialects();
+  readyToFold = context->getRegistryHash();
 }
 
 OperationName Context::operationName(StringRef name) {

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "compat/DialectNeeds.h"
 #include "context/DiagnosticHandlers.h"
 #include "lifetime/Refs.h"
 #include "python/Conversions.h"
@@ -59,8 +60,9 @@ public:
 
   /// Loads the dialect that "dialect.name" names, if there is one.
   void loadDialectOf(llvm::StringRef qualifiedName);
-  /// Passes and patterns make ops of dialects that they never declare, so they need all loaded.
   void loadAllDialects();
+  /// Passes and patterns make ops of dialects that they never declare.
+  void loadDialects(DialectNeed need);
   /// Loads the op's dialect. Throws ValueError for an op that this context does not allow.
   mlir::OperationName operationName(llvm::StringRef name);
 

@@ -24,6 +24,8 @@ public:
 
   /// For the child of a fork().
   static void noteFork() { ++forks; }
+  /// Differs between a process and its children.
+  static unsigned countForks() { return forks; }
 
 private:
   void abandonIfForked() {

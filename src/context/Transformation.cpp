@@ -41,14 +41,15 @@ void abandon(const void *allocation) {
 
 } // namespace
 
-Transformation::Transformation(OpRef op, const char *worker, Reach reach, Input input)
+Transformation::Transformation(OpRef op, const char *worker, Reach reach, Input input,
+                               DialectNeed need)
     : Boundary(Context::of(op)), target(std::move(op)), root(rootOf(target.get()), target.tree()),
       worker(worker), reach(reach),
       parked(target->hasTrait<OpTrait::IsIsolatedFromAbove>() ? changeable() : root) {
   if (input == Input::Valid)
     verifyOrThrow(target);
   checkNotUsedFromOutside(target);
-  getContext().loadAllDialects();
+  getContext().loadDialects(need);
 }
 
 Transformation *Transformation::innermost() { return executing; }

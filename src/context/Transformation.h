@@ -35,7 +35,7 @@ public:
 
   /// Throws unless `op` can be transformed. `worker` is as for a TreeLock.
   Transformation(OpRef op, const char *worker, Reach reach = Reach::Inside,
-                 Input input = Input::Valid);
+                 Input input = Input::Valid, DialectNeed need = DialectNeed::All);
 
   const OpRef &op() const { return target; }
   /// The op in which ops that are there now may change.

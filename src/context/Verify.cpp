@@ -44,6 +44,8 @@ bool mayConcernOtherDialects(Operation *root) {
   return root->walk(visit).wasInterrupted();
 }
 
+} // namespace
+
 bool isKnownValid(const OpRef &op) {
   Context &context = Context::of(op);
   uint64_t verified = op.tree().verifiedVersion;
@@ -58,8 +60,6 @@ bool isKnownValid(const OpRef &op) {
   noteVerified(op);
   return true;
 }
-
-} // namespace
 
 bool isValid(Boundary &call, const OpRef &ref) {
   Operation *op = ref.get();

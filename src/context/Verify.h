@@ -10,7 +10,10 @@ namespace keel {
 /// A top-level op that has not changed since it last verified is not checked again.
 [[nodiscard]] bool isValid(Boundary &call, const OpRef &op);
 
-/// The same, and nobody hears the reasons.
+/// Whether isValid() would say yes without a look.
+bool isKnownValid(const OpRef &op);
+
+/// As isValid(), and nobody hears the reasons.
 [[nodiscard]] bool isValidQuietly(const OpRef &op);
 
 /// Throws MLIRError(`failure`) unless `op` is valid. A verifier that is written in Python can edit

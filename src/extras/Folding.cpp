@@ -34,8 +34,7 @@ bool foldOnce(Operation *op, SmallVectorImpl<Value> &values, SmallVectorImpl<Ope
 std::optional<SmallVector<ValueRef>> fold(const OpRef &ref) {
   Context &context = Context::of(ref);
   verifyOrThrow(ref, "Only a valid op can be folded");
-  // A folder's constants may be of any dialect.
-  context.loadAllDialects();
+  context.loadDialects(DialectNeed::Folding);
   Operation *op = ref.get();
   Position position{BlockRef(blockAround(op), ref.tree()), ref};
   Destination destination(context, &position, /*regionDepth=*/0);

@@ -30,6 +30,9 @@ void checkPatterns(const OpRef &op, const FrozenPatterns &set) {
                     "apply_full_conversion");
 }
 
+/// Python loads the dialects that it uses.
+bool isPython(const FrozenPatterns &set) { return set.context && !set.patterns.getPDLByteCode(); }
+
 /// Runs MLIR's greedy driver, whose only pattern hands each op to a Rewriter.
 class GreedyDriver {
 public:
@@ -89,18 +92,29 @@ private:
     }
     bool applied = rewriter.apply(applicator, op, &worklist);
     if (!rewriter.edits().empty())
-      run.callBack([&] { rewriter.edits().verifyOrThrow(name, location); });
+      checkEdits(name, location);
     // The scraps of a pattern that gave up are not news, or it would be tried for ever.
-    if (applied)
-      run.callBack([&] { announceEdits(++generations[op], worklist); });
+    if (applied && !run.isStopping())
+      announceEdits(++generations[op], worklist);
     if (run.isStopping())
       halt(worklist);
     return applied || run.isStopping();
   }
 
+  void checkEdits(OperationName name, Location location) {
+    if (run.isStopping())
+      return;
+    // The pattern may have built the first op of a dialect.
+    if (size_t now = run.op()->getContext()->getRegistryHash(); std::exchange(loaded, now) != now)
+      run.getContext().loadDialects(DialectNeed::Folding);
+    if (Boundary silence(run.getContext()); rewriter.edits().verify(silence))
+      return;
+    run.callBack([&] { rewriter.edits().verifyOrThrow(name, location); });
+  }
+
   void announceEdits(uint64_t generation, RewriterBase::Listener &worklist) {
     if (generation > maxGeneration)
-      throwRuntimeError(notConverging);
+      return void(run.callBack([] { throwRuntimeError(notConverging); }));
     rewriter.edits().forEach([&](Operation *op, RewriteLog::Kind kind) {
       generations[op] = generation;
       RewriteLog::announce(op, kind, worklist);
@@ -122,13 +136,16 @@ private:
   Config config;
   uint64_t maxGeneration;
   llvm::DenseMap<Operation *, uint64_t> generations;
+  /// The hash of what the context had loaded at the last edit.
+  size_t loaded = 0;
   Region *current = nullptr;
   Region hidden;
 };
 
 void applyGreedily(const OpRef &op, const FrozenPatterns &set, std::optional<Config> config) {
   checkPatterns(op, set);
-  Transformation run(op, worker);
+  Transformation run(op, worker, Transformation::Reach::Inside, Transformation::Input::Valid,
+                     isPython(set) ? DialectNeed::Folding : DialectNeed::All);
   bool converged = GreedyDriver(run, set.patterns, config.value_or(Config())).apply();
   run.finish(isValid(run, op), "The patterns left invalid IR");
   if (!converged)
@@ -157,9 +174,10 @@ void walkAndApply(const OpOrModule &target, const FrozenPatterns &set) {
   const OpRef &scope = target.op;
   checkPatterns(scope, set);
   // Python's edits are safe on any IR, so its patterns may take several walks to make it valid.
-  bool needsValidIR = !set.context || set.patterns.getPDLByteCode();
+  bool needsValidIR = !isPython(set);
   Transformation run(scope, worker, Transformation::Reach::Inside,
-                     needsValidIR ? Transformation::Input::Valid : Transformation::Input::Any);
+                     needsValidIR ? Transformation::Input::Valid : Transformation::Input::Any,
+                     needsValidIR ? DialectNeed::All : DialectNeed::None);
   std::vector<OpRef> ops;
   collectReachable(*scope.get(), scope.tree(), ops);
   Rewriter rewriter(run, scope);

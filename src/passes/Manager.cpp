@@ -1,8 +1,10 @@
 #include "passes/Manager.h"
 
+#include "context/ThreadPool.h"
 #include "context/Verify.h"
 #include "passes/Interruption.h"
 #include "passes/NamedPasses.h"
+#include "passes/Pipeline.h"
 #include "passes/Registration.h"
 
 #include "llvm/ADT/ScopeExit.h"
@@ -20,12 +22,22 @@ Instrumentation &instrument(PassManager &passes) {
   return *added;
 }
 
+/// Whether the usual passes are done with `op` sooner than a thread could take it over.
+bool isSmall(Operation *op) {
+  constexpr unsigned mostOps = 64;
+  unsigned count = 0;
+  auto visit = [&](Operation *) { return WalkResult(success(++count <= mostOps)); };
+  return !op->walk<WalkOrder::PreOrder>(visit).wasInterrupted();
+}
+
 } // namespace
 
 Manager::Manager(Context &context, std::unique_ptr<PassManager> passes)
     : contextObject(nb::borrow(context.object())), context(context), passes(std::move(passes)),
-      onlyPython(this->passes->empty()), progress(instrument<Progress>(*this->passes)) {
+      onlyPython(this->passes->empty()), need(onlyPython ? DialectNeed::None : DialectNeed::All),
+      progress(instrument<Progress>(*this->passes)) {
   makeInterruptible(*this->passes);
+  context.loadDialectOf(this->passes->getOpAnchorName());
 }
 
 Manager::~Manager() {
@@ -42,7 +54,7 @@ void Manager::setDisowned(bool value) {
 PassManager &Manager::edit() const {
   while (read(), runner) {
     if (hasCallbacks() || runner->thread == std::this_thread::get_id() ||
-        runner->process != getpid() || !Py_IsInitialized())
+        runner->forks != ThreadPool::countForks() || !Py_IsInitialized())
       throwRuntimeError("the pass manager is running");
     nb::module_::import_("time").attr("sleep")(0.001);
   }
@@ -55,6 +67,24 @@ PassManager &Manager::watch() {
   return result;
 }
 
+PassManager &Manager::share() {
+  PassManager &result = edit();
+  dropThreadCopies();
+  onlyPython = false;
+  need = DialectNeed::All;
+  return result;
+}
+
+void Manager::dropThreadCopies() {
+  if (!copiedWith)
+    return;
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  passes->printAsTextualPipeline(stream);
+  static_cast<OpPassManager &>(*passes) = parsePipeline(text);
+  copiedWith.reset();
+}
+
 nb::handle Manager::hold(nb::handle callable) {
   if (disowned)
     throwValueError("the pass manager has been given away");
@@ -62,18 +92,22 @@ nb::handle Manager::hold(nb::handle callable) {
   return callable;
 }
 
-void Manager::addText(function_ref<void(OpPassManager &)> parse) {
+void Manager::addText(StringRef text, function_ref<void(OpPassManager &)> parse) {
   PassManager &target = edit();
+  dropThreadCopies();
   HostScope scope(host);
   // Parsing may make Python passes and then fail.
   auto undo = llvm::scope_exit([&, had = host.hasPythonPasses] { host.hasPythonPasses = had; });
   parse(target);
   undo.release();
-  noteNativePasses();
+  onlyPython = false;
+  need = std::max(need, loadForPipeline(*target.getContext(), text));
 }
 
 void Manager::addPython(nb::handle callable, PassDescription description) {
+  context.loadDialectOf(description.opName);
   OpPassManager *parent = &edit();
+  dropThreadCopies();
   hold(callable);
   std::optional<StringRef> anchor = parent->getOpName();
   if (anchor && !description.opName.empty() && *anchor != description.opName)
@@ -116,8 +150,8 @@ void Manager::run(const OpRef &op) {
   registerPassesOnce();
   edit();
   // Before anything that can let another thread in.
-  llvm::SaveAndRestore<std::optional<Runner>> claimed(runner,
-                                                      Runner{std::this_thread::get_id(), getpid()});
+  llvm::SaveAndRestore<std::optional<Runner>> claimed(
+      runner, Runner{std::this_thread::get_id(), ThreadPool::countForks()});
   if (crashedThread && (timing || crashedThread != std::this_thread::get_id()))
     throwRuntimeError("the pass manager has crashed in an earlier run; make a new one");
   progress.clear();
@@ -135,12 +169,18 @@ void Manager::run(const OpRef &op) {
 
 void Manager::transform(const OpRef &op) {
   bool startsInPython = !passes->empty() && isPythonPass(*passes->begin());
-  host.isKnownValid = !startsInPython || isValidQuietly(op);
+  host.isKnownValid = !startsInPython || isKnownValid(op);
   host.mayBeUnreadable = !verifies && !onlyPython;
+  // Python may load any dialect once the native passes have collected their patterns.
+  bool needsAll = host.hasPythonPasses && need != DialectNeed::None;
   // Some of MLIR's passes add declarations to the module around their op.
   Transformation run(op, "a pass",
                      onlyPython ? Transformation::Reach::Inside : Transformation::Reach::Beside,
-                     startsInPython ? Transformation::Input::Any : Transformation::Input::Valid);
+                     startsInPython ? Transformation::Input::Any : Transformation::Input::Valid,
+                     needsAll ? DialectNeed::All : need);
+  size_t loaded = context.get()->getRegistryHash();
+  if (copiedWith != loaded)
+    dropThreadCopies();
   run.setCulprit([&] { return progress.noteCrash(); });
   findUnverifiedPasses();
   bool succeeded = false;
@@ -151,9 +191,9 @@ void Manager::transform(const OpRef &op) {
       if (run.crash() && (isWatched || timing))
         crashedThread = std::this_thread::get_id();
     });
-    Boundary::Mode mode = Boundary::Mode::Parallel;
-    if (isWatched || (ordered && host.hasPythonPasses))
-      mode = onlyPython && !isWatched ? Boundary::Mode::KeepGil : Boundary::Mode::ReleaseGil;
+    Boundary::Mode mode = chooseMode(target);
+    if (mode == Boundary::Mode::Parallel && need == DialectNeed::Folding && !needsAll)
+      copiedWith = loaded;
     succeeded = run.execute(mode, [&] {
       if (reproducer)
         reproducer->start(target, verifies);
@@ -165,6 +205,17 @@ void Manager::transform(const OpRef &op) {
   else if (succeeded)
     run.makeReadable();
   run.finish(succeeded, "Failure while executing pass pipeline");
+}
+
+Boundary::Mode Manager::chooseMode(Operation *op) const {
+  if (isWatched)
+    return Boundary::Mode::ReleaseGil;
+  if (host.hasPythonPasses && !ordered)
+    return Boundary::Mode::Parallel;
+  // The passes whose needs are known are the usual ones.
+  if (onlyPython || (need != DialectNeed::All && isSmall(op)))
+    return Boundary::Mode::KeepGil;
+  return host.hasPythonPasses ? Boundary::Mode::ReleaseGil : Boundary::Mode::Parallel;
 }
 
 void Manager::findUnverifiedPasses() {

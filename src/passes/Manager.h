@@ -6,8 +6,6 @@
 #include "passes/Instrumentation.h"
 #include "passes/Reproducer.h"
 
-#include <unistd.h>
-
 namespace keel {
 
 class Manager {
@@ -30,11 +28,12 @@ public:
   /// read what others are changing, under a lock that they need.
   mlir::PassManager &watch();
 
-  /// Calls `parse` on the pipeline.
-  void addText(llvm::function_ref<void(mlir::OpPassManager &)> parse);
+  /// Calls `parse`, which reads `text`, on the pipeline.
+  void addText(llvm::StringRef text, llvm::function_ref<void(mlir::OpPassManager &)> parse);
   void addPython(nb::handle callable, PassDescription description);
   void addInstrumentation(const Hook &beforePass, const Hook &afterPass, const Hook &afterFailure);
-  void noteNativePasses() { onlyPython = false; }
+  /// For another extension, which may add any pass.
+  mlir::PassManager &share();
 
   void enableVerifier(bool enable);
   void enableTiming();
@@ -49,12 +48,14 @@ private:
   /// A thread, and the process that it is in.
   struct Runner {
     std::thread::id thread;
-    pid_t process;
+    unsigned forks;
   };
 
   bool hasCallbacks() const { return host.hasPythonPasses || !callables.empty(); }
   nb::handle hold(nb::handle callable);
   void transform(const OpRef &op);
+  Boundary::Mode chooseMode(mlir::Operation *op) const;
+  void dropThreadCopies();
   void findUnverifiedPasses();
   void nameFailedPass(const nb::python_error &error);
 
@@ -64,6 +65,11 @@ private:
   PassHost host;
   std::unique_ptr<mlir::PassManager> passes;
   bool onlyPython;
+  /// That of the native passes.
+  DialectNeed need;
+  /// The hash of what the context had loaded, if threads have run passes that go by that. MLIR
+  /// never brings their copies of the passes up to date.
+  std::optional<size_t> copiedWith;
   // These three belong to `passes`.
   Progress &progress;
   Timing *timing = nullptr;

@@ -24,7 +24,7 @@ std::unique_ptr<PassManager> createPassManager(Context &context, StringRef ancho
 Manager *parse(StringRef pipeline, DefaultContext given) {
   Context &context = *given;
   auto manager = std::make_unique<Manager>(context, createPassManager(context, ""));
-  manager->addText([&](OpPassManager &passes) { passes = parsePipeline(pipeline); });
+  manager->addText(pipeline, [&](OpPassManager &passes) { passes = parsePipeline(pipeline); });
   return manager.release();
 }
 
@@ -114,7 +114,8 @@ void bindPassManager(nb::module_ &passManager) {
       .def(
           "add",
           [](Manager &self, StringRef pipeline) {
-            self.addText([&](OpPassManager &passes) { appendPipeline(passes, pipeline); });
+            self.addText(pipeline,
+                         [&](OpPassManager &passes) { appendPipeline(passes, pipeline); });
           },
           "pipeline"_a, "Appends passes given as text, such as 'cse,func.func(canonicalize)'.")
       .def("add", addPython, "run"_a, "name"_a = nb::none(), "argument"_a.none() = "",
@@ -161,8 +162,7 @@ void bindPassManager(nb::module_ &passManager) {
            })
       .def_prop_ro("_CAPIPtr",
                    [](nb::pointer_and_handle<Manager> self) {
-                     self.p->noteNativePasses();
-                     return exportCapsule(self.h, &self.p->edit());
+                     return exportCapsule(self.h, &self.p->share());
                    })
       .def_static("_CAPICreate", fromCapsule)
       .def("_testing_call_from_workers", &Manager::callFromWorkers)

@@ -60,8 +60,11 @@ private:
       return signalPassFailure();
     }
     PassOutcome outcome;
-    PassHost standIn{.run = run, .unverified = {}, .mayBeUnreadable = true};
-    if (!run->callBack([&] { call(host ? *host : standIn, outcome); }) || outcome.failed)
+    auto callWithHost = [&] {
+      PassHost standIn{.run = run, .unverified = {}, .mayBeUnreadable = true};
+      call(host ? *host : standIn, outcome);
+    };
+    if (!run->callBack(callWithHost) || outcome.failed)
       signalPassFailure();
   }
 
@@ -79,11 +82,13 @@ private:
     bool edited = false;
     run.open(op.get(), /*listener=*/nullptr, [&] {
       uint64_t before = op.context().version();
-      callWithOptions(wrap(AsOperation{op}), Loan(outcome).object());
+      callWithOptions(wrap(AsOperation{op}), Loan(outcome, owner.lentPass).object());
       edited = op.context().version() != before;
     });
-    if (!edited)
-      markAllAnalysesPreserved();
+    // MLIR would verify the op once more unless all is preserved.
+    if (edited)
+      getAnalysisManager().invalidate({});
+    markAllAnalysesPreserved();
     bool mayBeInvalid = edited || !owner.isKnownValid;
     if (mayBeInvalid && !outcome.failed && !owner.unverified.contains(this) && op.isAlive()) {
       outcome.failed = !isValid(run, op);

@@ -21,6 +21,8 @@ struct PassHost {
   /// Whether a native pass may have left IR that nothing has checked.
   bool mayBeUnreadable = false;
   bool hasPythonPasses = false;
+  /// The ExternalPass of the last call.
+  nb::object lentPass = {};
 };
 
 /// A keyword argument of the callable, which pipeline text can set.

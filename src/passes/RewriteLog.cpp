@@ -97,8 +97,7 @@ void RewriteLog::forEach(function_ref<void(Operation *, Kind)> visit) const {
       visit(op, entry->second);
 }
 
-void RewriteLog::verifyOrThrow(OperationName name, Location location) const {
-  Boundary call(Context::of(scope));
+bool RewriteLog::verify(Boundary &call) const {
   bool valid = true;
   Operation *current = scope.get();
   bool survived = call.run([&] {
@@ -110,7 +109,12 @@ void RewriteLog::verifyOrThrow(OperationName name, Location location) const {
   });
   if (!survived)
     call.emitError(current->getLoc()) << "'" << current->getName() << "' op is malformed";
-  if (!survived || !valid)
+  return survived && valid;
+}
+
+void RewriteLog::verifyOrThrow(OperationName name, Location location) const {
+  Boundary call(Context::of(scope));
+  if (!verify(call))
     call.fail(llvm::formatv("A pattern for {0} at {1} left invalid IR", name, location));
 }
 

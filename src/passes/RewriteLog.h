@@ -8,6 +8,8 @@
 
 namespace keel {
 
+class Boundary;
+
 /// Verifies `op` but for what would look at every op inside: dominance, isolation and symbols. Call
 /// it inside a Boundary.
 bool verifyWithoutRegions(mlir::Operation *op);
@@ -47,9 +49,10 @@ public:
       driver.notifyOperationModified(op);
   }
 
-  /// Throws MLIRError, blaming a pattern for the op `name` at `location`, unless the edited ops are
-  /// fit for MLIR's folders. The cost does not grow with the rest of the IR, so the order within a
-  /// block is not checked.
+  /// Whether the edited ops are fit for MLIR's folders. The cost does not grow with the rest of the
+  /// IR, so the order within a block is not checked. The reasons become diagnostics of `call`.
+  bool verify(Boundary &call) const;
+  /// Throws MLIRError unless they are, blaming a pattern for the op `name` at `location`.
   void verifyOrThrow(mlir::OperationName name, mlir::Location location) const;
 
 private:

@@ -47,7 +47,7 @@ bool Rewriter::apply(PatternApplicator &applicator, Operation *op,
 bool Rewriter::callPython(bool mayEdit, function_ref<nb::object(nb::handle)> function) {
   bool succeeded = false;
   auto call = [&] {
-    nb::object result = function(Loan<PatternHost>(*this).object());
+    nb::object result = function(Loan<PatternHost>(*this, lent).object());
     if (!result.is_none() && !PyBool_Check(result.ptr()))
       throwWrongType("the result of a pattern", "None or False (applied), or True (no match)",
                      result);

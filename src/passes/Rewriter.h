@@ -61,6 +61,8 @@ private:
   OpRef root;
   mlir::RewriterBase::Listener *driver = nullptr;
   RewriteLog record;
+  /// The rewrite.PatternRewriter of the last call.
+  nb::object lent;
   llvm::SmallSetVector<mlir::Operation *, 4> doomed;
   /// The ops that the driver has been told are erased.
   llvm::SmallPtrSet<mlir::Operation *, 8> gone;
