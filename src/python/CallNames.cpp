@@ -29,17 +29,6 @@ thread_local std::optional<Error> translated;
 constexpr size_t maxDispatchers = 8;
 std::array<vectorcallfunc, maxDispatchers> dispatchers;
 
-std::string callName(const Member &member) {
-  std::string name = PyUnicode_AsUTF8(member.name.ptr());
-  if (!PyType_Check(member.scope.ptr()))
-    return name;
-  std::string cls = nb::str(member.scope.attr("__name__")).c_str();
-  // Users know _OperationBase and _Context by their subclasses.
-  if (cls.starts_with('_'))
-    cls = llvm::StringRef(cls).drop_front().rsplit("Base").first.str();
-  return name == "__init__" ? cls : cls + "." + name;
-}
-
 [[gnu::cold]] void nameFailure(PyObject *function) {
   // A thread's first use of `translated` allocates, and glibc aborts if that fails.
   if (PyErr_ExceptionMatches(PyExc_MemoryError))
@@ -52,7 +41,8 @@ std::string callName(const Member &member) {
   nb::object arguments = nb::getattr(raised.value(), "args", nb::none());
   if (raised.traceback().is_valid() || !arguments.equal(nb::make_tuple(error->text())))
     return raised.restore();
-  error->restore(callName(members.lookup(function)));
+  auto [scope, name] = members.lookup(function);
+  error->restore(callName(scope, PyUnicode_AsUTF8(name.ptr())));
 }
 
 template <size_t index>
@@ -117,6 +107,16 @@ void translate(const std::exception_ptr &exception, void *) {
 }
 
 } // namespace
+
+std::string callName(nb::handle scope, llvm::StringRef name) {
+  if (!PyType_Check(scope.ptr()))
+    return name.str();
+  std::string cls = nb::str(scope.attr("__name__")).c_str();
+  // Users know _OperationBase and _Context by their subclasses.
+  if (cls.starts_with('_'))
+    cls = llvm::StringRef(cls).drop_front().rsplit("Base").first.str();
+  return name == "__init__" ? cls : cls + "." + name.str();
+}
 
 void nameCallsInErrors(nb::handle module) {
   nb::register_exception_translator(translate);

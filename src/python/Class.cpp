@@ -104,12 +104,6 @@ Class &Class::borrowFrom(const char *name, llvm::ArrayRef<const char *> methods)
   return *this;
 }
 
-Class &Class::setProperty(const char *name, nb::handle getter, nb::handle setter) {
-  // Without a docstring, `property` would have nanobind render one at import.
-  nb::handle property(reinterpret_cast<PyObject *>(&PyProperty_Type));
-  return set(name, property(getter, setter, nb::none(), ""));
-}
-
 Class &Class::setStaticProperty(const char *name, nb::handle getter) {
   static PyMemberDef members[] = {
       {"fget", T_OBJECT, offsetof(Instance<StaticProperty>, payload), READONLY, nullptr}, {}};

@@ -5,7 +5,7 @@
 
 #pragma once
 
-#include "python/Conversions.h"
+#include "python/DirectGetter.h"
 
 #include "llvm/ADT/ArrayRef.h"
 
@@ -141,15 +141,14 @@ public:
   }
 
   template <typename Getter, typename... Extra>
-  Class &property(const char *name, Getter &&getter, const Extra &...extra) {
-    return setProperty(name, accessor(std::forward<Getter>(getter), extra...), nb::none());
+  Class &property(const char *name, Getter getter, const Extra &...extra) {
+    return setProperty(name, getter, nb::none(), extra...);
   }
 
   template <typename Getter, typename Setter, typename... Extra>
-  Class &mutableProperty(const char *name, Getter &&getter, Setter &&setter,
-                         const Extra &...extra) {
-    return setProperty(name, accessor(std::forward<Getter>(getter), extra...),
-                       nb::cpp_function(std::forward<Setter>(setter), nb::is_method()));
+  Class &mutableProperty(const char *name, Getter getter, Setter &&setter, const Extra &...extra) {
+    return setProperty(name, getter,
+                       nb::cpp_function(std::forward<Setter>(setter), nb::is_method()), extra...);
   }
 
   /// A class attribute that `getter`, which has no parameters, computes on every read.
@@ -190,12 +189,13 @@ private:
                       llvm::ArrayRef<PyType_Slot> memorySlots);
 
   template <typename Getter, typename... Extra>
-  static nb::object accessor(Getter &&getter, const Extra &...extra) {
-    return nb::cpp_function(std::forward<Getter>(getter), nb::is_method(), nb::is_getter(),
-                            extra...);
+  Class &setProperty(const char *name, Getter getter, nb::handle setter, const Extra &...extra) {
+    const DirectGetter *direct = DirectGetter::of(getter);
+    nb::object function =
+        nb::cpp_function(std::move(getter), nb::is_method(), nb::is_getter(), extra...);
+    return set(name, makeProperty(object(), name, direct, function, setter));
   }
 
-  Class &setProperty(const char *name, nb::handle getter, nb::handle setter);
   Class &setClassOnlyMethod(const char *name, nb::handle function);
   Class &setStaticProperty(const char *name, nb::handle getter);
 

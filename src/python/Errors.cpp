@@ -20,18 +20,16 @@ void throwWrongType(const llvm::Twine &argument, llvm::StringRef expected, nb::h
                  found.is_none() ? "None" : Py_TYPE(found.ptr())->tp_name);
 }
 
-void restoreCurrentException(llvm::StringRef call) noexcept {
-  try {
-    throw;
-  } catch (const Error &error) {
-    error.restore(call);
-  } catch (nb::python_error &error) {
-    error.restore();
-  } catch (const std::bad_alloc &) {
+void restoreException(std::exception &exception, llvm::StringRef call) noexcept {
+  // Throwing it again to tell its class would take as long as the first time.
+  if (const auto *error = dynamic_cast<Error *>(&exception))
+    error->restore(call);
+  else if (auto *raised = dynamic_cast<nb::python_error *>(&exception))
+    raised->restore();
+  else if (dynamic_cast<std::bad_alloc *>(&exception))
     PyErr_NoMemory();
-  } catch (const std::exception &error) {
-    Error(PyExc_RuntimeError, error.what()).restore(call);
-  }
+  else
+    Error(PyExc_RuntimeError, exception.what()).restore(call);
 }
 
 } // namespace keel

@@ -50,8 +50,8 @@ KEEL_DEFINE_THROWER(ValueError)
 [[noreturn]] void throwWrongType(const llvm::Twine &argument, llvm::StringRef expected,
                                  nb::handle found);
 
-/// Turns the C++ exception being handled into the Python error of `call`.
-void restoreCurrentException(llvm::StringRef call) noexcept;
+/// Turns a C++ exception into the Python error of `call`.
+void restoreException(std::exception &exception, llvm::StringRef call) noexcept;
 
 /// The exception barrier of a hand-written CPython slot. `body` returns an nb::object, which is
 /// handed on as a new reference, or an integer.
@@ -61,15 +61,15 @@ auto slotBarrier(llvm::StringRef call, Body &&body) noexcept {
   if constexpr (std::is_integral_v<Result>) {
     try {
       return body();
-    } catch (...) {
-      restoreCurrentException(call);
+    } catch (std::exception &exception) {
+      restoreException(exception, call);
       return Result(-1);
     }
   } else {
     try {
       return body().release().ptr();
-    } catch (...) {
-      restoreCurrentException(call);
+    } catch (std::exception &exception) {
+      restoreException(exception, call);
       return static_cast<PyObject *>(nullptr);
     }
   }
@@ -81,6 +81,9 @@ inline nb::object stealOrThrow(PyObject *result) {
     throw nb::python_error();
   return nb::steal(result);
 }
+
+/// How errors name the member `name` of a class or module.
+std::string callName(nb::handle scope, llvm::StringRef name);
 
 /// Makes every nanobind function and property below `module` put its name before the message of an
 /// Error. Runs once, after everything is bound.

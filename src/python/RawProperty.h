@@ -13,8 +13,8 @@ Class &addRawProperty(Class &cls, const char *call, const char *doc = nullptr) {
   auto get = +[](PyObject *self, void *name) {
     try {
       return toPython(Getter(payloadOf<Payload>(self))).release().ptr();
-    } catch (...) {
-      restoreCurrentException(static_cast<const char *>(name));
+    } catch (std::exception &exception) {
+      restoreException(exception, static_cast<const char *>(name));
       return static_cast<PyObject *>(nullptr);
     }
   };
