@@ -4,8 +4,10 @@
 #include "builtin/Affine.h"
 #include "builtin/Bindings.h"
 #include "builtin/Concrete.h"
+#include "builtin/FastPath.h"
 #include "context/Boundary.h"
 #include "context/Nesting.h"
+#include "context/UniquerCache.h"
 
 #include "llvm/ADT/DenseSet.h"
 
@@ -53,29 +55,55 @@ AffineExpr checked(AffineExpr expression) {
   return expression;
 }
 
+AffineExpr makeConstant(Context &context, int64_t value) {
+  return getAffineConstantExpr(value, context.get());
+}
+
+template <AffineExpr (*Get)(unsigned, MLIRContext *)>
+AffineExpr makeInput(Context &context, int64_t position) {
+  return Get(checkInputCount(position, "position"), context.get());
+}
+
+AffineExpr constantBeside(AffineExpr other, int64_t value) {
+  return remembered<makeConstant>(Context::of(other.getContext()), value);
+}
+
 PyConstant getConstant(int64_t value, DefaultContext context) {
-  return cast<AffineConstantExpr>(getAffineConstantExpr(value, context.get()));
+  return cast<AffineConstantExpr>(remembered<makeConstant>(*context, value));
 }
 
 PyDim getDim(int64_t position, DefaultContext context) {
-  return cast<AffineDimExpr>(
-      getAffineDimExpr(checkInputCount(position, "position"), context.get()));
+  return cast<AffineDimExpr>(remembered<makeInput<getAffineDimExpr>>(*context, position));
 }
 
 PySymbol getSymbol(int64_t position, DefaultContext context) {
-  return cast<AffineSymbolExpr>(
-      getAffineSymbolExpr(checkInputCount(position, "position"), context.get()));
+  return cast<AffineSymbolExpr>(remembered<makeInput<getAffineSymbolExpr>>(*context, position));
+}
+
+template <auto Get>
+nb::object fastLeaf(ArrayRef<PyObject *> arguments) {
+  std::optional<int64_t> number = arguments.size() == 1 ? smallInt(arguments[0]) : std::nullopt;
+  Context *context = currentContext();
+  if (!context || !number || uint64_t(*number) > maxAffineInputs)
+    return {};
+  auto leaf = Get(*number, DefaultContext(context));
+  return wrapIn(*context, leaf.cls, AffineExpr(leaf.value));
 }
 
 using Combine = AffineExpr (*)(AffineExpr, AffineExpr);
 
 template <AffineExprKind Kind>
-AffineExpr combine(AffineExpr lhs, AffineExpr rhs) {
-  Context::of(lhs.getContext()).own(rhs, "the right operand");
+AffineExpr makeBinary(Context &, AffineExpr lhs, AffineExpr rhs) {
   auto build = [&] { return getAffineBinaryOpExpr(Kind, lhs, rhs); };
   // Only a division by -1 can overflow.
   bool mayFault = Kind != AffineExprKind::Add && Kind != AffineExprKind::Mul && rhs == -1;
   return checked(mayFault ? simplifying(build) : build());
+}
+
+template <AffineExprKind Kind>
+AffineExpr combine(AffineExpr lhs, AffineExpr rhs) {
+  Context &context = Context::of(lhs.getContext());
+  return remembered<makeBinary<Kind>>(context, lhs, context.own(rhs, "the right operand"));
 }
 
 AffineExpr subtract(AffineExpr lhs, AffineExpr rhs) {
@@ -84,22 +112,50 @@ AffineExpr subtract(AffineExpr lhs, AffineExpr rhs) {
 
 template <Combine Operation>
 AffineExpr withConstantRight(AffineExpr lhs, int64_t rhs) {
-  return Operation(lhs, getAffineConstantExpr(rhs, lhs.getContext()));
+  return Operation(lhs, constantBeside(lhs, rhs));
 }
 
 template <Combine Operation>
 AffineExpr withConstantLeft(int64_t lhs, AffineExpr rhs) {
-  return Operation(getAffineConstantExpr(lhs, rhs.getContext()), rhs);
+  return Operation(constantBeside(rhs, lhs), rhs);
 }
 
-template <Combine Operation>
-void addOperator(Class &cls, const char *name, const char *reflectedName) {
+/// Stands in front of the slot that looks up an operator's methods. Python puts that one back if a
+/// program replaces a method.
+template <Combine Operation, Literal Name, Literal ReflectedName, binaryfunc PyNumberMethods::*Slot>
+PyObject *applyOperator(PyObject *left, PyObject *right) {
+  auto isStock = [](PyObject *object) {
+    PyNumberMethods *methods = Py_TYPE(object)->tp_as_number;
+    return methods && methods->*Slot == applyOperator<Operation, Name, ReflectedName, Slot>;
+  };
+  bool isReflected = !isStock(left);
+  PyObject *self = isReflected ? right : left, *other = isReflected ? left : right;
+  std::optional<AffineExpr> own = unwrap<AffineExpr>(self);
+  try {
+    if (std::optional<int64_t> number = own ? smallInt(other) : std::nullopt)
+      return wrap(isReflected ? withConstantLeft<Operation>(*number, *own)
+                              : withConstantRight<Operation>(*own, *number))
+          .release()
+          .ptr();
+    if (std::optional<AffineExpr> rhs =
+            own && !isReflected ? unwrap<AffineExpr>(other) : std::nullopt)
+      return wrap(Operation(*own, *rhs)).release().ptr();
+  } catch (const std::exception &) { // NOLINT(bugprone-empty-catch): the method reports it.
+  }
+  return PyObject_CallMethod(reinterpret_cast<PyObject *>(familyClass<AffineExpr>),
+                             isReflected ? ReflectedName.text : Name.text, "OO", self, other);
+}
+
+template <Combine Operation, Literal Name, Literal ReflectedName, binaryfunc PyNumberMethods::*Slot>
+void addOperator(Class &cls) {
+  const char *name = Name.text, *reflectedName = ReflectedName.text;
   cls.method(name, Operation, nb::is_operator())
       .method(name, withConstantRight<Operation>, nb::is_operator())
       .method(
           reflectedName,
           [](AffineExpr self, int64_t lhs) { return withConstantLeft<Operation>(lhs, self); },
           nb::is_operator());
+  cls.pointer()->tp_as_number->*Slot = applyOperator<Operation, Name, ReflectedName, Slot>;
 }
 
 template <AffineExprKind Kind>
@@ -130,10 +186,12 @@ AffineExpr simplify(AffineExpr expression, int64_t dims, int64_t symbols) {
 Class bindFamily(nb::module_ &ir) {
   Class cls = createFamily<AffineExpr>(
       ir, "AffineExpr", "An expression of dimensions, symbols and constants.", "expr");
-  addOperator<combine<AffineExprKind::Add>>(cls, "__add__", "__radd__");
-  addOperator<subtract>(cls, "__sub__", "__rsub__");
-  addOperator<combine<AffineExprKind::Mul>>(cls, "__mul__", "__rmul__");
-  addOperator<combine<AffineExprKind::Mod>>(cls, "__mod__", "__rmod__");
+  addOperator<combine<AffineExprKind::Add>, "__add__", "__radd__", &PyNumberMethods::nb_add>(cls);
+  addOperator<subtract, "__sub__", "__rsub__", &PyNumberMethods::nb_subtract>(cls);
+  addOperator<combine<AffineExprKind::Mul>, "__mul__", "__rmul__", &PyNumberMethods::nb_multiply>(
+      cls);
+  addOperator<combine<AffineExprKind::Mod>, "__mod__", "__rmod__", &PyNumberMethods::nb_remainder>(
+      cls);
   return cls.staticMethod("get_constant", getConstant, "value"_a, contextArg())
       .staticMethod("get_dim", getDim, "position"_a, contextArg())
       .staticMethod("get_symbol", getSymbol, "position"_a, contextArg())
@@ -162,6 +220,11 @@ void bindAffineExpr(nb::module_ &ir) {
   PySymbol::create(ir, {.doc = "A symbol, such as s0."})
       .staticMethod("get", getSymbol, "position"_a, contextArg())
       .property("position", [](AffineSymbolExpr self) { return self.getPosition(); });
+
+  Class constant(PyConstant::cls), dim(PyDim::cls), symbol(PySymbol::cls);
+  addFastPath<fastLeaf<getConstant>>(constant, "get");
+  addFastPath<fastLeaf<getDim>>(dim, "get");
+  addFastPath<fastLeaf<getSymbol>>(symbol, "get");
 
   Class binary =
       createSubclass<AffineBinaryOpExpr>(ir, "AffineBinaryExpr", {.doc = "An operator's result."})

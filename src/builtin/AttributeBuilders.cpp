@@ -49,7 +49,7 @@ Attribute buildUnit(nb::handle value, Context &context) {
 Attribute buildString(nb::handle value, Context &context) { return toStringAttr(value, context); }
 
 Attribute buildFlatSymbolRef(nb::handle value, Context &context) {
-  return FlatSymbolRefAttr::get(context.get(), fromPython<StringRef>(value, "value", "a str"));
+  return toFlatSymbolRefAttr(fromPython<StringRef>(value, "value", "a str"), context);
 }
 
 Attribute buildSymbolRef(nb::handle value, Context &context) {

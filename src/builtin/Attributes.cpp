@@ -12,6 +12,7 @@
 #include "builtin/Numbers.h"
 #include "builtin/Scalars.h"
 #include "context/Nesting.h"
+#include "context/UniquerCache.h"
 
 using namespace mlir;
 using namespace nanobind::literals;
@@ -22,7 +23,25 @@ StringAttr toStringAttr(nb::handle text, Context &context) {
   if (PyBytes_Check(text.ptr()))
     return StringAttr::get(context.get(),
                            StringRef(PyBytes_AS_STRING(text.ptr()), PyBytes_GET_SIZE(text.ptr())));
-  return StringAttr::get(context.get(), fromPython<StringRef>(text, "value", "a str or bytes"));
+  return stringAttr(context, fromPython<StringRef>(text, "value", "a str or bytes"));
+}
+
+static Attribute makeFlatSymbolRef(Context &, StringAttr name) {
+  return FlatSymbolRefAttr::get(name);
+}
+
+static Attribute makeTypeAttr(Context &, Type type) {
+  auto attribute = TypeAttr::get(type);
+  checkNesting(attribute);
+  return attribute;
+}
+
+static Attribute makeFloatAttr(Context &, Type type, double value) {
+  return FloatAttr::get(type, fitFloat(APFloat(value), cast<FloatType>(type)));
+}
+
+FlatSymbolRefAttr toFlatSymbolRefAttr(StringRef name, Context &context) {
+  return cast<FlatSymbolRefAttr>(remembered<makeFlatSymbolRef>(context, stringAttr(context, name)));
 }
 
 SymbolRefAttr toSymbolRefAttr(ArrayRef<StringRef> names, Context &context) {
@@ -35,9 +54,7 @@ SymbolRefAttr toSymbolRefAttr(ArrayRef<StringRef> names, Context &context) {
 }
 
 TypeAttr toTypeAttr(Type type, Context &context) {
-  auto attribute = TypeAttr::get(context.own(type, "value"));
-  checkNesting(attribute);
-  return attribute;
+  return cast<TypeAttr>(remembered<makeTypeAttr>(context, context.own(type, "value")));
 }
 
 IntegerAttr checkedIntegerAttr(Type type, nb::handle value) {
@@ -49,8 +66,8 @@ IntegerAttr checkedIntegerAttr(Type type, nb::handle value) {
 }
 
 FloatAttr checkedFloatAttr(Type type, double value, LocationAttr location) {
-  if (auto floatType = dyn_cast<FloatType>(type))
-    return FloatAttr::get(type, fitFloat(APFloat(value), floatType));
+  if (isa<FloatType>(type))
+    return cast<FloatAttr>(remembered<makeFloatAttr>(Context::of(type.getContext()), type, value));
   return buildChecked(
       Context::of(type.getContext()), "Invalid attribute",
       [&](auto emitError) { return FloatAttr::getChecked(emitError, type, value); }, location);
@@ -185,7 +202,7 @@ void bindSymbolRefAttrs(nb::module_ &ir) {
       .staticMethod(
           "get",
           [](StringRef value, DefaultContext context) -> Flat {
-            return FlatSymbolRefAttr::get(context.get(), value);
+            return toFlatSymbolRefAttr(value, *context);
           },
           "value"_a, contextArg())
       .property("value", [](FlatSymbolRefAttr self) { return self.getValue(); });

@@ -17,6 +17,7 @@ mlir::FloatAttr checkedFloatAttr(mlir::Type type, double value, mlir::LocationAt
 mlir::StringAttr toStringAttr(nb::handle text, Context &context);
 
 /// From the names along a path of symbols.
+mlir::FlatSymbolRefAttr toFlatSymbolRefAttr(llvm::StringRef name, Context &context);
 mlir::SymbolRefAttr toSymbolRefAttr(llvm::ArrayRef<llvm::StringRef> names, Context &context);
 
 mlir::TypeAttr toTypeAttr(mlir::Type type, Context &context);

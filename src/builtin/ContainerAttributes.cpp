@@ -8,6 +8,7 @@
 #include "builtin/Numbers.h"
 #include "builtin/Sequence.h"
 #include "context/Nesting.h"
+#include "context/UniquerCache.h"
 #include "ir/NamedAttribute.h"
 
 #include <nanobind/stl/pair.h>
@@ -183,7 +184,8 @@ DictionaryAttr toDictionaryAttr(nb::handle dict, DefaultContext context) {
       throwRuntimeError("a key must be a str, not {0}", Py_TYPE(key.ptr())->tp_name);
     if (name.empty())
       throwValueError("a key must not be empty");
-    entries.emplace_back(name, owner.own(values[entries.size()], "the value of '" + name + "'"));
+    entries.emplace_back(stringAttr(owner, name),
+                         owner.own(values[entries.size()], "the value of '" + name + "'"));
   }
   if (auto twice = DictionaryAttr::findDuplicate(entries, /*isSorted=*/false))
     throwValueError("the key '{0}' occurs twice", keyOf(*twice));

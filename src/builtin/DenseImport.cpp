@@ -3,6 +3,7 @@
 #include "builtin/Dtypes.h"
 #include "builtin/Numbers.h"
 #include "builtin/Scalars.h"
+#include "builtin/Shapes.h"
 #include "context/Boundary.h"
 
 #include "mlir/IR/TypeUtilities.h"
@@ -11,6 +12,8 @@ using namespace mlir;
 
 namespace keel {
 namespace {
+
+Type itemType(Context &context, const Dtype *dtype) { return dtype->type(context.get()); }
 
 /// Carries the items of an array, step by step, into the storage of an attribute. It copies them
 /// only in the steps that change them.
@@ -57,7 +60,7 @@ Importer::Importer(nb::handle array, const DenseOptions &options, MLIRContext *c
     : array(array), source(array, "array"), view(**source.buffer), context(context) {
   if (view.itemsize <= 0)
     throwValueError("the items of array are empty");
-  item = source.dtype ? source.dtype->type(context) : Type();
+  item = source.dtype ? remembered<itemType>(Context::of(context), source.dtype) : Type();
   element = chooseElementType(options);
   type = chooseType(options);
   shapeIsGiven = options.shape || isa_and_present<ShapedType>(options.type);
@@ -88,7 +91,7 @@ ShapedType Importer::chooseType(const DenseOptions &options) const {
       SmallVector<int64_t, 6>(view.shape, view.shape + (view.shape ? view.ndim : 0)));
   if (llvm::any_of(shape, [](int64_t size) { return size < 0; }))
     throwValueError("the sizes in shape must be static and not negative");
-  return RankedTensorType::get(shape, element);
+  return shapedType<RankedTensorType>(Context::of(context), shape, element, [] { return true; });
 }
 
 /// As numpy.packbits(bitorder="little") writes them, or one byte of equal bits.

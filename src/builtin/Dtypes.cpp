@@ -80,7 +80,9 @@ const Dtype *findByFormat(StringRef format, Py_ssize_t itemSize) {
     format = itemSize == 8 ? "q" : "i";
   else if (format == "L" || format == "N")
     format = itemSize == 8 ? "Q" : "I";
-  return findIf([&](const Dtype &dtype) { return dtype.format && dtype.format == format; });
+  return findIf([&](const Dtype &dtype) {
+    return dtype.format && format.starts_with(*dtype.format) && dtype.format == format;
+  });
 }
 
 /// Whether an item is or holds a PyObject *. The names of a record's fields stand between colons.
@@ -119,9 +121,10 @@ TypedBuffer::TypedBuffer(nb::handle array, StringRef argument) {
   }
   StringRef format = (*buffer)->format ? (*buffer)->format : "B";
   description = format;
-  isBigEndian = format.find_first_of(">!") != StringRef::npos;
-  holdsObjects = mentionsObjects(format);
-  dtype = findByFormat(format.ltrim("@=<>!^"), (*buffer)->itemsize);
+  isBigEndian = llvm::any_of(format, [](char c) { return c == '>' || c == '!'; });
+  holdsObjects = llvm::is_contained(format, 'O') && mentionsObjects(format);
+  auto isPrefix = [](char c) { return llvm::is_contained({'@', '=', '<', '>', '!', '^'}, c); };
+  dtype = findByFormat(format.drop_while(isPrefix), (*buffer)->itemsize);
 }
 
 } // namespace keel

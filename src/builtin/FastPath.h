@@ -12,20 +12,28 @@ namespace keel {
 /// every error, which the general function then handles.
 using FastPath = nb::object (*)(llvm::ArrayRef<PyObject *> arguments);
 
-/// Puts `Fast` in front of the static method `name`, which becomes the `__self__` of the new one.
-template <FastPath Fast>
-void addFastPath(Class &cls, const char *name) {
-  auto call = +[](PyObject *general, PyObject *const *args, Py_ssize_t count, PyObject *keywords) {
-    return slotBarrier("", [&] {
-      nb::object result = keywords ? nb::object() : Fast({args, size_t(count)});
-      return result ? result : nb::steal(PyObject_Vectorcall(general, args, count, keywords));
-    });
-  };
+/// Puts `Call` in front of the static method `name`, which becomes the `__self__` of the new one.
+template <PyObject *(*Call)(PyObject *general, PyObject *const *, Py_ssize_t, PyObject *keywords)>
+void putInFront(Class &cls, const char *name) {
   nb::object general = cls.object().attr(name);
   static const std::string doc = nb::str(general.attr("__doc__")).c_str();
-  static PyMethodDef method{name, reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call)),
+  static PyMethodDef method{name, reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(Call)),
                             METH_FASTCALL | METH_KEYWORDS, doc.c_str()};
   cls.set(name, stealOrThrow(PyCFunction_New(&method, general.ptr())));
+}
+
+template <FastPath Fast>
+PyObject *tryFastPath(PyObject *general, PyObject *const *args, Py_ssize_t count,
+                      PyObject *keywords) {
+  return slotBarrier("", [&] {
+    nb::object result = keywords ? nb::object() : Fast({args, size_t(count)});
+    return result ? result : nb::steal(PyObject_Vectorcall(general, args, count, keywords));
+  });
+}
+
+template <FastPath Fast>
+void addFastPath(Class &cls, const char *name) {
+  putInFront<tryFastPath<Fast>>(cls, name);
 }
 
 /// addRawProperty() for `Getter(T)`.

@@ -1,7 +1,7 @@
 #include "builtin/Numbers.h"
 
 #include "builtin/FastPath.h"
-#include "builtin/UniquerCache.h"
+#include "context/UniquerCache.h"
 
 #include "llvm/ADT/StringExtras.h"
 

@@ -5,7 +5,7 @@
 #include "builtin/Bindings.h"
 #include "builtin/Concrete.h"
 #include "builtin/FastPath.h"
-#include "builtin/UniquerCache.h"
+#include "builtin/Shapes.h"
 #include "context/Nesting.h"
 
 #include <nanobind/stl/optional.h>
@@ -163,16 +163,13 @@ std::pair<Sizes, int64_t> stridesAndOffset(MemRefType type) {
   return result;
 }
 
-template <typename T>
-struct RecentShape {
-  Type element;
-  ArrayRef<int64_t> shape;
-  T type;
-};
-
 /// `get(shape, element)` for a list or tuple of ints and a scalar, which every shaped type takes.
 template <typename Result, typename T = decltype(Result::value)>
 nb::object fastRanked(ArrayRef<PyObject *> arguments) {
+  // A vector's further parameters are keywords, and the others take None for each.
+  constexpr size_t most = std::is_same_v<T, VectorType> ? 2 : std::is_same_v<T, MemRefType> ? 4 : 3;
+  while (arguments.size() > 2 && arguments.size() <= most && arguments.back() == Py_None)
+    arguments = arguments.drop_back();
   if (arguments.size() != 2 ||
       !(PyList_CheckExact(arguments[0]) || PyTuple_CheckExact(arguments[0])))
     return {};
@@ -187,18 +184,14 @@ nb::object fastRanked(ArrayRef<PyObject *> arguments) {
     shape.push_back(*size);
   }
   Context &context = *payloadOf<Uniqued>(arguments[1]).context;
-  auto &recent = UniquerCache<RecentShape<T>>::at(context, element->getAsOpaquePointer(), shape);
-  if (recent.element != *element || recent.shape != ArrayRef(shape)) {
-    auto isValid = [](int64_t size) {
-      return size > 0 ||
-             (!std::is_same_v<T, VectorType> && (size == 0 || ShapedType::isDynamic(size)));
-    };
-    if (!element->isIntOrIndexOrFloat() || !llvm::all_of(shape, isValid))
-      return {};
-    T type = T::get(shape, *element);
-    recent = {*element, type.getShape(), type};
-  }
-  return wrapIn(context, Result::cls, recent.type);
+  auto isValid = [](int64_t size) {
+    return size > 0 ||
+           (!std::is_same_v<T, VectorType> && (size == 0 || ShapedType::isDynamic(size)));
+  };
+  T type = shapedType<T>(context, shape, *element, [&] {
+    return element->isIntOrIndexOrFloat() && llvm::all_of(shape, isValid);
+  });
+  return type ? wrapIn(context, Result::cls, type) : nb::object();
 }
 
 template <typename Result, typename AtLocation, typename InContext, typename... Arguments>

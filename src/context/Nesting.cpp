@@ -1,6 +1,7 @@
 #include "context/Nesting.h"
 
 #include "context/Context.h"
+#include "context/Plain.h"
 #include "lifetime/Edit.h"
 
 using namespace mlir;
@@ -82,9 +83,13 @@ const char *skipString(const char *quote, const char *end) {
 
 } // namespace
 
-void checkNesting(Type type) { check(type, "type"); }
+void checkNesting(Type type) {
+  if (!isPlain(type))
+    check(type, "type");
+}
 void checkNesting(Attribute attribute) {
-  check(attribute, isa<LocationAttr>(attribute) ? "location" : "attribute");
+  if (!isPlain(attribute))
+    check(attribute, isa<LocationAttr>(attribute) ? "location" : "attribute");
 }
 void checkNesting(AffineExpr expression) { check(expression, "affine expression"); }
 

@@ -22,8 +22,9 @@ const OpRef &opOf(nb::handle map) { return payloadOf<AttributeMap>(map).op; }
 
 StringRef keyOf(nb::handle key) { return fromPython<StringRef>(key, "the key", "a str"); }
 
-[[noreturn]] void throwMissing(const OpRef &op, StringRef name) {
-  throwKeyError("{0} has no attribute '{1}'", op->getName(), name);
+Error missing(const OpRef &op, StringRef name) {
+  return {PyExc_KeyError,
+          (op->getName().getStringRef() + " has no attribute '" + name + "'").str()};
 }
 
 Py_ssize_t length(PyObject *self) {
@@ -42,9 +43,11 @@ PyObject *subscript(PyObject *self, PyObject *key) {
     }
     StringRef name = keyOf(key);
     Attribute found = op->getAttr(name);
-    if (!found)
-      throwMissing(op, name);
-    return wrap(found);
+    if (found)
+      return wrap(found);
+    // Programs test for an attribute by catching this, so it takes no C++ exception.
+    missing(op, name).restore("attributes[]");
+    return nb::object();
   });
 }
 
@@ -54,7 +57,7 @@ int assign(PyObject *self, PyObject *key, PyObject *value) {
     if (value)
       setAttribute(opOf(self), name, fromPython<Attribute>(value, "the value", "an Attribute"));
     else if (!removeAttribute(opOf(self), name))
-      throwMissing(opOf(self), name);
+      throw missing(opOf(self), name);
     return 0;
   });
 }

@@ -29,12 +29,7 @@ template <bool after>
 PyObject *createBeside(PyObject *self, PyObject *const *args, Py_ssize_t count,
                        PyObject *keywords) {
   return slotBarrier(after ? "Block.create_after" : "Block.create_before", [&] {
-    nb::handle locations = nb::none();
-    for (Py_ssize_t i = 0; keywords && i < PyTuple_GET_SIZE(keywords); ++i) {
-      if (PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(keywords, i), "arg_locs") != 0)
-        throwTypeError("the only keyword argument is arg_locs");
-      locations = args[count + i];
-    }
+    nb::handle locations = readArgumentLocations(args + count, keywords);
     const auto &block = payloadOf<BlockRef>(self);
     return wrap(createBlockFrom(
         Context::of(block), {args, static_cast<size_t>(count)}, locations,
@@ -81,6 +76,16 @@ void addEdits(Class &cls) {
 }
 
 } // namespace
+
+nb::handle readArgumentLocations(PyObject *const *values, PyObject *keywords) {
+  nb::handle locations = nb::none();
+  for (Py_ssize_t i = 0; keywords && i < PyTuple_GET_SIZE(keywords); ++i) {
+    if (PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(keywords, i), "arg_locs") != 0)
+      throwTypeError("the only keyword argument is arg_locs");
+    locations = values[i];
+  }
+  return locations;
+}
 
 BlockRef createBlockFrom(Context &context, ArrayRef<PyObject *> typeObjects,
                          nb::handle locationObjects, llvm::function_ref<RegionRef()> findRegion,

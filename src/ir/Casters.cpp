@@ -127,7 +127,12 @@ nb::object wrap(Attribute attribute) { return downcast(attribute); }
 
 nb::object wrap(AffineExpr expression) {
   using Table = Downcasts<AffineExpr>;
-  return wrapAs(Table::classFor(Table::kinds[TypeID::get<void>()], expression), expression);
+  // The class goes by the kind alone, of which that of a symbol is the last.
+  static std::array<PyTypeObject *, llvm::to_underlying(AffineExprKind::SymbolId) + 1> byKind;
+  PyTypeObject *&cls = byKind[llvm::to_underlying(expression.getKind())];
+  if (!cls)
+    cls = Table::classFor(Table::kinds[TypeID::get<void>()], expression);
+  return wrapAs(cls, expression);
 }
 
 nb::handle valueCasterFor(Type type) {

@@ -150,6 +150,16 @@ nb::object makeList(const typename Kind::Owner &owner) {
   return instantiate(classOf<List<Kind>>, List<Kind>{owner});
 }
 
+PyObject *appendBlock(PyObject *self, PyObject *const *args, Py_ssize_t count, PyObject *keywords) {
+  return slotBarrier("BlockList.append", [&] {
+    const RegionRef &region = payloadOf<List<Blocks>>(self).owner;
+    return wrap(createBlockFrom(
+        Context::of(region.op), {args, static_cast<size_t>(count)},
+        readArgumentLocations(args + count, keywords), [&] { return region; },
+        [] { return nullptr; }));
+  });
+}
+
 } // namespace
 
 PyObject *iterateOps(PyObject *block) { return Iterator<Ops>::over(payloadOf<BlockRef>(block)); }
@@ -160,17 +170,13 @@ PyObject *iterateBlocks(PyObject *region) {
 
 void bindLinkedLists(nb::module_ &ir) {
   bindList<Ops>(ir, "The ops of a block. A slice is a list.");
-  bindList<Blocks>(ir, "The blocks of a region. A slice is a list.")
-      .method(
-          "append",
-          [](Self<List<Blocks>> self, const nb::args &types,
-             const Annotated<"collections.abc.Iterable[mlir.ir.Location]"> &locations) {
-            return createBlockFrom(
-                Context::of(self->owner.op), {PySequence_Fast_ITEMS(types.ptr()), types.size()},
-                locations.object, [&] { return self->owner; }, [] { return nullptr; });
-          },
-          nb::arg("args"), nb::arg("arg_locs") = nb::none(),
-          "Adds a block whose arguments have the given types, and returns it.");
+  static PyMethodDef append{
+      "append", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(appendBlock)),
+      METH_FASTCALL | METH_KEYWORDS,
+      "append($self, *args, arg_locs=None)\n--\n\nAdds a block whose arguments have the given "
+      "types, and returns it."};
+  Class blocks = bindList<Blocks>(ir, "The blocks of a region. A slice is a list.");
+  blocks.set("append", stealOrThrow(PyDescr_NewMethod(classOf<List<Blocks>>, &append)));
 
   Class(classes.block).property("operations", [](Self<BlockRef> self) {
     return Annotated<"mlir.ir.OperationList">{makeList<Ops>(*self)};

@@ -16,4 +16,7 @@ BlockRef createBlockFrom(Context &context, llvm::ArrayRef<PyObject *> types, nb:
                          llvm::function_ref<RegionRef()> region,
                          llvm::function_ref<mlir::Block *()> before);
 
+/// The `arg_locs` among the keyword arguments of a vectorcall, which may have no other.
+nb::handle readArgumentLocations(PyObject *const *values, PyObject *keywords);
+
 } // namespace keel

@@ -2,6 +2,7 @@
 
 #include "context/Boundary.h"
 #include "context/Nesting.h"
+#include "context/UniquerCache.h"
 #include "ir/Bindings.h"
 #include "ir/DefaultArguments.h"
 #include "python/QuickMethod.h"
@@ -50,12 +51,19 @@ auto unknown(DefaultContext context) {
   return as<"mlir.ir.UnknownLoc">(UnknownLoc::get(context.get()));
 }
 
+Location makeName(Context &, StringAttr name, Location child) {
+  return withinLimit(NameLoc::get(name, child));
+}
+
+Location makePlace(Context &, StringAttr file, unsigned line, unsigned column) {
+  return FileLineColLoc::get(file, line, column);
+}
+
 auto named(StringRef name, std::optional<Location> child, DefaultContext given) {
   Context &context = child ? given.orThatOf(child->getContext()) : *given;
-  auto text = StringAttr::get(context.get(), name);
-  return as<"mlir.ir.NameLoc">(
-      child ? withinLimit(NameLoc::get(text, context.own(*child, "the child location")))
-            : Location(NameLoc::get(text)));
+  Location inner =
+      child ? context.own(*child, "the child location") : Location(UnknownLoc::get(context.get()));
+  return as<"mlir.ir.NameLoc">(remembered<makeName>(context, stringAttr(context, name), inner));
 }
 
 auto callSite(Location callee, const Locations &frames, DefaultContext given) {
@@ -86,17 +94,18 @@ auto strictlyFused(const Locations &parts, std::optional<Attribute> metadata,
 void addFileConstructors(Class cls, const char *name) {
   cls.staticMethod(
          name,
-         [](StringRef file, unsigned line, unsigned column, DefaultContext context) {
+         [](StringRef file, unsigned line, unsigned column, DefaultContext given) {
+           Context &context = *given;
            return as<"mlir.ir.FileLineColLoc">(
-               FileLineColLoc::get(context.get(), file, line, column));
+               remembered<makePlace>(context, stringAttr(context, file), line, column));
          },
          nb::arg("filename"), nb::arg("line"), nb::arg("col"), contextArg())
       .staticMethod(
           name,
           [](StringRef file, unsigned line, unsigned column, unsigned endLine, unsigned endColumn,
              DefaultContext context) {
-            return as<"mlir.ir.FileLineColLoc">(
-                FileLineColRange::get(context.get(), file, line, column, endLine, endColumn));
+            return as<"mlir.ir.FileLineColLoc">(FileLineColRange::get(
+                stringAttr(*context, file), line, column, endLine, endColumn));
           },
           nb::arg("filename"), nb::arg("start_line"), nb::arg("start_col"), nb::arg("end_line"),
           nb::arg("end_col"), contextArg());

@@ -1,8 +1,17 @@
 #include "ir/OpAttributes.h"
 
+#include "context/UniquerCache.h"
+
 using namespace mlir;
 
 namespace keel {
+
+static Attribute withEntry(Context &context, DictionaryAttr dictionary, StringAttr name,
+                           Attribute value) {
+  NamedAttrList entries(dictionary);
+  entries.set(name, value);
+  return entries.getDictionary(context.get());
+}
 
 void setAttribute(const OpRef &ref, StringRef name, Attribute attribute) {
   if (name.empty())
@@ -12,12 +21,16 @@ void setAttribute(const OpRef &ref, StringRef name, Attribute attribute) {
   context.loadDialectOf(name);
   Operation *op = ref.get();
   Modification modification(context, op);
-  auto key = StringAttr::get(context.get(), name);
-  Attribute previous = op->getAttr(key);
-  op->setAttr(key, attribute);
+  StringAttr key = stringAttr(context, name);
+  std::optional<Attribute> previous =
+      op->getPropertiesStorageSize() ? op->getInherentAttr(name) : std::nullopt;
+  if (!previous)
+    return op->setDiscardableAttrs(cast<DictionaryAttr>(
+        remembered<withEntry>(context, op->getRawDictionaryAttrs(), key, attribute)));
+  op->setInherentAttr(key, attribute);
   // An op stores an inherent attribute in a typed field, and silently drops one of another kind.
   if (op->getAttr(key) != attribute) {
-    op->setInherentAttr(key, previous);
+    op->setInherentAttr(key, *previous);
     throwTypeError("{0} cannot hold {1} as its attribute '{2}'", op->getName(), attribute, name);
   }
 }

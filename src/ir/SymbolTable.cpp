@@ -1,6 +1,7 @@
 // ir.SymbolTable.
 
 #include "context/Boundary.h"
+#include "context/UniquerCache.h"
 #include "ir/Bindings.h"
 #include "ir/OpAttributes.h"
 #include "lifetime/Recorder.h"
@@ -37,7 +38,7 @@ public:
 
   OpRef lookUp(StringRef text) {
     Block *block = body().get();
-    auto name = StringAttr::get(op->getContext(), text);
+    StringAttr name = stringAttr(Context::of(op), text);
     auto isCurrent = [&](const OpRef &symbol) {
       return symbol.isAlive() && symbol->getBlock() == block && nameOf(symbol.get()) == name;
     };

@@ -2,6 +2,8 @@
 
 #include "context/Boundary.h"
 #include "context/Nesting.h"
+#include "context/Plain.h"
+#include "context/UniquerCache.h"
 #include "ir/Bindings.h"
 #include "ir/NamedAttribute.h"
 #include "ir/Source.h"
@@ -24,15 +26,31 @@ struct Named {
   }
 };
 
+template <typename Result>
+struct RecentText {
+  std::string text;
+  Result result;
+};
+
 template <typename Result, typename Parse>
 Result parseText(Context &context, StringRef text, StringRef failure, Parse parse) {
   Boundary call(context);
+  auto &recent = UniquerCache<RecentText<Result>, 6>::at(context, nullptr, sampleOf(text));
+  if (recent.result && recent.text == text)
+    return recent.result;
   Result result;
   // MLIR miscounts what it has read if the text starts with white space.
   auto parseTrimmed = [&](StringRef clean, TextNesting) { result = parse(clean.ltrim()); };
   if (!runParser(call, text, "-", parseTrimmed) || !result)
     call.fail(failure);
   checkNesting(result);
+  // Only these two signs let a dialect have a say.
+  constexpr size_t longestKept = 128;
+  if (text.size() <= longestKept && !text.contains('!') && !text.contains('#') && isPlain(result)) {
+    recent.result = {};
+    recent.text = text;
+    recent.result = result;
+  }
   call.finish();
   return result;
 }

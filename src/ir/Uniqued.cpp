@@ -1,7 +1,10 @@
 #include "ir/Uniqued.h"
 
+#include "context/Plain.h"
 #include "ir/Casters.h"
 #include "ir/Source.h"
+
+#include "mlir/IR/AsmState.h"
 
 using namespace mlir;
 
@@ -28,17 +31,102 @@ PyObject *compare(PyObject *self, PyObject *other, int operation) {
 
 Py_hash_t hash(PyObject *self) { return hashAddress(payloadOf<Uniqued>(self).impl); }
 
-/// A pass, or bytecode, can make one that nests too deeply to print.
+/// Making a state asks every dialect for its aliases, which plain values do not use.
+struct PlainPrinter : Context::State {
+  std::optional<AsmState> state;
+};
+
+/// Returns false, and writes nothing, unless `value` is plain.
+template <typename Family>
+bool printIfPlain(Context &context, Family value, SmallVectorImpl<char> &text) {
+  if constexpr (llvm::is_one_of<Family, Type, Attribute>::value) {
+    MLIRContext *raw = context.get();
+    if (!isPlain(value))
+      return false;
+    std::optional<AsmState> &state = context.state<PlainPrinter>().state;
+    llvm::raw_svector_ostream stream(text);
+    value.print(stream, state ? *state : state.emplace(raw));
+    return true;
+  }
+  return false;
+}
+
 template <typename Family>
 std::string textFor(Family value) {
-  return runPrinter(Context::of(value.getContext()),
-                    [&](llvm::raw_ostream &stream) { stream << printed(value); });
+  Context &context = Context::of(value.getContext());
+  if (SmallString<128> text; printIfPlain(context, value, text))
+    return text.str().str();
+  // A pass, or bytecode, can make one that nests too deeply to print.
+  return runPrinter(context, [&](llvm::raw_ostream &stream) { stream << printed(value); });
+}
+
+/// `str()` without the look-up of `__str__`, until a program replaces that.
+template <typename Family>
+PyObject *strSlot(PyObject *self) {
+  return slotBarrier("", [&] {
+    SmallString<128> text;
+    std::optional<Family> value = unwrap<Family>(self);
+    if (value && printIfPlain(*payloadOf<Uniqued>(self).context, *value, text))
+      return toPython(text.str());
+    return nb::handle(reinterpret_cast<PyObject *>(familyClass<Family>))
+        .attr("__str__")(nb::handle(self));
+  });
 }
 
 /// The class named `name` around the text of `value`.
 template <typename Family>
 Text describe(const char *name, Family value) {
   return {(Twine(name) + "(" + textFor(value) + ")").str()};
+}
+
+template <typename Family>
+std::string describeFailedCast(const char *name, Family value) {
+  std::string noun = std::is_same_v<Family, AffineExpr> ? "affine expression"
+                                                        : StringRef(familyName<Family>).lower();
+  return "Cannot cast " + noun + " to " + name + " (from " +
+         describe(familyName<Family>, value).text + ")";
+}
+
+nb::object callThroughType(PyTypeObject *cls, PyObject *const *args, size_t count,
+                           PyObject *keywords) {
+  nb::list positional;
+  nb::dict named;
+  for (PyObject *argument : ArrayRef(args, count))
+    positional.append(nb::handle(argument));
+  for (Py_ssize_t i = 0; keywords && i < PyTuple_GET_SIZE(keywords); ++i)
+    named[nb::handle(PyTuple_GET_ITEM(keywords, i))] = nb::handle(args[count + i]);
+  return nb::steal(PyType_Type.tp_call(reinterpret_cast<PyObject *>(cls),
+                                       nb::tuple(positional).ptr(), named.ptr()));
+}
+
+template <typename Family>
+struct Cast {
+  const char *name;
+  bool (*matches)(Family);
+  /// The `__init__` that the class was given. It lives as long as the process.
+  nb::handle init;
+};
+template <typename Family>
+auto &casts = *new llvm::DenseMap<PyTypeObject *, Cast<Family>>;
+
+/// `cls(value)` without the tuple and dispatch of `type.__call__`. Programs also test for a kind by
+/// catching its failure, so that takes no C++ exception. Subclasses do not inherit this.
+template <typename Family>
+PyObject *callClass(PyObject *object, PyObject *const *args, size_t count, PyObject *keywords) {
+  static PyObject *initName = PyUnicode_InternFromString("__init__");
+  auto *cls = reinterpret_cast<PyTypeObject *>(object);
+  auto [name, matches, init] = casts<Family>.lookup(cls);
+  bool isUsual = PyVectorcall_NARGS(count) == 1 && !keywords && cls->tp_new == PyType_GenericNew &&
+                 init.is(_PyType_Lookup(cls, initName));
+  return slotBarrier(name, [&] {
+    std::optional<Family> value = isUsual ? unwrap<Family>(args[0]) : std::nullopt;
+    if (!value)
+      return callThroughType(cls, args, PyVectorcall_NARGS(count), keywords);
+    if (!matches || matches(*value))
+      return instantiate(cls, payloadOf<Uniqued>(args[0]));
+    Error(PyExc_ValueError, describeFailedCast(name, *value)).restore(name);
+    return nb::object();
+  });
 }
 
 template <typename Family>
@@ -50,11 +138,7 @@ void addCastingConstructor(Class &cls, const char *name, bool (*matches)(Family)
           throwWrongType("self", familyName<Family>, object);
         auto *self = &payloadOf<Uniqued>(object);
         if (matches && !matches(value))
-          throwValueError("Cannot cast {0} to {1} (from {2}({3}))",
-                          std::is_same_v<Family, AffineExpr>
-                              ? std::string("affine expression")
-                              : StringRef(familyName<Family>).lower(),
-                          name, familyName<Family>, textFor(value));
+          throw Error(PyExc_ValueError, describeFailedCast(name, value));
         // A call in progress may be using the old value, so its context must stay.
         if (self->impl && self->impl != value.getAsOpaquePointer())
           throwRuntimeError("the object is already initialized");
@@ -63,6 +147,9 @@ void addCastingConstructor(Class &cls, const char *name, bool (*matches)(Family)
       },
       nb::arg(matches && std::is_same_v<Family, Attribute> ? "cast_from_attr"
                                                            : castParameterOf<Family>));
+  casts<Family>[cls.pointer()] = {name, matches,
+                                  nb::object(cls.object().attr("__init__")).release()};
+  cls.pointer()->tp_vectorcall = callClass<Family>;
 }
 
 template <typename Family>
@@ -99,6 +186,8 @@ Class createFamily(nb::handle scope, const char *name, const char *doc, const ch
       .method(
           "dump", [](Family self) { llvm::errs() << textFor(self) << "\n"; },
           "Prints it to standard error.");
+  if constexpr (llvm::is_one_of<Family, Type, Attribute>::value)
+    cls.pointer()->tp_str = strSlot<Family>;
   addCapsules<Family>(cls);
   cls.method("__repr__", [name](Family self) { return describe(name, self); });
   if constexpr (isOpen<Family>) {

@@ -69,7 +69,9 @@ KEEL_PYTHON_NAME(mlir::IntegerSet, "mlir.ir.IntegerSet");
 template <IsUniqued T>
 std::optional<T> unwrap(nb::handle object) {
   using Family = FamilyOf<T>;
-  if (!PyObject_TypeCheck(object.ptr(), familyClass<Family>))
+  // Only subclasses share this slot, and comparing it is quicker than walking the bases.
+  if (Py_TYPE(object.ptr())->tp_richcompare != familyClass<Family>->tp_richcompare &&
+      !PyObject_TypeCheck(object.ptr(), familyClass<Family>))
     return std::nullopt;
   const Uniqued &payload = payloadOf<Uniqued>(object);
   if (!payload.impl)

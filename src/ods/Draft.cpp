@@ -1,6 +1,7 @@
 #include "ods/Draft.h"
 
 #include "context/Boundary.h"
+#include "context/UniquerCache.h"
 #include "ir/DefaultArguments.h"
 #include "ods/Inference.h"
 #include "ods/RunTimeOp.h"
@@ -143,7 +144,7 @@ void Draft::addAttributes(nb::handle dictionary) {
     if (!attribute)
       throwBadArgument(name, "an Attribute", value);
     context.loadDialectOf(name);
-    attributes.emplace_back(StringAttr::get(context.get(), name), context.own(*attribute, name));
+    attributes.emplace_back(stringAttr(context, name), context.own(*attribute, name));
   }
 }
 

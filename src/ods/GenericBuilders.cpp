@@ -1,10 +1,12 @@
 // Building an op from lists: Operation.create, and the long form of OpView.__init__ and
 // build_generic, which classes written in Python use, mlir-tblgen's among them.
 
+#include "builtin/FastPath.h"
 #include "ir/DefaultArguments.h"
 #include "ods/Bindings.h"
 #include "ods/Draft.h"
 #include "ods/Inference.h"
+#include "ods/Parameters.h"
 
 using namespace mlir;
 using namespace nanobind::literals;
@@ -24,7 +26,23 @@ struct Parts {
   std::optional<bool> inferTypes = std::nullopt;
 };
 
+/// An op of each name, whose default properties are quicker to copy than to make.
+struct Prototypes : Context::State {
+  llvm::DenseMap<OperationName, LooseOp> ops;
+};
+
 } // namespace
+
+static OpaqueProperties defaultProperties(Draft &draft, OperationName name) {
+  if (!name.isRegistered() || name.getOpPropertyByteSize() == 0)
+    return nullptr;
+  MLIRContext *context = draft.context.get();
+  LooseOp &op = draft.context.state<Prototypes>().ops[name];
+  if (!op)
+    op.reset(Operation::create(draft.location, name, {}, {}, DictionaryAttr::get(context), nullptr,
+                               {}, 0));
+  return op->getPropertiesStorage();
+}
 
 /// Adds `groups`, which has an item for each of `shapes`, and the attribute with their sizes.
 static void addSegments(Draft &draft, nb::handle groups, nb::handle shapes, StringRef argument,
@@ -56,6 +74,8 @@ static void addSegments(Draft &draft, nb::handle groups, nb::handle shapes, Stri
 
 static void addRegions(Draft &draft, nb::handle count, std::pair<unsigned, bool> shape) {
   auto [minimum, isExact] = shape;
+  if (count.is_none() && minimum == 0)
+    return;
   draft.addRegions(count.is_none() ? nb::int_(minimum) : count, "regions");
   if (draft.numRegions < minimum || (isExact && draft.numRegions > minimum))
     throwValueError("regions must be {0} {1}, not {2}", isExact ? "exactly" : "at least", minimum,
@@ -65,6 +85,7 @@ static void addRegions(Draft &draft, nb::handle count, std::pair<unsigned, bool>
 static OpRef buildGeneric(StringRef name, const Shape &shape, const Parts &parts) {
   Draft draft(parts.loc, parts.ip, {parts.operands, parts.results, parts.successors});
   Recipe recipe{draft.context.operationName(name)};
+  recipe.properties = defaultProperties(draft, recipe.name);
   addRegions(draft, parts.regions, shape.regions);
   if (!parts.attributes.is_none())
     draft.addAttributes(parts.attributes);
@@ -95,6 +116,29 @@ static AsOperation create(StringRef name, nb::handle results, nb::handle operand
                           nb::handle loc, nb::handle ip, bool inferTypes) {
   return {buildGeneric(name, {{0, false}, nb::none(), nb::none()},
                        {results, operands, attributes, successors, regions, loc, ip, inferTypes})};
+}
+
+/// Stands in front of `general`, since nanobind takes long to match so many keywords.
+static PyObject *createQuickly(PyObject *general, PyObject *const *args, Py_ssize_t count,
+                               PyObject *keywords) {
+  static const Parameters &parameters = *[] {
+    auto *made = new Parameters;
+    for (const char *name : {"name", "results", "operands", "attributes", "successors", "regions",
+                             "loc", "ip", "infer_type"})
+      made->names.push_back(PyUnicode_InternFromString(name));
+    made->numPositional = made->names.size();
+    made->numRequired = 1;
+    return made;
+  }();
+  return slotBarrier("Operation.create", [&] {
+    Arguments given;
+    parameters.bind({args, static_cast<size_t>(count), keywords}, given);
+    StringRef name;
+    if (!nb::try_cast(given[0], name) || !(given[8].is_none() || PyBool_Check(given[8].ptr())))
+      return nb::steal(PyObject_Vectorcall(general, args, count, keywords));
+    return wrap(create(name, given[1], given[2], given[3], given[4], given[5], given[6], given[7],
+                       given[8].is(nb::handle(Py_True))));
+  });
 }
 
 static void initialize(nb::handle self, StringRef name, std::pair<unsigned, bool> regionSpec,
@@ -140,6 +184,8 @@ void bindGenericBuilders() {
                         "0") ", infer_type: bool = False) -> mlir.ir.Operation"),
                     "Makes an op of any kind, at `ip` or the current insertion point. With "
                     "`ip=False`, or no insertion point, it is detached.");
+  Class operation(classes.operation);
+  putInFront<createQuickly>(operation, "create");
   Class(classes.opView)
       .set("_ODS_REGIONS", nb::make_tuple(0, true))
       .set("_ODS_OPERAND_SEGMENTS", nb::none())
