@@ -7,6 +7,8 @@ its own definitions replace them, and last for mypy, which keeps the first defin
 
 from __future__ import annotations
 
+from types import FunctionType
+
 from ..ir import ArrayAttr, Operation, OpResultList, OpView, ShapedType, Value
 from ._ods_common import get_op_result_or_value
 
@@ -28,10 +30,14 @@ else:
     OpMixin = object
 
 VALUE_LIKE = (Value, Operation, OpView, OpResultList)
+_DYNAMIC = ShapedType.get_dynamic_size()
+_STARRED = 0x04 | 0x08  # inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
 
 
 def as_value(source: ValueLike) -> Value:
     """The one value that `source` stands for."""
+    if isinstance(source, Value):
+        return source
     if isinstance(source, OpResultList) and len(source) > 1:
         raise ValueError(f"expected one value, not a list of {len(source)} results")
     return get_op_result_or_value(source)
@@ -41,15 +47,19 @@ def as_values(source: ValuesLike | None) -> list[Value]:
     """The values that `source` stands for: an op gives all its results, and one inside a list."""
     if source is None:
         return []
-    if isinstance(source, (OpView, Operation)):
-        return list(source.results)
-    if isinstance(source, Value):
-        return [source]
+    # An isinstance() that fails takes longer than building an op does.
+    if type(source) is not list:
+        if isinstance(source, Value):
+            return [source]
+        if isinstance(source, (OpView, Operation)):
+            return list(source.results)
     return [item if isinstance(item, Value) else as_value(item) for item in source]
 
 
 def as_index(item: object, what: str) -> int | Value:
     """An integer or a value; `what` names the call and the argument for the error."""
+    if type(item) is int:
+        return item
     if isinstance(item, VALUE_LIKE):
         return as_value(item)
     if hasattr(item, "__index__"):
@@ -58,19 +68,21 @@ def as_index(item: object, what: str) -> int | Value:
 
 
 def as_indices(source: IndicesLike, what: str) -> list[int | Value]:
-    if isinstance(source, VALUE_LIKE):
+    if type(source) is not list and isinstance(source, VALUE_LIKE):
         return [*as_values(source)]
-    return [as_index(item, f"each of {what}") for item in source]
+    return [item if type(item) is int else as_index(item, f"each of {what}") for item in source]
 
 
 def split_indices(source: IndicesLike, what: str) -> tuple[list[Value], list[int]]:
     """The operands among `source`, and its integers with MLIR's dynamic marker in their places."""
-    marker = ShapedType.get_dynamic_size()
-    indices = as_indices(source, what)
-    return (
-        [index for index in indices if isinstance(index, Value)],
-        [marker if isinstance(index, Value) else index for index in indices],
-    )
+    dynamic, static = [], []
+    for index in as_indices(source, what):
+        if isinstance(index, int):
+            static.append(index)
+        else:
+            dynamic.append(index)
+            static.append(_DYNAMIC)
+    return dynamic, static
 
 
 def carried_values(values: Iterable[Value]) -> Value | tuple[Value, ...]:
@@ -86,7 +98,21 @@ def one_or_all_results(op: OpView) -> Any:
 
 
 def optional_block(region: Region) -> Block | None:
-    return region.blocks[0] if len(region.blocks) else None
+    blocks = region.blocks
+    return blocks[0] if blocks else None
+
+
+def plain_parameters(function: object) -> tuple[str, ...] | None:
+    """The parameters of an undecorated function that has only ordinary ones; None for any other.
+
+    `inspect.signature` takes longer than building a small function does.
+    """
+    if type(function) is not FunctionType or function.__dict__:
+        return None
+    code = function.__code__
+    if code.co_flags & _STARRED or code.co_posonlyargcount or code.co_kwonlyargcount:
+        return None
+    return code.co_varnames[: code.co_argcount]
 
 
 class Transaction:

@@ -65,19 +65,21 @@ class FunctionLike(OpMixin):
 
     @property
     def is_external(self) -> bool:
-        return len(self.body.blocks) == 0
+        return not self.regions[0].blocks
 
     @property
     def entry_block(self) -> Block:
-        if self.is_external:
+        blocks = self.regions[0].blocks
+        if not blocks:
             raise IndexError(f"entry_block: function {self.name} is only a declaration")
-        return self.body.blocks[0]
+        return blocks[0]
 
     def add_entry_block(self, arg_locs: Sequence[Location] | None = None) -> Block:
         """Gives a declaration a block with one argument for each input."""
-        if not self.is_external:
+        blocks = self.regions[0].blocks
+        if blocks:
             raise IndexError(f"add_entry_block: function {self.name} already has an entry block")
-        return self.body.blocks.append(*self.type.inputs, arg_locs=arg_locs)
+        return blocks.append(*self.type.inputs, arg_locs=arg_locs)
 
     @property
     def arguments(self) -> BlockArgumentList:

@@ -13,7 +13,7 @@ from ..ir import (
     TypeAttr,
 )
 from . import _func_ops_gen as _gen
-from ._building import Transaction, as_values, one_or_all_results
+from ._building import as_values, one_or_all_results, plain_parameters
 from ._func_ops_gen import _Dialect
 from ._function import ARGUMENT_ATTRIBUTE_NAME as ARGUMENT_ATTRIBUTE_NAME
 from ._function import RESULT_ATTRIBUTE_NAME as RESULT_ATTRIBUTE_NAME
@@ -50,6 +50,8 @@ class ConstantOp(_gen.ConstantOp):
 
 
 def _takes_func_op(function: Callable[..., object]) -> bool:
+    if (names := plain_parameters(function)) is not None:
+        return "func_op" in names
     from inspect import Parameter, signature  # Too slow for every import of this module.
 
     by_keyword = (Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY)
@@ -61,9 +63,12 @@ def _takes_func_op(function: Callable[..., object]) -> bool:
 
 
 def _trace(op: FuncOp, function: Callable[..., ValuesLike | None], infer_results: bool) -> None:
-    keywords = {"func_op": op} if _takes_func_op(function) else {}
-    with InsertionPoint(op.add_entry_block()):
-        returned = function(*op.arguments, **keywords)
+    block = op.add_entry_block()
+    with InsertionPoint(block):
+        if _takes_func_op(function):
+            returned = function(*block.arguments, func_op=op)
+        else:
+            returned = function(*block.arguments)
         if infer_results:
             values = as_values(returned)
             _gen.ReturnOp(values)
@@ -93,9 +98,12 @@ class FuncOp(FunctionLike, _gen.FuncOp):  # type: ignore[misc]
 
         def decorate(function: Callable[..., ValuesLike | None]) -> _TracedFunction:
             symbol = name or function.__name__
-            with Transaction() as transaction:
-                op = transaction.add(cls(symbol, (inputs, [] if results is None else results)))
-                _trace(op, function, infer_results=results is None)
+            op = cls(symbol, (inputs, () if results is None else results))
+            try:
+                _trace(op, function, results is None)
+            except BaseException:
+                op.operation.erase()
+                raise
             result_types = op.type.results
 
             def call(*arguments: ValueLike) -> Any:

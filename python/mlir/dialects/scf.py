@@ -91,24 +91,36 @@ def for_(
     """
     if stop is None:
         start, stop = 0, start
-    given = {"start": start, "stop": stop, "step": 1 if step is None else step}
-    bounds = [as_index(bound, f"scf.for_: {name}") for name, bound in given.items()]
-    types = [bound.type for bound in bounds if isinstance(bound, Value)]
-    type = types[0] if types else IndexType.get(get_default_loc_context(loc))
-    with Transaction() as transaction:
-        lower, upper, stride = (
-            bound
-            if isinstance(bound, Value)
-            else transaction.add(_ConstantOp(type, bound, loc=loc, ip=ip))
-            for bound in bounds
-        )
+    bounds = (
+        as_index(start, "scf.for_: start"),
+        as_index(stop, "scf.for_: stop"),
+        1 if step is None else as_index(step, "scf.for_: step"),
+    )
+    for bound in bounds:
+        if not isinstance(bound, int):
+            type = bound.type
+            break
+    else:
+        type = IndexType.get(get_default_loc_context(loc))
+    operands: list[Value | _ConstantOp] = []
+    try:
+        for bound in bounds:
+            operands.append(
+                _ConstantOp(type, bound, loc=loc, ip=ip) if isinstance(bound, int) else bound
+            )
+        lower, upper, stride = operands
         loop = ForOp(lower, upper, stride, iter_args, loc=loc, ip=ip)
-    with InsertionPoint(loop.body):
-        if len(loop.results) == 0:
-            yield loop.induction_variable
+    except BaseException:
+        for operand in operands:
+            if not isinstance(operand, Value):
+                operand.erase()
+        raise
+    body = _entry_block(loop)
+    with InsertionPoint(body):
+        if loop.results:
+            yield body.arguments[0], carried_values(loop.inner_iter_args), one_or_all_results(loop)
         else:
-            outer = one_or_all_results(loop)
-            yield loop.induction_variable, carried_values(loop.inner_iter_args), outer
+            yield body.arguments[0]
 
 
 @_cext.register_operation(_Dialect, replace=True)
@@ -207,10 +219,11 @@ class IfOp(_gen.IfOp):
         loc: Location | None = None,
         ip: InsertionPoint | None = None,
     ) -> None:
-        regions = 2 if has_else else 1
-        super().__init__([] if results_ is None else list(results_), cond, loc=loc, ip=ip)
-        for index in range(regions):
-            self.regions[index].blocks.append()
+        needs_else = bool(has_else)
+        super().__init__(() if results_ is None else list(results_), cond, loc=loc, ip=ip)
+        self.regions[0].blocks.append()
+        if needs_else:
+            self.regions[1].blocks.append()
 
     @property
     def then_block(self) -> Block:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 
 from .._reexports import reexport as _reexport
+from ..dialects._building import plain_parameters as _plain_parameters
 from ..dialects._ods_common import get_op_result_or_op_results
 from ..ir import InsertionPoint, Operation, OpView, Region, Type
 
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 
 
 def _annotations(body: _Body) -> dict[str, object]:
+    if (names := _plain_parameters(body)) is not None:
+        return {name: body.__annotations__.get(name) for name in names}
     import inspect  # Slow to import, and dialect modules import this one.
 
     return {name: each.annotation for name, each in inspect.signature(body).parameters.items()}

@@ -193,7 +193,7 @@ def _split_shape(
     call: str, shape: Sequence[int | Type], element_type: Type | None
 ) -> builtins.tuple[list[int], Type]:
     """Separates the sizes from the element type, which is the last of `shape` or a keyword."""
-    sizes = [size for size in shape if not isinstance(size, Type)]
+    sizes = [size for size in shape if type(size) is int or not isinstance(size, Type)]
     if element_type is not None and len(sizes) == len(shape):
         return sizes, element_type
     if element_type is None and len(sizes) == len(shape) - 1 and isinstance(shape[-1], Type):
