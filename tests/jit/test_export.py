@@ -12,7 +12,9 @@ import pytest
 import mlir.jit
 from jit_support import compile_text, function, identity, structured
 from mlir import ir
+from test_docs import program_of
 
+ROOT = Path(__file__).parents[2]
 WEIGHTS = np.arange(16 * 8, dtype=np.float32).reshape(16, 8)
 STRIDED = "memref<?x?xf32, strided<[?, ?], offset: ?>>"
 TEXT = f"""func.func @layer(%x: tensor<?x16xf32> loc("x"), %y: tensor<?x8xf32>)
@@ -85,6 +87,17 @@ def test_an_object_carries_its_weights(kernels, flags):
     )
     x = np.arange(32).reshape(2, 16) % 5
     assert [*map(float, printed.split())] == [*(x @ WEIGHTS).flat]
+
+
+def test_the_program_in_the_manual():
+    page = ROOT / "docs/saving-kernels.md"
+    exec(program_of(page), {})
+    source, session = re.search(
+        r"```c\n(.*?)```.*?console\n(.*?)```", page.read_text(), re.S
+    ).groups()
+    Path("main.c").write_text(source)
+    command, expected = session.split("\n", 1)
+    assert run("sh", "-c", command.removeprefix("$ ")) == expected
 
 
 def test_two_objects_link_and_have_only_their_own(kernels):
@@ -307,7 +320,7 @@ def test_other_processors(kernels):
 
 
 def test_the_runtime_has_all_that_compiled_code_may_call(kernels):
-    abi = (Path(__file__).parents[2] / "src/jit/runtime/Abi.h").read_text()
+    abi = (ROOT / "src/jit/runtime/Abi.h").read_text()
     kernels.add.export("k.o")
     defined = run("nm", "-j", "--defined-only", "k.o").split()
     assert set(re.findall(r'"(keel_runtime\.\w+)"', abi)) - {*defined} == {"keel_runtime.require"}

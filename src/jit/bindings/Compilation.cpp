@@ -10,6 +10,8 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/SmallVectorMemoryBuffer.h"
 
+#include <malloc.h>
+
 using llvm::StringRef;
 using mlir::ModuleOp;
 
@@ -41,6 +43,11 @@ bool hasExtensions(ModuleOp module) {
     return isExtension(op) ? mlir::WalkResult::interrupt() : mlir::WalkResult::advance();
   };
   return module && module.walk(visit).wasInterrupted();
+}
+
+bool hasLargeWeights(const Code &code) {
+  auto sizeOf = [](const ExternalConstant &constant) { return constant.bytes->getBufferSize(); };
+  return llvm::sum_of(llvm::map_range(code.constants, sizeOf)) > 1 << 20;
 }
 
 /// Null after an error.
@@ -164,8 +171,10 @@ void Compilation::compile(const OpRef &moduleRef, const OpRef &scheduleRef, bool
         !report(link(), module->getLoc()))
       return false;
 
-    // Last, so that this copy of the weights comes after the peak of all else.
+    // Last, so that this copy of the weights takes the place of the compiler's memory.
     lowered.reset();
+    if (hasLargeWeights(program.code))
+      malloc_trim(0);
     source.module = bytecodeOf(*module);
     source.schedule = bytecodeOf(*schedule);
     return source.module && source.schedule;

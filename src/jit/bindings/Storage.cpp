@@ -81,7 +81,10 @@ nb::tuple pickleState(const Compilation &compilation) {
 }
 
 Program unpickleProgram(const nb::bytes &stored) {
-  auto copy = allocateForFile(stored.size());
+  auto copy = llvm::WritableMemoryBuffer::getNewUninitMemBuffer(stored.size(), "",
+                                                                llvm::Align(constantAlignment));
+  if (!copy)
+    throw std::bad_alloc();
   std::copy_n(stored.c_str(), stored.size(), copy->getBufferStart());
   return read(std::move(copy), "the pickle");
 }

@@ -2,13 +2,11 @@
 
 #include "jit/runtime/Abi.h"
 
-#include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/raw_ostream.h"
 
 #include <random>
-#include <sys/mman.h>
 #include <unistd.h>
 
 namespace fs = llvm::sys::fs;
@@ -37,40 +35,14 @@ std::error_code writeAndClose(int file, llvm::ArrayRef<llvm::StringRef> pieces) 
 
 } // namespace
 
-std::unique_ptr<llvm::WritableMemoryBuffer> allocateForFile(size_t size) {
-  // Faulting in small pages takes longer than all else that loading does.
-  constexpr size_t hugePage = 2 << 20;
-  llvm::Align alignment(size < hugePage ? constantAlignment : hugePage);
-  auto buffer = llvm::WritableMemoryBuffer::getNewUninitMemBuffer(size, "", alignment);
-  if (!buffer)
-    throw std::bad_alloc();
-  if (size >= hugePage)
-    madvise(buffer->getBufferStart(), llvm::alignDown(size, hugePage), MADV_HUGEPAGE);
-  return buffer;
-}
-
 llvm::ErrorOr<std::unique_ptr<llvm::MemoryBuffer>> readFile(const std::filesystem::path &path) {
   fs::file_status status;
   if (std::error_code error = fs::status(path.native(), status); error || checkIsFile(status))
     return error ? error : checkIsFile(status);
-  int file = -1;
-  if (std::error_code error = fs::openFileForRead(path.native(), file))
-    return error;
-  llvm::scope_exit closer([&] { close(file); });
-  // The path may lead to a newer file by now.
-  if (std::error_code error = fs::status(file, status))
-    return error;
-
-  auto buffer = allocateForFile(status.getSize());
-  for (llvm::MutableArrayRef<char> rest = buffer->getBuffer(); !rest.empty();) {
-    llvm::Expected<size_t> count = fs::readNativeFile(file, rest);
-    if (!count)
-      return llvm::errorToErrorCode(count.takeError());
-    if (*count == 0)
-      return make_error_code(std::errc::io_error);
-    rest = rest.drop_front(*count);
-  }
-  return std::unique_ptr<llvm::MemoryBuffer>(std::move(buffer));
+  // LLVM maps a volatile file too, unless it is asked for a terminator.
+  return llvm::MemoryBuffer::getFile(path.native(), /*IsText=*/false,
+                                     /*RequiresNullTerminator=*/true,
+                                     /*IsVolatile=*/true, llvm::Align(constantAlignment));
 }
 
 std::error_code writeAtomically(const std::filesystem::path &path,

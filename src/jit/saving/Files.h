@@ -9,10 +9,7 @@
 
 namespace keel::jit {
 
-/// Uninitialized memory that suits constants, in huge pages if it is large.
-std::unique_ptr<llvm::WritableMemoryBuffer> allocateForFile(size_t size);
-
-/// A copy, and not a mapping, which would change or vanish with the file.
+/// A copy at a multiple of `constantAlignment`. A mapping would change or vanish with the file.
 llvm::ErrorOr<std::unique_ptr<llvm::MemoryBuffer>> readFile(const std::filesystem::path &path);
 
 /// Whatever happens meanwhile, a power cut too, `path` has its old contents or all of `pieces`.
