@@ -4,7 +4,9 @@ kernels = mlir.jit.compile(module)
 c = kernels.matmul(a, b)
 """
 
+import itertools
 import operator
+import os
 import sys
 from typing import Any, NamedTuple
 
@@ -21,10 +23,13 @@ class SourceOp(NamedTuple):
     line: int | None
 
     def __str__(self) -> str:
-        if self.file is None:
-            return self.name
-        place = "line " if self.file == "-" else f"{self.file}:"
-        return f"{self.name} at {place}{self.line}"
+        return self.name + _place_of(self)
+
+
+def _place_of(op: SourceOp) -> str:
+    if op.file is None:
+        return ""
+    return f" at line {op.line}" if op.file == "-" else f" at {os.path.basename(op.file)}:{op.line}"
 
 
 class Timing(NamedTuple):
@@ -42,7 +47,10 @@ class Profile(list[Timing]):
         total = sum(timing.seconds for timing in self) or 1
         lines = [f"{'ms':>10} {'share':>6} {'runs':>7}  ops"]
         for ops, seconds, runs in self:
-            names = ", ".join(map(str, ops))
+            names = ", ".join(
+                " + ".join(op.name for op in together) + place
+                for place, together in itertools.groupby(ops, _place_of)
+            )
             lines.append(f"{seconds * 1e3:10.3f} {seconds / total:6.1%} {runs:7}  {names}")
         return "\n".join(lines)
 

@@ -114,11 +114,12 @@ def test_the_table(kernels):
     profile = kernels.profile()
     assert profile[0].seconds >= profile[1].seconds > 0
     assert mlir.jit.SourceOp("linalg.add", "-", 8) in [timing.ops[0] for timing in profile]
-    ops = mlir.jit.SourceOp("a.b", "model.py", 3), mlir.jit.SourceOp("c.d", None, None)
-    timings = mlir.jit.Timing(ops, 0.003, 2), mlir.jit.Timing(ops[1:], 0.001, 1)
+    ops = [("a.a", "src/model.py", 3), ("a.b", "src/model.py", 3), ("c.d", None, None)]
+    ops = tuple(mlir.jit.SourceOp(*op) for op in ops)
+    timings = mlir.jit.Timing(ops, 0.003, 2), mlir.jit.Timing(ops[2:], 0.001, 1)
     assert str(mlir.jit.Profile(timings)).splitlines() == [
         "        ms  share    runs  ops",
-        "     3.000  75.0%       2  a.b at model.py:3, c.d",
+        "     3.000  75.0%       2  a.a + a.b at model.py:3, c.d",
         "     1.000  25.0%       1  c.d",
     ]
 
