@@ -21,6 +21,7 @@ def test_an_op_on_the_tensor_leaves_the_memref_alone(flags):
       %r = linalg.add ins(%x, %y : {T}, {T}) outs(%x : {T}) -> {T}
       return %r : {T} }}""")
     a = np.float32([1, 2, 3])
+    a.flags.writeable = False
     assert_same(kernels.f(a, a), 2 * a)
     assert list(a) == [1, 2, 3] and "memref.alloc" not in kernels.stages["linalg"]
 

@@ -1,6 +1,7 @@
 #include "jit/lowering/Signature.h"
 
 #include "jit/lowering/Aliases.h"
+#include "jit/lowering/Snapshots.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -56,7 +57,7 @@ LogicalResult readType(Type type, ValueType &result) {
   return success(element.has_value());
 }
 
-Signature readSignature(func::FuncOp function, const Aliases &aliases) {
+Signature readSignature(func::FuncOp function, function_ref<bool(Value)> isWritten) {
   Signature signature;
   signature.name = function.getName();
   signature.spelling = llvm::formatv("{0}", function.getFunctionType());
@@ -70,7 +71,7 @@ Signature readSignature(func::FuncOp function, const Aliases &aliases) {
     if (auto named = dyn_cast<NameLoc>(argument.getLoc()))
       parameter.name = named.getName().str();
     parameter.label = labelOf(argument);
-    parameter.written = parameter.kind == ValueType::Kind::MemRef && aliases.mayBeWritten(argument);
+    parameter.written = parameter.kind == ValueType::Kind::MemRef && isWritten(argument);
   }
   for (Type type : function.getResultTypes())
     read(type, signature.results.emplace_back());
@@ -99,10 +100,13 @@ ResultLayout::ResultLayout(const Signature &signature) {
 
 std::vector<Signature> readSignatures(ModuleOp module) {
   Aliases aliases(module);
+  // Aliases loses track of a memref that becomes a tensor.
+  bool hasWrites = mayChangeBuffers(module);
+  auto isWritten = [&](Value memref) { return hasWrites && aliases.mayBeWritten(memref); };
   std::vector<Signature> signatures;
   for (auto function : module.getOps<func::FuncOp>())
     if (function.isPublic() && !function.isExternal())
-      signatures.push_back(readSignature(function, aliases));
+      signatures.push_back(readSignature(function, isWritten));
   return signatures;
 }
 

@@ -14,7 +14,7 @@ using bufferization::ToTensorOp;
 namespace keel::jit {
 namespace {
 
-bool mayChangeBuffers(Operation *op) {
+bool mayChangeBuffer(Operation *op) {
   // These let the bufferization write to a memref.
   if (auto tensor = dyn_cast<ToTensorOp>(op))
     return tensor.getRestrict() && tensor.getWritable();
@@ -55,10 +55,12 @@ Value copyOf(Checker &builder, Value source) {
 
 } // namespace
 
+bool mayChangeBuffers(ModuleOp module) { return llvm::any_of(collect(module), mayChangeBuffer); }
+
 void snapshotBuffers(ModuleOp module) {
   SmallVector<ToTensorOp> tensors = collect<ToTensorOp>(module);
   llvm::erase_if(tensors, [](ToTensorOp tensor) { return tensor.getRestrict(); });
-  bool needsCopies = !tensors.empty() && llvm::any_of(collect(module), mayChangeBuffers);
+  bool needsCopies = !tensors.empty() && mayChangeBuffers(module);
   for (ToTensorOp tensor : tensors) {
     Checks none;
     Checker builder(tensor, none);
