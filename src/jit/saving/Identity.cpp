@@ -5,31 +5,43 @@
 #include "llvm/Object/ELFTypes.h"
 #include "llvm/TargetParser/Host.h"
 
-// The linker's name for the start of this library.
-// NOLINTNEXTLINE(bugprone-reserved-identifier)
-extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[];
+#include <link.h>
 
 namespace keel::jit {
 namespace {
 
-using Elf = llvm::object::ELF64LE;
-
-/// The linker's hash of all of this library. src/CMakeLists.txt asks for it.
-std::string buildId() {
-  const auto &file = *reinterpret_cast<const Elf::Ehdr *>(__ehdr_start);
-  const auto *segments = reinterpret_cast<const Elf::Phdr *>(__ehdr_start + file.e_phoff);
-  for (const Elf::Phdr &segment : llvm::ArrayRef(segments, file.e_phnum)) {
-    if (segment.p_type != llvm::ELF::PT_NOTE)
-      continue;
-    for (size_t offset = 0; offset < segment.p_memsz;) {
+std::string buildIdIn(const dl_phdr_info &library) {
+  using Elf = llvm::object::ELF64LE;
+  for (const Elf64_Phdr &segment : llvm::ArrayRef(library.dlpi_phdr, library.dlpi_phnum)) {
+    for (size_t offset = 0; segment.p_type == llvm::ELF::PT_NOTE && offset < segment.p_memsz;) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr)
       const auto *header =
-          reinterpret_cast<const Elf::Nhdr *>(__ehdr_start + segment.p_vaddr + offset);
+          reinterpret_cast<Elf::Nhdr *>(library.dlpi_addr + segment.p_vaddr + offset);
       if (Elf::Note note(*header); note.getType() == llvm::ELF::NT_GNU_BUILD_ID)
         return llvm::toHex(note.getDesc(segment.p_align), /*LowerCase=*/true);
       offset += header->getSize(segment.p_align);
     }
   }
-  throw std::runtime_error("Keel's library has lost its build id, which saved code depends on");
+  return "";
+}
+
+/// The linker's hash of all of this library. src/CMakeLists.txt asks for it.
+std::string buildId() {
+  auto visit = [](dl_phdr_info *library, size_t, void *id) -> int {
+    uintptr_t here = reinterpret_cast<uintptr_t>(&buildId) - library->dlpi_addr;
+    bool isThisOne = llvm::any_of(
+        llvm::ArrayRef(library->dlpi_phdr, library->dlpi_phnum), [&](const Elf64_Phdr &segment) {
+          return segment.p_type == llvm::ELF::PT_LOAD && here - segment.p_vaddr < segment.p_memsz;
+        });
+    if (isThisOne)
+      *static_cast<std::string *>(id) = buildIdIn(*library);
+    return isThisOne;
+  };
+  std::string id;
+  dl_iterate_phdr(visit, &id);
+  if (id.empty())
+    throw std::runtime_error("Keel's library has lost its build id, which saved code depends on");
+  return id;
 }
 
 std::string describeProcess() {
