@@ -23,6 +23,7 @@ from xxhash import xxh3_64_intdigest as checksum
 import mlir.jit
 from jit_support import allocated_bytes, assert_same, compile_text, shaped
 from mlir import ir
+from mlir.dialects import ext
 
 WEIGHTS = np.arange(16 * 8, dtype=np.float32).reshape(16, 8)
 X = np.arange(3 * 16, dtype=np.float32).reshape(3, 16) % 5
@@ -50,7 +51,7 @@ module attributes {transform.with_named_sequence} {
 }"""
 HERE = Path(__file__).parent
 MAGIC = b"\x89Keel\r\n\x1a"
-IDENTITY, OBJECT = 3, 5
+IDENTITY = 3
 
 
 @pytest.fixture(scope="module")
@@ -298,3 +299,32 @@ def test_a_schedule_that_prints_runs_once(capfd):
     kernels = compile_text(TEXT, printing)
     assert "scf.for" in pickle.loads(pickle.dumps(kernels)).stages["scheduled"]
     assert capfd.readouterr().out.count("IR printer: hi") == 1
+
+
+def test_a_dialect_of_ones_own_is_needed_only_to_compile_again(tmp_path):
+    class Own(ext.Dialect, name="own"):
+        pass
+
+    class Same(Own.Operation, name="same", traits=[ext.Pure]):
+        value: ext.Operand[ir.IntegerType]
+        out: ext.Result[ir.IntegerType]
+
+        def fold(self, value):
+            return self.value
+
+    path = tmp_path / "own.keel"
+    with ir.Context():
+        Own.load()
+        module = ir.Module.parse("""func.func @f(%x: i8) -> i8 {
+          %r = "own.same"(%x) : (i8) -> i8
+          return %r : i8 }""")
+        mlir.jit.compile(module).save(path)
+    loaded = mlir.jit.load(path)
+    assert loaded.f(3) == 3 and "own.same" in loaded.stages["linalg"]
+
+    path.write_bytes(file_of([*sections_of(path.read_bytes())[:IDENTITY], b"elsewhere"]))
+    with pytest.raises(ir.MLIRError, match="dialect 'own'"):
+        mlir.jit.load(path)
+    with ir.Context():
+        Own.load()
+        assert mlir.jit.load(path).f(3) == 3

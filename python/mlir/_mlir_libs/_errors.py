@@ -67,8 +67,9 @@ def name_missing_dialect(error: BaseException, source: bytes) -> None:
         place: Any = first.location
         line = source.split(b"\n", place.start_line)[place.start_line - 1]
         # The error is at the token after the op's name.
-        *_, name, _ = ["", *line[: place.start_col - 1].decode(errors="replace").split('"')]
-        if name:
+        pieces = line[: place.start_col - 1].decode(errors="replace").split('"')
+        if len(pieces) > 2:
+            name = pieces[-2]
             error._closing_lines = [
                 f"'{name}' is of the dialect '{name.partition('.')[0]}', which this context does "
                 "not have. With allow_unregistered_dialects it can be read, but not compiled."

@@ -13,11 +13,11 @@ namespace {
 std::string buildIdIn(const dl_phdr_info &library) {
   using Elf = llvm::object::ELF64LE;
   for (const Elf64_Phdr &segment : llvm::ArrayRef(library.dlpi_phdr, library.dlpi_phnum)) {
-    for (size_t offset = 0; segment.p_type == llvm::ELF::PT_NOTE && offset < segment.p_memsz;) {
+    for (size_t offset = 0; segment.p_type == PT_NOTE && offset < segment.p_memsz;) {
       // NOLINTNEXTLINE(performance-no-int-to-ptr)
       const auto *header =
           reinterpret_cast<Elf::Nhdr *>(library.dlpi_addr + segment.p_vaddr + offset);
-      if (Elf::Note note(*header); note.getType() == llvm::ELF::NT_GNU_BUILD_ID)
+      if (Elf::Note note(*header); note.getType() == NT_GNU_BUILD_ID)
         return llvm::toHex(note.getDesc(segment.p_align), /*LowerCase=*/true);
       offset += header->getSize(segment.p_align);
     }
@@ -31,7 +31,7 @@ std::string buildId() {
     uintptr_t here = reinterpret_cast<uintptr_t>(&buildId) - library->dlpi_addr;
     bool isThisOne = llvm::any_of(
         llvm::ArrayRef(library->dlpi_phdr, library->dlpi_phnum), [&](const Elf64_Phdr &segment) {
-          return segment.p_type == llvm::ELF::PT_LOAD && here - segment.p_vaddr < segment.p_memsz;
+          return segment.p_type == PT_LOAD && here - segment.p_vaddr < segment.p_memsz;
         });
     if (isThisOne)
       *static_cast<std::string *>(id) = buildIdIn(*library);
