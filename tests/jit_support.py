@@ -1,6 +1,7 @@
 """Writes and compiles the small modules of these tests."""
 
 import ctypes
+import re
 
 import ml_dtypes
 import numpy as np
@@ -27,6 +28,11 @@ def compile_text(text, schedule=None):
         return mlir.jit.compile(
             ir.Module.parse(text), schedule=schedule and ir.Module.parse(schedule)
         )
+
+
+def kernel_calls(kernels):
+    """The name of the kernel in each call that the default schedule has made."""
+    return re.findall(r"call @keel_runtime\.(\w*kernel\.\d+)", kernels.stages["vectorized"])
 
 
 def function_text(parameters, body, result=""):

@@ -4,7 +4,12 @@
 
 #pragma once
 
+#include "mlir/IR/BuiltinAttributeInterfaces.h"
 #include "mlir/IR/Operation.h"
+
+namespace mlir::vector {
+enum class CombiningKind : uint32_t;
+} // namespace mlir::vector
 
 namespace keel {
 
@@ -42,6 +47,9 @@ void dropEmptyCollapses(mlir::Operation *root);
 /// The lowering of `memref.expand_shape` works sizes out by division, and so crashes on a dimension
 /// that becomes two dynamic ones.
 void expandToGivenSizes(mlir::Operation *root);
+
+/// What a reduction of `kind` may take in without a change to its result. MLIR's are finite.
+mlir::TypedAttr neutralOf(mlir::vector::CombiningKind kind, mlir::Type element);
 
 /// A masked maximum would put finite numbers in the lanes that are off, and a masked reduction over
 /// dimensions of size 1 would lose its accumulator there.

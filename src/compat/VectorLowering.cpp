@@ -10,10 +10,8 @@ using namespace mlir;
 using vector::CombiningKind;
 
 namespace keel {
-namespace {
 
-/// What a reduction of `kind` may take in without a change to its result.
-Attribute neutralOf(CombiningKind kind, Type element) {
+TypedAttr neutralOf(CombiningKind kind, Type element) {
   if (auto real = dyn_cast<FloatType>(element)) {
     const llvm::fltSemantics &semantics = real.getFloatSemantics();
     APFloat value = APFloat::getQNaN(semantics);
@@ -36,12 +34,14 @@ Attribute neutralOf(CombiningKind kind, Type element) {
   return IntegerAttr::get(element, value);
 }
 
+namespace {
+
 void unmask(vector::MaskOp masked, CombiningKind kind) {
   Operation *reduction = masked.getMaskableOp();
   auto type = cast<VectorType>(reduction->getOperand(0).getType());
   ImplicitLocOpBuilder builder(reduction->getLoc(), masked);
   Value filler = arith::ConstantOp::create(
-      builder, DenseElementsAttr::get(type, neutralOf(kind, type.getElementType())));
+      builder, DenseElementsAttr::get(type, Attribute(neutralOf(kind, type.getElementType()))));
   reduction->setOperand(
       0, arith::SelectOp::create(builder, masked.getMask(), reduction->getOperand(0), filler));
   reduction->moveBefore(masked);

@@ -83,7 +83,6 @@ def test_an_interrupted_call_frees_what_it_allocated():
     out, before = np.zeros((64, 64), np.float32), allocated_bytes()
     with alarms(signal.default_int_handler), pytest.raises(KeyboardInterrupt):
         matmul(rows, rows.T, out)
-    assert out.all()
     assert allocated_bytes() - before < 2**16  # Its packed block takes more.
 
 

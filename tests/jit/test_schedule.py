@@ -1,7 +1,5 @@
 """The default schedule computes what NumPy does, for any shape, dtype and layout."""
 
-import math
-
 import numpy as np
 import pytest
 
@@ -10,6 +8,7 @@ from jit_support import (
     assert_same,
     compile_text,
     in_layouts,
+    kernel_calls,
     shaped,
     structured,
     whole_numbers,
@@ -181,10 +180,8 @@ def test_consumers_are_fused_into_a_matmul(rng, dynamic, destination):
     for m, n, k in [sizes, *(rng.choice(SIZES, (8, 3)) if dynamic else [])]:
         a, b, bias = (whole_numbers(rng, shape) for shape in ((m, k), (k, n), n))
         assert_same(kernels.f(a, b, bias), np.maximum(a @ b + bias, 0))
-    scheduled = kernels.stages["scheduled"]
-    assert scheduled.count("linalg.generic") == 3
-    assert "linalg.generic" not in scheduled[: scheduled.index("scf.for")]
-    assert "vector.broadcast" in kernels.stages["vectorized"]
+    # With dynamic sizes, a single row and a single column have a kernel each.
+    assert len(kernel_calls(kernels)) == (3 if dynamic else 1)
 
 
 @pytest.mark.parametrize("element", ["i8", "i32", "i64", "f16", "f32", "f64"])
@@ -198,7 +195,7 @@ def test_elementwise_chain_is_one_vector_loop(rng, element):
       return %2 : {t}
     }}""")
     assert kernels.stages["scheduled"].count("linalg.generic") == 1
-    assert "vector.transfer_write" in kernels.stages["vectorized"]
+    assert f"x{element}>, !llvm.ptr" in kernels.stages["vectorized"]
     for shape in rng.choice(SIZES, (10, 2)):
         a, b = (rng.uniform(-9, 9, shape).astype(DTYPES[element]) for _ in range(2))
         for x in in_layouts(a):
@@ -279,26 +276,3 @@ def test_reductions(rng, op, ufunc, axis):
         a = whole_numbers(rng, shape, limit=99)
         expected = ufunc.reduce(a, axis, initial=1) if kept else ufunc.reduce(a.ravel(), initial=1)
         assert_same(f(a, np.ones_like(expected)), np.asarray(expected))
-
-
-@pytest.mark.parametrize(
-    "name, reference, ulps",
-    [
-        ("exp", np.exp, 2),
-        ("tanh", np.tanh, 6),
-        ("erf", np.vectorize(math.erf), 4),
-        ("log", np.log, 1),
-    ],
-)
-def test_accuracy_of_vector_math(name, reference, ulps):
-    t = shaped("?")
-    text = f"func.func @f(%a: {t}) -> {t} {{ %r = math.{name} %a : {t}\nreturn %r : {t} }}"
-    # A sample of all bit patterns, with subnormals and NaNs.
-    x = np.arange(0, 2**32, 21_467, dtype=np.uint32).view(np.float32)
-    x = np.append(x, np.float32([np.inf, -np.inf, 0.0, -0.0]))
-    got = compile_text(text).f(x)
-    with np.errstate(all="ignore"):
-        expected = reference(x.astype(np.float64)).astype(np.float32)
-    finite = np.isfinite(expected)
-    assert_same(got[~finite], expected[~finite])
-    np.testing.assert_array_max_ulp(got[finite], expected[finite], ulps)

@@ -54,25 +54,17 @@ std::optional<ArrayRef<char>> Constants::bytesIn(memref::GlobalOp global) const 
   return bytes;
 }
 
-std::pair<Value, MutableArrayRef<char>> Constants::create(ImplicitLocOpBuilder &builder,
-                                                          MemRefType type) {
+std::pair<memref::GlobalOp, MutableArrayRef<char>> Constants::create(Location loc,
+                                                                     MemRefType type) {
   std::string name = (abi::constant + Twine(numNames++)).str();
-  OpBuilder detached(builder.getContext());
-  auto global = memref::GlobalOp::create(
-      detached, builder.getLoc(), name, /*sym_visibility=*/StringAttr(), type,
-      /*initial_value=*/Attribute(), /*constant=*/true, /*alignment=*/IntegerAttr());
+  OpBuilder detached(loc.getContext());
+  auto global = memref::GlobalOp::create(detached, loc, name, /*sym_visibility=*/StringAttr(), type,
+                                         /*initial_value=*/Attribute(), /*constant=*/true,
+                                         /*alignment=*/IntegerAttr());
   symbols.insert(global, module.getBody()->begin());
   auto &buffer = created[global] = allocate(type.getNumElements() * bytesOf(type.getElementType()));
   llvm::fill(buffer->getBuffer(), 0);
-  return {memref::GetGlobalOp::create(builder, type, name), buffer->getBuffer()};
-}
-
-void Constants::release(Value buffer) {
-  auto get = buffer.getDefiningOp<memref::GetGlobalOp>();
-  if (Operation *global = symbols.lookup(get.getName()); created.erase(global)) {
-    get.erase();
-    symbols.erase(global);
-  }
+  return {global, buffer->getBuffer()};
 }
 
 std::vector<ExternalConstant> Constants::extract() && {

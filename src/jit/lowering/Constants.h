@@ -18,11 +18,8 @@ public:
   std::optional<llvm::ArrayRef<char>> bytesIn(mlir::Value buffer) const;
 
   /// A new constant, and its bytes for the caller to fill. They start as zeros.
-  std::pair<mlir::Value, llvm::MutableArrayRef<char>> create(mlir::ImplicitLocOpBuilder &builder,
-                                                             mlir::MemRefType type);
-
-  /// Frees `buffer`, which create() has made and nothing reads any more.
-  void release(mlir::Value buffer);
+  std::pair<mlir::memref::GlobalOp, llvm::MutableArrayRef<char>> create(mlir::Location loc,
+                                                                        mlir::MemRefType type);
 
   /// Turns the large ones that are still in use into external globals, and gives their contents.
   std::vector<ExternalConstant> extract() &&;

@@ -2,7 +2,7 @@
 
 #include "jit/lowering/Checker.h"
 #include "jit/lowering/Collect.h"
-#include "jit/lowering/Tiling.h"
+#include "jit/lowering/IndexingMaps.h"
 #include "jit/lowering/math/Expansion.h"
 
 #include "mlir/Conversion/MathToLibm/MathToLibm.h"
@@ -21,9 +21,11 @@ namespace {
 
 /// Applies `patterns` to the `OpTypes` and to what they become, but to nothing else.
 template <typename... OpTypes>
-void rewriteOps(ModuleOp module, RewritePatternSet patterns) {
+void rewriteOps(ModuleOp module, RewritePatternSet patterns,
+                function_ref<bool(Operation *)> isKept = nullptr) {
+  auto matches = [&](Operation *op) { return isa<OpTypes...>(op) && !(isKept && isKept(op)); };
   (void)applyOpPatternsGreedily(
-      llvm::filter_to_vector(collect(module), llvm::IsaPred<OpTypes...>), std::move(patterns),
+      llvm::filter_to_vector(collect(module), matches), std::move(patterns),
       GreedyRewriteConfig().setStrictness(GreedyRewriteStrictness::ExistingAndNewOps));
 }
 
@@ -202,20 +204,22 @@ void decomposeAggregates(ModuleOp module) {
       (void)linalg::lowerUnPack(rewriter, unpack);
     }
   }
+}
+
+void decomposePadsAndConcats(ModuleOp module, function_ref<bool(Operation *)> isKept) {
   RewritePatternSet patterns(module.getContext());
   tensor::populateDecomposeTensorConcatPatterns(patterns);
   linalg::populateDecomposePadPatterns(patterns);
-  rewriteOps<tensor::ConcatOp, tensor::PadOp>(module, std::move(patterns));
+  rewriteOps<tensor::ConcatOp, tensor::PadOp>(module, std::move(patterns), isKept);
   // A softmax has had no body until now.
   markElementwiseMath(module);
 }
 
 void decomposeIrregularOps(ModuleOp module) {
   IRRewriter rewriter(module.getContext());
-  auto isRegular = [](AffineMap map) { return llvm::all_of(map.getResults(), isLinear); };
   for (auto op : collect<linalg::LinalgOp>(module)) {
     rewriter.setInsertionPoint(op);
-    if (op.hasPureBufferSemantics() && !llvm::all_of(op.getIndexingMapsArray(), isRegular) &&
+    if (op.hasPureBufferSemantics() && !hasLinearIndices(op) &&
         succeeded(linalg::linalgOpToLoops(rewriter, op)))
       rewriter.eraseOp(op);
   }

@@ -7,8 +7,12 @@
 
 namespace keel::jit {
 
-/// Rewrites softmax, pack, unpack, pad, concat and bit casts into structured ops and slices.
+/// Rewrites softmax, pack, unpack and bit casts into structured ops, pads and slices.
 void decomposeAggregates(mlir::ModuleOp module);
+
+/// Rewrites them into fills and slices.
+void decomposePadsAndConcats(mlir::ModuleOp module,
+                             llvm::function_ref<bool(mlir::Operation *)> isKept = nullptr);
 
 /// Makes loops of the linalg ops on buffers whose reach cannot be worked out beforehand.
 void decomposeIrregularOps(mlir::ModuleOp module);

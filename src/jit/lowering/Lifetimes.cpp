@@ -152,14 +152,26 @@ bool passesBuffersBack(ModuleOp module) {
   });
 }
 
-bool suitsOwnershipAnalysis(ModuleOp module) {
+bool needsOwnershipAnalysis(ModuleOp module) {
   auto isView = [](Type type) {
     auto memref = dyn_cast<MemRefType>(type);
     return memref && !memref.getLayout().isIdentity();
   };
   SmallVector<Operation *> ops = collect(module);
+  DenseSet<StringRef> callees;
+  for (auto call : collect<func::CallOp>(module))
+    callees.insert(call.getCallee());
+  bool callsIndirectly = llvm::any_of(ops, llvm::IsaPred<func::CallIndirectOp, LLVM::CallOp>);
+  // What runs once in a call has its buffers freed after their last use, or by the Call.
+  auto mayRunAgain = [&](Operation *op) {
+    auto function = dyn_cast<func::FuncOp>(op->getParentOp());
+    return !function || !op->getBlock()->isEntryBlock() || callees.contains(function.getName()) ||
+           callsIndirectly;
+  };
   return llvm::any_of(ops,
-                      [](Operation *op) { return isa<memref::AllocOp>(op) && !isPaired(op); }) &&
+                      [&](Operation *op) {
+                        return isa<memref::AllocOp>(op) && !isPaired(op) && mayRunAgain(op);
+                      }) &&
          llvm::none_of(ops, [&](Operation *op) {
            return (isa<memref::DeallocOp>(op) && !isPaired(op)) ||
                   (isa<func::ReturnOp>(op) && llvm::any_of(op->getOperandTypes(), isView));
@@ -167,7 +179,8 @@ bool suitsOwnershipAnalysis(ModuleOp module) {
 }
 
 void manageBuffers(ModuleOp module, Checks &checks) {
-  SmallVector<memref::AllocOp> allocs = collect<memref::AllocOp>(module), atRisk, forgotten;
+  SmallVector<memref::AllocOp> allocs = collect<memref::AllocOp>(module), atRisk;
+  SmallVector<std::pair<memref::AllocOp, Operation *>> forgotten;
   llvm::erase_if(allocs, isPaired);
   if (allocs.empty())
     return;
@@ -180,14 +193,20 @@ void manageBuffers(ModuleOp module, Checks &checks) {
           frees.push_back(user);
     Operation *last = aliases.lastUse(alloc->getResult(0));
     if (frees.empty() && last)
-      forgotten.push_back(alloc);
+      forgotten.emplace_back(alloc, last);
     else if (!frees.empty() && (frees.size() > 1 || frees.front() != last ||
                                 last->getOperand(0) != alloc.getResult()))
       atRisk.push_back(alloc);
   }
 
-  for (memref::AllocOp alloc : forgotten) {
-    OpBuilder builder(alloc->getBlock()->getTerminator());
+  for (auto [alloc, last] : forgotten) {
+    // An address that was taken as a number may be used up to the end of the block.
+    bool isAddressed = llvm::any_of(aliases.viewsOf(alloc.getResult()), [](Value view) {
+      return llvm::any_of(view.getUsers(),
+                          llvm::IsaPred<memref::ExtractAlignedPointerAsIndexOp,
+                                        UnrealizedConversionCastOp, CallOpInterface>);
+    });
+    OpBuilder builder(isAddressed ? alloc->getBlock()->getTerminator() : last->getNextNode());
     memref::DeallocOp::create(builder, alloc.getLoc(), alloc);
   }
   LLVMTypeConverter types(module.getContext());

@@ -14,12 +14,13 @@ void placeAllocas(mlir::ModuleOp module);
 /// ownership analysis would return a copy. Ask before tensors become memrefs.
 bool passesBuffersBack(mlir::ModuleOp module);
 
-/// Whether there are buffers for MLIR's ownership analysis to free, and it can: it takes neither a
-/// module that frees buffers itself nor a function that returns a view.
-bool suitsOwnershipAnalysis(mlir::ModuleOp module);
+/// Whether there are buffers that only MLIR's ownership analysis can free in time, and it can: it
+/// takes neither a module that frees buffers itself nor a function that returns a view. It is slow,
+/// and frees nothing before the end of a block.
+bool needsOwnershipAnalysis(mlir::ModuleOp module);
 
 /// For the other modules. Checks the uses of each buffer that may be freed too soon, and frees
-/// those that nothing else does and that stay in their block.
+/// after their last use those that nothing else does and that stay in their block.
 void manageBuffers(mlir::ModuleOp module, Checks &checks);
 
 /// Moves the slots that lowering to the LLVM dialect has made out of loops, where they would pile

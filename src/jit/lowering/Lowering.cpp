@@ -6,13 +6,15 @@
 #include "jit/lowering/Collect.h"
 #include "jit/lowering/Constants.h"
 #include "jit/lowering/Decomposition.h"
+#include "jit/lowering/IndexingMaps.h"
 #include "jit/lowering/IndirectCalls.h"
 #include "jit/lowering/Lifetimes.h"
 #include "jit/lowering/Origin.h"
-#include "jit/lowering/Schedule.h"
 #include "jit/lowering/Snapshots.h"
-#include "jit/lowering/Tiling.h"
 #include "jit/lowering/math/Expansion.h"
+#include "jit/schedule/Destinations.h"
+#include "jit/schedule/Fusion.h"
+#include "jit/schedule/Schedule.h"
 #include "passes/Interruption.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -116,15 +118,9 @@ public:
       module.getContext()->getOrLoadDialect(dialect);
     bool done = accept() && toLinalg() && finish("linalg") &&
                 (schedule ? applySchedule(schedule) : fuse()) && finish("scheduled") &&
-                toBuffers() && addTimers() && finish("bufferized");
-    if (done && !schedule) {
-      scheduleBuffers(module);
-      splitReducingSlices(module);
-      done = runPasses("canonicalize,cse") && finish("vectorized");
-    }
-    if (done)
-      result.constants = Constants(module).extract();
-    if (done && toLoopsAndVectors() && finish("loops") && toLLVMDialect() && finish("llvm"))
+                toBuffers() && finish("bufferized");
+    if (done && toKernels(/*schedules=*/!schedule) && toLoopsAndVectors() && finish("loops") &&
+        toLLVMDialect() && finish("llvm"))
       return std::move(result);
     return std::nullopt;
   }
@@ -170,17 +166,19 @@ private:
 
   bool fuse() {
     decomposeAggregates(module);
+    decomposePadsAndConcats(module, canAssembleInPlace);
     if (!runPasses("linalg-generalize-named-ops"))
       return false;
     preventUnsoundFolds(module);
     if (!runPasses("linalg-inline-scalar-operands," + simplify))
       return false;
-    allowFusedMultiplyAdd(module);
+    relaxContractions(module);
     fuseElementwise(module);
     if (!runPasses(simplify))
       return false;
-    fuseContractionConsumers(module);
-    return runPasses(simplify);
+    assignDestinations(module);
+    decomposePadsAndConcats(module);
+    return true;
   }
 
   bool applySchedule(ModuleOp schedule) {
@@ -195,6 +193,7 @@ private:
     if (!tilesRightly)
       checkShapes(module, result.checks);
     decomposeAggregates(module);
+    decomposePadsAndConcats(module);
     splitReducingSlices(module);
     unmaskReductions(module);
     return runPasses(simplify);
@@ -214,8 +213,21 @@ private:
     return freeBuffers();
   }
 
+  bool toKernels(bool schedules) {
+    Constants constants(module);
+    if (schedules) {
+      scheduleBuffers(module, constants);
+      if (!runPasses("cse") || !finish("vectorized"))
+        return false;
+    }
+    if (timers)
+      result.timedOps = timers->insert(module);
+    result.constants = std::move(constants).extract();
+    return true;
+  }
+
   bool freeBuffers() {
-    if (passesBuffers || !suitsOwnershipAnalysis(module)) {
+    if (passesBuffers || !needsOwnershipAnalysis(module)) {
       manageBuffers(module, result.checks);
       return runPasses("canonicalize");
     }
@@ -225,12 +237,6 @@ private:
     // Hoisting would part an alloc from the dealloc that separateOperands() has given it.
     bool mayHoist = collect<memref::DeallocOp>(module).empty();
     return (!mayHoist || runPasses("func.func(buffer-loop-hoisting)")) && runPasses(deallocate);
-  }
-
-  bool addTimers() {
-    if (timers)
-      result.timedOps = timers->insert(module);
-    return true;
   }
 
   bool toLoopsAndVectors() {

@@ -1,10 +1,11 @@
 #include "jit/lowering/Checker.h"
 #include "jit/lowering/Collect.h"
+#include "jit/lowering/IndexingMaps.h"
 #include "jit/lowering/Signature.h"
-#include "jit/lowering/Tiling.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"

@@ -67,7 +67,8 @@ bool isControlFlowAroundArrays(Operation *op) {
 
 bool needsTimer(Operation *op) {
   if (auto call = dyn_cast<func::CallOp>(op))
-    return !call.getCallee().starts_with(abi::prefix) && originOf(op).starts_with("func.call");
+    return abi::isKernel(call.getCallee()) ||
+           (!call.getCallee().starts_with(abi::prefix) && originOf(op).starts_with("func.call"));
   return op->getNumRegions() != 0 || op->getName().getStringRef() == "memref.copy";
 }
 
@@ -111,7 +112,7 @@ void Timers::findTimed(Operation *parent,
         continue;
       std::set<size_t> numbers;
       addUnitsOf(&op, numbers);
-      if (isControlFlowAroundArrays(&op) &&
+      if (isOfDialect(&op, {"scf", "affine"}) &&
           llvm::any_of(numbers, [&](size_t number) { return units[number].isOpen; }))
         findTimed(&op, found);
       else
@@ -143,7 +144,8 @@ TimedOps Timers::insert(ModuleOp module) const {
     builder.ask(abi::resumeTimer, earlier);
   };
   for (auto function : llvm::to_vector(module.getOps<func::FuncOp>()))
-    findTimed(function, time);
+    if (!abi::isKernel(function.getName()))
+      findTimed(function, time);
   return timed;
 }
 

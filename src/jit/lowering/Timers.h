@@ -24,7 +24,7 @@ public:
   /// Numbers the ops that do work, in their locations. Comes after recordOrigins().
   explicit Timers(mlir::ModuleOp module);
 
-  /// Starts a timer before each loop nest, copy and call of the bufferized module.
+  /// Starts a timer before each kernel, loop nest, copy and call of the scheduled module.
   TimedOps insert(mlir::ModuleOp module) const;
 
 private:

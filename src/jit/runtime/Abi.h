@@ -78,6 +78,10 @@ inline constexpr llvm::StringLiteral constant = "keel_runtime.constant.";
 inline constexpr llvm::StringLiteral kernel = "keel_runtime.kernel.";
 inline constexpr llvm::StringLiteral sharedKernel = "keel_runtime.shared_kernel.";
 
+inline bool isKernel(llvm::StringRef name) {
+  return name.starts_with(kernel) || name.starts_with(sharedKernel);
+}
+
 /// (allocation) -> a ticket that stands for it. Unlike an address, a ticket is never used again.
 inline constexpr llvm::StringLiteral issueTicket = "keel_runtime.issue_ticket";
 /// (allocation or ticket) -> 1 if it has been freed

@@ -5,7 +5,7 @@ PYTHONPATH=tests python -m jit.fuzz COUNT [FIRST_SEED]
 
 import numpy as np
 
-from . import arithmetic, loops, slicing, structured, tosa, vectors
+from . import arithmetic, loops, networks, products, slicing, structured, tosa, vectors
 
 GENERATORS = [
     arithmetic.generate,
@@ -16,6 +16,8 @@ GENERATORS = [
     vectors.generate_access,
     vectors.generate_reduction,
     loops.generate,
+    networks.generate,
+    products.generate,
 ]
 
 
@@ -23,7 +25,7 @@ def check(seed):
     """Needs an entered context."""
     program = GENERATORS[seed % len(GENERATORS)](np.random.default_rng(seed))
     try:
-        program.check()
+        program.check(threads=1 + seed % 3)
     except Exception as error:
         error.add_note(program.text)
         raise

@@ -25,8 +25,8 @@ class Program:
     # Off where MLIR leaves the sign of a zero open.
     signed_zeros: bool = True
 
-    def check(self):
-        f = mlir.jit.compile(ir.Module.parse(self.text)).f
+    def check(self, threads):
+        f = mlir.jit.compile(ir.Module.parse(self.text), threads=threads).f
         (ours, got), (theirs, expected) = self.outcome(f), self.outcome(self.reference)
         if isinstance(expected, Exception) or isinstance(got, Exception):
             assert type(got) is type(expected), f"got {got!r}, not {expected!r}"
@@ -117,6 +117,11 @@ def literal(value, element):
         array = np.asarray(value, ELEMENTS[element])
         return hex(array.view(f"u{array.itemsize}").item())
     return str(int(value))
+
+
+def constant(values, type_):
+    digits = f'"0x{values.tobytes().hex()}"' if values.size else ""
+    return f"arith.constant dense<{digits}> : {type_}"
 
 
 def any_strides(rank):

@@ -1,0 +1,551 @@
+// The kernel that this file makes:
+//
+//   for each batch, and each block of B's columns and depth              stays in the L2 cache
+//     copy the block into panels, one tile wide, unless that was done while compiling
+//     for each few rows of A
+//       copy them, if they are strided or have to be converted
+//       for each panel
+//         start a tile of C in registers, take the steps over k, finish it
+//
+// A step of the kernel is some rows of one block of columns. Each row has an address of its own, so
+// a convolution reads its windows in place. The last panel is padded, and the last row is repeated.
+
+#include "jit/schedule/Contraction.h"
+
+#include "jit/lowering/Checker.h"
+#include "jit/schedule/Target.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+
+using namespace mlir;
+
+namespace keel::jit {
+namespace {
+
+/// A product with a shorter side, or with fewer multiplications, runs faster without packing.
+constexpr double minSide = 4, minVolume = 4096;
+/// The depth of a block, if the rows of A are read in place and if they are copied for each block.
+constexpr int64_t directDepth = 1024, copiedDepth = 256;
+constexpr int64_t cacheLine = 64;
+
+int64_t lanesOfTile(const Nest &nest) {
+  return Target::host().lanesOf(nest.step.running.front().getType());
+}
+
+/// The cycles for one k, on two units that take four cycles for a step and two that load.
+double cyclesOfTile(int64_t rows, int64_t vectors) {
+  constexpr double latency = 4, spare = 1.2;
+  return std::max(
+      {double(rows * vectors) / 2, spare * double(rows + vectors) / 2, spare * latency});
+}
+
+/// Chooses the tile, and estimates the cycles that all of the nest takes.
+double plan(const Nest &nest, Contraction &contraction) {
+  constexpr int64_t maxRows = 8, maxVectors = 8;
+  constexpr double perTile = 16, unaligned = 1.01;
+  unsigned n = contraction.n;
+  SmallVector<unsigned> rowLoops = contraction.rowLoops(nest);
+  double rows = nest.volume(rowLoops).estimate(), columns = nest.loops[n].extent.estimate();
+  double depth = nest.volume(nest.reductionLoops()).estimate(), lanes = double(lanesOfTile(nest));
+  if (!nest.volume(rowLoops).isKnown())
+    rows = std::ceil(rows / 840) * 840; // No tile wastes any of those.
+  if (!nest.loops[n].extent.isKnown())
+    columns = std::ceil(columns / 512) * 512;
+
+  double least = std::numeric_limits<double>::infinity();
+  for (int64_t height = 1; height <= maxRows; ++height) {
+    for (int64_t vectors = 1; vectors <= maxVectors; ++vectors) {
+      // Three vectors need a width that is known, and leave no register for a conversion.
+      bool isPlain = contraction.isConstant && costOf(nest.step) <= 3;
+      if ((height + 1) * vectors + 1 > Target::host().numVectorRegisters ||
+          (!llvm::isPowerOf2_64(vectors) && !isPlain))
+        continue;
+      double tiles =
+          std::ceil(rows / double(height)) * std::ceil(columns / double(vectors) / lanes);
+      double cycles = tiles * (depth * cyclesOfTile(height, vectors) + perTile) *
+                      (llvm::isPowerOf2_64(vectors) ? 1 : unaligned);
+      if (cycles < least) {
+        least = cycles;
+        contraction.rows = height;
+        contraction.vectors = vectors;
+      }
+    }
+  }
+
+  const Read &b = nest.step.reads[contraction.packed];
+  double perElement = least / (rows * columns);
+  if (!contraction.isConstant)
+    perElement += depth * (b.skipsAlong(n) ? 0.5 : 2 / lanes) / rows;
+  for (const Access *access : nest.accesses())
+    if (access != &nest.step.reads[0] && access != &nest.step.reads[1] && access->skipsAlong(n))
+      perElement += 1.5;
+  return perElement;
+}
+
+/// The last value in the step that depends on `read` alone.
+Value lastOfItsOwn(const Body &step, const Read &read) {
+  Value value = read.value;
+  while (value.hasOneUse()) {
+    Operation *user = *value.user_begin();
+    auto isOwn = [&](Value operand) {
+      return operand == value || operand.getParentBlock() != step.ops;
+    };
+    if (user->getNumResults() != 1 || !llvm::all_of(user->getOperands(), isOwn) ||
+        !Nest::hasVectorForm(user->getResult(0).getType()))
+      break;
+    value = user->getResult(0);
+  }
+  return value;
+}
+
+/// Whether the step adds to an i32 the product of two numbers that fit an i16.
+bool multipliesPairs(const Nest &nest) {
+  auto isWidened = [](Value value) {
+    Operation *op = value.getDefiningOp();
+    unsigned bits = isa_and_present<arith::ExtSIOp>(op)   ? 16
+                    : isa_and_present<arith::ExtUIOp>(op) ? 8
+                                                          : 0;
+    return bits != 0 && isa<BlockArgument>(op->getOperand(0)) &&
+           widthOf(op->getOperand(0).getType()) <= bits;
+  };
+  auto sum = nest.step.results.front().getDefiningOp<arith::AddIOp>();
+  if (Target::host().pairwiseProduct.empty() || !sum || !sum.getType().isInteger(32) ||
+      !nest.combiners())
+    return false;
+  Value term = sum.getLhs() == nest.step.running.front() ? sum.getRhs() : sum.getLhs();
+  auto product = term.getDefiningOp<arith::MulIOp>();
+  return product && llvm::all_of(product->getOperands(), isWidened) &&
+         llvm::all_of(nest.step.reads, [&](const Read &read) {
+           return llvm::is_contained(product->getOperands(), lastOfItsOwn(nest.step, read));
+         });
+}
+
+class Product {
+public:
+  Product(KernelBuilder &builder, const Nest &nest, Contraction contraction)
+      : builder(builder), nest(nest), a(nest.step.reads[1 - contraction.packed]),
+        b(nest.step.reads[contraction.packed]), isConstant(contraction.isConstant),
+        n(contraction.n), rowLoops(contraction.rowLoops(nest)), reductions(nest.reductionLoops()),
+        batchLoops(nest.loopsWhere([&](unsigned loop) {
+          return loop != n && !nest.loops[loop].isReduction && !llvm::is_contained(rowLoops, loop);
+        })),
+        height(contraction.rows), vectors(contraction.vectors), lanes(lanesOfTile(nest)),
+        width(vectors * lanes), inPairs(multipliesPairs(nest)),
+        copiedValue(lastOfItsOwn(nest.step, a)), sum(nest.step.running.front().getType()) {
+    double stride = a.strides[reductions.back()].estimate() * double(bytesOf(a.element));
+    copiesRows = copiedValue != a.value || (stride > cacheLine && !isShort(reductions.back()));
+  }
+
+  void build() {
+    chooseBlocks();
+    Index rows = builder.index(nest.volume(rowLoops)), columns = extentOf(n);
+    Index numTiles = divideCeil(rows, height);
+    SmallVector<Index> extents = extentsOf(batchLoops);
+    extents.append({divideCeil(columns, blockColumns), numTiles});
+    Index work = builder.index(nest.volume(batchLoops)) * numTiles * divideCeil(columns, width) *
+                 (builder.index(nest.volume(reductions)) + 1) *
+                 int64_t(cyclesOfTile(height, vectors));
+    Index panelsSize = blockColumns * blockDepth + width, rowsSize = blockDepth * height + height;
+    Index partialSize = numTiles * height * blockColumns;
+
+    builder.build(extents, work, [&](const Point &first, const Index &count) {
+      tile = builder.scratch(sum, height * width);
+      if (!isConstant)
+        panels = builder.scratch(b.element, panelsSize);
+      if (copiesRows)
+        copiedRows =
+            builder.scratch(inPairs ? builder.getI16Type() : copiedValue.getType(), rowsSize);
+      if (!numDepthBlocks.is(1))
+        partial = builder.scratch(sum, partialSize);
+      Point corner(nest.loops.size());
+      for (auto [loop, counter] : llvm::zip(batchLoops, first))
+        corner[loop] = counter;
+      corner[n] = first[batchLoops.size()] * blockColumns;
+      builder.repeat(numDepthBlocks, [&](const Index &depthBlock) {
+        runBlock(corner, depthBlock, first.back(), count);
+      });
+    });
+  }
+
+private:
+  struct Block {
+    Point corner;
+    /// The turns of each reduction, their product, and the columns.
+    SmallVector<Index> turns;
+    Index depth, columns;
+    Value isFirst, isLast;
+  };
+
+  bool isShort(unsigned loop) const { return nest.loops[loop].extent.estimate() < transposedSide; }
+  Index extentOf(unsigned loop) { return builder.index(nest.loops[loop].extent); }
+  SmallVector<Index> extentsOf(ArrayRef<unsigned> loops) {
+    return llvm::map_to_vector(loops, [&](unsigned loop) { return extentOf(loop); });
+  }
+
+  /// Only the outermost reduction is cut. Blocks are of about the same size, so none is a sliver.
+  void chooseBlocks() {
+    // A buffer of this depth cannot be allocated, which is better than a size that wraps around.
+    constexpr int64_t tooDeep = int64_t(1) << 30;
+    Index inner = 1;
+    for (unsigned loop : llvm::drop_begin(reductions))
+      inner = min(inner * min(max(extentOf(loop), 1), tooDeep << 1), tooDeep << 1);
+    Index outer = max(extentOf(reductions.front()), 1);
+    Index mostTurns = max(Index(copiesRows ? copiedDepth : directDepth) / inner, 1);
+    blockTurns = divideCeil(outer, divideCeil(outer, mostTurns));
+    if (reductions.size() == 1)
+      blockTurns = min(divideCeil(blockTurns, transposedSide) * transposedSide, outer);
+    numDepthBlocks = divideCeil(outer, blockTurns);
+    blockDepth = blockTurns * inner;
+
+    Index numPanels = max(divideCeil(extentOf(n), width), 1);
+    Index mostPanels =
+        max(Index(Target::host().blockBytes / (width * bytesOf(b.element))) / blockDepth, 1);
+    blockColumns = divideCeil(numPanels, divideCeil(numPanels, mostPanels)) * width;
+  }
+
+  /// How much of `extent` is left from `start`, up to `block`.
+  static Index partOf(const Index &extent, const Index &start, const Index &block) {
+    return extent.known() && block.known() && (extent % block).is(0) && !extent.is(0)
+               ? block
+               : min(extent - start, block);
+  }
+
+  void runBlock(const Point &corner, const Index &depthBlock, const Index &firstTile,
+                const Index &numTiles) {
+    unsigned outermost = reductions.front();
+    Block block{corner,
+                extentsOf(reductions),
+                1,
+                partOf(extentOf(n), corner[n], blockColumns),
+                builder.equal(depthBlock, 0),
+                builder.equal(depthBlock, numDepthBlocks - 1)};
+    block.corner[outermost] = depthBlock * blockTurns;
+    block.turns.front() = partOf(extentOf(outermost), block.corner[outermost], blockTurns);
+    // This bound is no news, but shows that the innermost loop is too short to need a safepoint.
+    if (reductions.size() == 1)
+      block.turns.front() = min(block.turns.front(), directDepth + transposedSide);
+    for (const Index &turns : block.turns)
+      block.depth = block.depth * turns;
+    Index numPanels = divideCeil(block.columns, width);
+    if (!isConstant)
+      builder.repeat(numPanels, [&](const Index &panel) { packPanel(block, panel); });
+
+    builder.repeat(numTiles, [&](const Index &turn) {
+      Index firstRow = (firstTile + turn) * height;
+      Index numRows = partOf(builder.index(nest.volume(rowLoops)), firstRow, height);
+      auto rows = llvm::map_to_vector(llvm::seq(height), [&](int64_t row) {
+        return builder.locate(a, pointOfRow(block, firstRow + min(row, numRows - 1)));
+      });
+      if (copiesRows)
+        copyRows(block, rows);
+      builder.repeat(numPanels, [&](const Index &panel) {
+        Pointer kept =
+            numDepthBlocks.is(1)
+                ? tile
+                : builder.advance(partial, (turn * blockColumns + panel * width) * height);
+        runTile(block, rows, firstRow, numRows, panel, kept);
+      });
+    });
+  }
+
+  Point pointOfRow(const Block &block, const Index &row) {
+    Point point = block.corner;
+    for (auto [loop, counter] : llvm::zip(rowLoops, builder.delinearize(row, extentsOf(rowLoops))))
+      point[loop] = counter;
+    return point;
+  }
+
+  /// How many steps of the block come before `offset`, which counts from its corner.
+  Index depthOf(const Block &block, const Point &offset) {
+    Index depth;
+    for (auto [loop, turns] : llvm::zip(reductions, block.turns))
+      depth = depth * turns + offset[loop];
+    return depth;
+  }
+
+  /// Visits the start of each run of the innermost reduction.
+  void forEachRun(const Block &block, function_ref<void(const Point &offset)> visit) {
+    builder.repeat(ArrayRef(reductions).drop_back(), ArrayRef(block.turns).drop_back(),
+                   Point(nest.loops.size()), {}, [&](const Point &offset, const Values &) {
+                     visit(offset);
+                     return Values();
+                   });
+  }
+
+  /// What the length of each run is a multiple of, as strips() wants to know it.
+  Monomial runExtent(const Block &block) {
+    return Monomial(block.turns.back().materialize(builder));
+  }
+
+  Pointer panelAt(const Block &block, const Index &panel) {
+    if (!isConstant)
+      return builder.advance(panels, panel * width * block.depth);
+    return builder.advance(builder.locate(b, block.corner),
+                           panel * width * builder.index(b.strides[n]));
+  }
+
+  void packPanel(const Block &block, const Index &panel) {
+    Index column = panel * width, columns = partOf(extentOf(n), block.corner[n] + column, width);
+    Pointer target = panelAt(block, panel);
+    // What lies in unused lanes does not matter, unless it is a subnormal that slows the others.
+    if (!columns.is(width))
+      builder.when(builder.equal(columns / width, 0), [&] {
+        Value zero = builder.load(builder.scratch(b.element, width), width);
+        builder.repeat(block.depth, [&](const Index &row) {
+          builder.store(zero, builder.advance(target, row * width), width);
+        });
+      });
+    Pointer source =
+        builder.advance(builder.locate(b, block.corner), column * builder.index(b.strides[n]));
+    forEachRun(block, [&](const Point &offset) {
+      Patch patch{builder.advance(source, builder.offsetOf(b, offset)),
+                  block.turns.back(),
+                  columns,
+                  builder.index(b.strides[reductions.back()]),
+                  builder.index(b.strides[n]),
+                  runExtent(block),
+                  nest.loops[n].extent};
+      copyPatch(builder, patch, builder.advance(target, depthOf(block, offset) * width), width);
+    });
+  }
+
+  Value widen(const Read &read, Value value, int64_t count) {
+    Type wide =
+        count == 1 ? Type(builder.getI16Type()) : VectorType::get(count, builder.getI16Type());
+    if (value.getType() == wide)
+      return value;
+    if (isa<arith::ExtSIOp>(*read.value.user_begin()))
+      return arith::ExtSIOp::create(builder, wide, value);
+    return arith::ExtUIOp::create(builder, wide, value);
+  }
+
+  /// Leaves in `rows` where the copies are.
+  void copyRows(const Block &block, MutableArrayRef<Pointer> rows) {
+    auto copies = llvm::map_to_vector(llvm::seq(height), [&](int64_t row) {
+      return builder.advance(copiedRows, (blockDepth + 1) * row);
+    });
+    Index stride = builder.index(a.strides[reductions.back()]);
+    int64_t atOnce = stride.is(1) ? lanes : 1;
+    forEachRun(block, [&](const Point &offset) {
+      Index from = builder.offsetOf(a, offset), to = depthOf(block, offset);
+      for (const Strip &strip :
+           builder.strips(0, block.turns.back(), runExtent(block), atOnce, atOnce)) {
+        builder.repeat(strip.turns, [&](const Index &turn) {
+          Index k = strip.start + turn * strip.lanes;
+          for (auto [row, copy] : llvm::zip(rows, copies)) {
+            IRMapping values;
+            Value element = builder.load(builder.advance(row, from + k * stride), strip.lanes);
+            values.map(a.value, element);
+            if (!inPairs)
+              builder.compute(nest.step, values, strip.lanes);
+            Value converted = inPairs ? widen(a, element, strip.lanes) : values.lookup(copiedValue);
+            builder.store(converted, builder.advance(copy, to + k), strip.lanes);
+          }
+        });
+      }
+    });
+    if (inPairs)
+      for (Pointer copy : copies)
+        builder.store(arith::ConstantIntOp::create(builder, 0, 16),
+                      builder.advance(copy, block.depth), 1);
+    llvm::copy(copies, rows.begin());
+  }
+
+  /// Visits the part of the tile that lies within C.
+  void forEachVector(const Block &block, const Index &firstRow, const Index &numRows,
+                     const Index &panel, const Body &body,
+                     function_ref<void(const Point &, Span, Pointer, const IRMapping &)> visit) {
+    Index start = block.corner[n] + panel * width;
+    // A width of three vectors would be computed as four.
+    int64_t atOnce = llvm::isPowerOf2_64(vectors) && vectors <= 2 ? width : lanes;
+    for (const Strip &strip : builder.strips(start, partOf(extentOf(n), start, width),
+                                             nest.loops[n].extent, atOnce, lanes)) {
+      builder.repeat(strip.turns, [&](const Index &turn) {
+        Point corner = block.corner;
+        corner[n] = strip.start + turn * strip.lanes;
+        Span span{n, strip.lanes};
+        IRMapping invariants;
+        builder.readInvariants(body, corner, span, rowLoops, invariants);
+        Pointer column = builder.advance(tile, corner[n] - start);
+        builder.repeat(numRows, [&](const Index &row) {
+          Point point = pointOfRow(block, firstRow + row);
+          point[n] = corner[n];
+          visit(point, span, builder.advance(column, row * width), invariants);
+        });
+      });
+    }
+  }
+
+  /// `kept` holds the tile from one block of the depth to the next.
+  void runTile(const Block &block, ArrayRef<Pointer> rows, const Index &firstRow,
+               const Index &numRows, const Index &panel, Pointer kept) {
+    bool isUniform = nest.start.reads.empty();
+    Values running(height * vectors);
+    if (isUniform)
+      llvm::fill(running, builder.evaluate(nest.start, block.corner, {n, lanes}, {}).front());
+    else
+      builder.when(block.isFirst, [&] {
+        forEachVector(block, firstRow, numRows, panel, nest.start,
+                      [&](const Point &point, Span span, Pointer slot, const IRMapping &values) {
+                        builder.store(builder.evaluate(nest.start, point, span, {}, values).front(),
+                                      slot, span.lanes);
+                      });
+      });
+    if (!isUniform || !numDepthBlocks.is(1)) {
+      Pointer from{builder.select(block.isFirst, tile.address, kept.address), sum};
+      for (auto [position, value] : llvm::enumerate(running)) {
+        Value loaded = builder.load(builder.advance(from, position * lanes), lanes);
+        value = isUniform ? builder.select(block.isFirst, value, loaded) : loaded;
+      }
+    }
+
+    running = inPairs ? multiplyPairs(block, rows, panelAt(block, panel), running)
+                      : multiply(block, rows, panelAt(block, panel), running);
+
+    Pointer to{builder.select(block.isLast, tile.address, kept.address), sum};
+    for (auto [position, value] : llvm::enumerate(running))
+      builder.store(value, builder.advance(to, position * lanes), lanes);
+    builder.when(block.isLast, [&] {
+      forEachVector(block, firstRow, numRows, panel, nest.finish,
+                    [&](const Point &point, Span span, Pointer slot, const IRMapping &values) {
+                      builder.finish(nest, point, span, builder.load(slot, span.lanes), values);
+                    });
+    });
+  }
+
+  Values multiply(const Block &block, ArrayRef<Pointer> rows, Pointer panel,
+                  const Values &initial) {
+    auto step = [&](const Index &inA, const Index &depth, Values running) {
+      Pointer line = builder.advance(panel, depth * width);
+      SmallVector<IRMapping> columns(vectors);
+      for (auto [position, values] : llvm::enumerate(columns)) {
+        values.map(b.value, builder.load(builder.advance(line, position * lanes), lanes));
+        builder.compute(nest.step, values, lanes);
+      }
+      for (auto [row, pointer] : llvm::enumerate(rows)) {
+        Value element = builder.broadcast(builder.load(builder.advance(pointer, inA), 1), lanes);
+        for (auto [position, column] : llvm::enumerate(columns)) {
+          IRMapping values = column;
+          Value &total = running[row * vectors + position];
+          values.map(copiedValue, element);
+          values.map(nest.step.running.front(), total);
+          builder.compute(nest.step, values, lanes);
+          total = builder.broadcast(values.lookupOrDefault(nest.step.results.front()), lanes);
+        }
+      }
+      return running;
+    };
+    constexpr int64_t unroll = 2;
+    if (copiesRows)
+      return builder.repeat(
+          block.depth, initial,
+          [&](const Index &k, Values running) { return step(k, k, std::move(running)); }, unroll);
+    return builder.repeat(
+        reductions, block.turns, Point(nest.loops.size()), initial,
+        [&](const Point &offset, Values running) {
+          Index inA = builder.offsetOf(a, offset);
+          return step(inA, depthOf(block, offset), std::move(running));
+        },
+        unroll);
+  }
+
+  /// Takes two steps at a time. After an odd depth, a zero in the copied rows cancels the second.
+  Values multiplyPairs(const Block &block, ArrayRef<Pointer> rows, Pointer panel,
+                       const Values &initial) {
+    auto halves = VectorType::get(2 * lanes, builder.getI16Type()),
+         sums = VectorType::get(lanes, sum);
+    SmallVector<int64_t> interleaved;
+    for (int64_t lane : llvm::seq(lanes))
+      interleaved.append({lane, lanes + lane});
+    return builder.repeat(
+        divideCeil(block.depth, 2), initial, [&](const Index &pair, Values running) {
+          Pointer line = builder.advance(panel, pair * (2 * width));
+          auto columns = llvm::map_to_vector(llvm::seq(vectors), [&](int64_t position) {
+            Value even = builder.load(builder.advance(line, position * lanes), lanes);
+            Value odd = builder.load(builder.advance(line, width + position * lanes), lanes);
+            return widen(b, vector::ShuffleOp::create(builder, even, odd, interleaved), 2 * lanes);
+          });
+          for (auto [row, pointer] : llvm::enumerate(rows)) {
+            Pointer at = builder.advance(pointer, pair * 2);
+            Value both = LLVM::LoadOp::create(builder, sum, at.address, /*alignment=*/2);
+            both = vector::BitCastOp::create(builder, halves, builder.broadcast(both, lanes));
+            for (auto [position, column] : llvm::enumerate(columns)) {
+              Value products =
+                  LLVM::CallIntrinsicOp::create(
+                      builder, sums, builder.getStringAttr(Target::host().pairwiseProduct),
+                      ValueRange{both, column})
+                      .getResult(0);
+              Value &total = running[row * vectors + position];
+              total = arith::AddIOp::create(builder, total, products);
+            }
+          }
+          return running;
+        });
+  }
+
+  KernelBuilder &builder;
+  const Nest &nest;
+  const Read &a, &b;
+  bool isConstant;
+  unsigned n;
+  SmallVector<unsigned> rowLoops, reductions, batchLoops;
+  int64_t height, vectors, lanes, width;
+  bool inPairs, copiesRows;
+  /// What the step makes of an element of A, before it meets B.
+  Value copiedValue;
+  Type sum;
+  /// The turns of the outermost reduction in a block, and the steps that they make.
+  Index blockTurns, blockDepth, numDepthBlocks, blockColumns;
+  Pointer tile, panels, copiedRows, partial;
+};
+
+} // namespace
+
+SmallVector<unsigned> Contraction::rowLoops(const Nest &nest) const {
+  return nest.loopsWhere([&](unsigned loop) {
+    return !nest.loops[loop].isReduction && !nest.step.reads[packed].movesWith(loop);
+  });
+}
+
+std::optional<Contraction> findContraction(const Nest &nest, const ConstantPacker &packer) {
+  const auto &reads = nest.step.reads;
+  SmallVector<unsigned> reductions = nest.reductionLoops();
+  if (reads.size() != 2 || !reads[0].root || !reads[1].root || nest.step.running.size() != 1 ||
+      reductions.empty() || nest.lanes() == 1 || lanesOfTile(nest) < 2 ||
+      nest.step.running.front().getType().isInteger(1))
+    return std::nullopt;
+  double depth = nest.volume(reductions).estimate(), least = 0;
+  std::optional<Contraction> best;
+  for (unsigned packed : {0, 1}) {
+    const Read &a = reads[1 - packed], &b = reads[packed];
+    if (!llvm::all_of(reductions, [&](unsigned loop) { return b.movesWith(loop); }))
+      continue;
+    for (unsigned n : nest.loopsWhere([&](unsigned loop) {
+           return !nest.loops[loop].isReduction && b.movesWith(loop) && !a.movesWith(loop);
+         })) {
+      Contraction candidate{packed, n, 0, 0, packer.canPack(nest, b)};
+      double rows = nest.volume(candidate.rowLoops(nest)).estimate();
+      double columns = nest.loops[n].extent.estimate();
+      if (columns < minSide || (rows < minSide && !candidate.isConstant) ||
+          rows * columns * depth < minVolume)
+        continue;
+      if (double cost = plan(nest, candidate); !best || cost <= least) {
+        best = candidate;
+        least = cost;
+      }
+    }
+  }
+  return best;
+}
+
+void buildContraction(KernelBuilder &builder, Nest nest, Contraction contraction,
+                      ConstantPacker &packer) {
+  if (contraction.isConstant) {
+    packer.pack(nest, nest.step.reads[contraction.packed], contraction.n,
+                contraction.vectors * lanesOfTile(nest), builder);
+    nest.mergeLoops(/*onlyReductions=*/true);
+  }
+  Product(builder, nest, contraction).build();
+}
+
+} // namespace keel::jit

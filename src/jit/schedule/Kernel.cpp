@@ -1,0 +1,402 @@
+#include "jit/schedule/Kernel.h"
+
+#include "jit/lowering/Checker.h"
+#include "jit/runtime/Team.h"
+
+#include "mlir/Conversion/LLVMCommon/MemRefBuilder.h"
+#include "mlir/Conversion/LLVMCommon/TypeConverter.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+
+namespace keel::jit {
+namespace {
+
+/// A call would show in the time of a kernel up to this.
+constexpr int64_t maxInlinedWork = 16;
+/// A loop of up to this many turns becomes straight code, if it is unrolled at all.
+constexpr int64_t maxStraightTurns = 9;
+
+Type withLanes(Type element, int64_t lanes) {
+  return lanes == 1 ? element : VectorType::get(lanes, element);
+}
+
+/// What stands for an `element` in memory.
+Type storedType(Type element) {
+  MLIRContext *context = element.getContext();
+  if (auto complex = dyn_cast<ComplexType>(element))
+    return LLVM::LLVMStructType::getLiteral(context,
+                                            {complex.getElementType(), complex.getElementType()});
+  return element.isIntOrIndex() ? IntegerType::get(context, 8 * bytesOf(element)) : element;
+}
+
+Value reinterpret(ImplicitLocOpBuilder &builder, Value value, Type type) {
+  if (value.getType() == type)
+    return value;
+  if (getElementTypeOrSelf(value).isIndex() || getElementTypeOrSelf(type).isIndex())
+    return arith::IndexCastOp::create(builder, type, value);
+  return UnrealizedConversionCastOp::create(builder, type, value).getResult(0);
+}
+
+Value alignedPointerOf(ImplicitLocOpBuilder &builder, Value memref) {
+  // The fields have the same types whatever the elements are.
+  MLIRContext *context = builder.getContext();
+  Type pointer = LLVM::LLVMPointerType::get(context), index = builder.getI64Type();
+  SmallVector<Type> fields = {pointer, pointer, index};
+  if (int64_t rank = cast<MemRefType>(memref.getType()).getRank())
+    fields.append(2, LLVM::LLVMArrayType::get(index, rank));
+  return MemRefDescriptor(
+             reinterpret(builder, memref, LLVM::LLVMStructType::getLiteral(context, fields)))
+      .alignedPtr(builder, builder.getLoc());
+}
+
+/// Keeps LLVM from unrolling and vectorising on its own, which would only cost time.
+Attribute loopAnnotation(Builder &builder, const Index &turns, int64_t copies) {
+  BoolAttr yes = builder.getBoolAttr(true);
+  int64_t known = turns.known().value_or(maxStraightTurns + 1);
+  LLVM::LoopUnrollAttr unroll;
+  if (copies > 1)
+    unroll = LLVM::LoopUnrollAttr::get(
+        builder.getContext(), {},
+        builder.getI32IntegerAttr(known <= maxStraightTurns ? known : copies), {}, {}, {}, {}, {});
+  return LLVM::LoopAnnotationAttr::get(builder.getContext(), /*disableNonforced=*/yes, {}, {},
+                                       unroll, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {});
+}
+
+} // namespace
+
+func::FuncOp KernelLibrary::adopt(OwningOpRef<func::FuncOp> kernel, StringRef prefix) {
+  llvm::hash_code hash = llvm::hash_combine(prefix, kernel->getFunctionType());
+  kernel->getBody().walk([&](Operation *op) {
+    hash = llvm::hash_combine(
+        hash, OperationEquivalence::computeHash(op, OperationEquivalence::ignoreHashValue,
+                                                OperationEquivalence::ignoreHashValue,
+                                                OperationEquivalence::IgnoreLocations));
+  });
+  for (auto &[_, other] : llvm::make_range(byHash.equal_range(hash)))
+    if (OperationEquivalence::isRegionEquivalentTo(&kernel->getBody(), &other.getBody(),
+                                                   OperationEquivalence::IgnoreLocations))
+      return other;
+  kernel->setName((prefix + Twine(byHash.size())).str());
+  module.push_back(*kernel);
+  return byHash.emplace(hash, kernel.release())->second;
+}
+
+KernelBuilder::KernelBuilder(const ImplicitLocOpBuilder &caller, KernelLibrary &library)
+    : ImplicitLocOpBuilder(caller), library(library), caller(caller) {}
+
+void KernelBuilder::build(ArrayRef<Index> extents, const Index &work,
+                          function_ref<void(const Point &, Index)> run) {
+  Index count = 1;
+  for (const Index &extent : extents)
+    count = count * extent;
+  bool isShared = !count.is(1) && work.known().value_or(INT64_MAX) >= 2 * Team::minWork;
+  Values arguments = {Index(0).materialize(*this), count.materialize(*this),
+                      work.materialize(*this)};
+  // Without steps there is nothing to divide.
+  Index inner = max(extents.back(), 1);
+
+  OwningOpRef<func::FuncOp> kernel =
+      func::FuncOp::create(getLoc(), "", getFunctionType(ValueRange(arguments).getTypes(), {}));
+  kernel->setPrivate();
+  kernel->setNoInline(!isShared && work.known().value_or(INT64_MAX) > maxInlinedWork);
+  setInsertionPointToStart(kernel->addEntryBlock());
+  setInsertionPoint(func::ReturnOp::create(*this));
+  Index first = 0, end = count;
+  if (isShared) {
+    first = {*this, kernel->getArgument(0)};
+    end = {*this, kernel->getArgument(1)};
+  }
+  if (extents.size() == 1) {
+    run({first}, end - first);
+  } else {
+    Index firstRow = first / inner;
+    repeat(divideCeil(end, inner) - firstRow, [&](const Index &turn) {
+      Index row = firstRow + turn, rowStart = row * inner;
+      Point point = delinearize(row, extents.drop_back());
+      point.push_back(isShared ? max(first, rowStart) - rowStart : 0);
+      run(point, isShared ? min(end - rowStart, inner) - point.back() : inner);
+    });
+  }
+  for (Value buffer : buffers)
+    memref::DeallocOp::create(*this, buffer);
+
+  arguments.append(isolate(*kernel));
+  func::CallOp::create(caller,
+                       library.adopt(std::move(kernel), isShared ? abi::sharedKernel : abi::kernel),
+                       arguments);
+}
+
+Values KernelBuilder::isolate(func::FuncOp kernel) {
+  Values captured;
+  Block &entry = kernel.front();
+  auto top = OpBuilder::atBlockBegin(&entry);
+  DenseMap<Value, Value> inside;
+  kernel.walk([&](Operation *op) {
+    for (OpOperand &operand : op->getOpOperands()) {
+      Value value = operand.get();
+      if (kernel.getBody().isAncestor(value.getParentRegion()))
+        continue;
+      Value &replacement = inside[value];
+      if (!replacement && matchPattern(value, m_Constant())) {
+        replacement = top.clone(*value.getDefiningOp())->getResult(0);
+      } else if (!replacement) {
+        replacement = entry.addArgument(value.getType(), getLoc());
+        captured.push_back(value);
+      }
+      operand.set(replacement);
+    }
+  });
+  kernel.setType(getFunctionType(entry.getArgumentTypes(), {}));
+  return captured;
+}
+
+Value KernelBuilder::equal(const Index &a, const Index &b) {
+  Value left = a.materialize(*this), right = b.materialize(*this);
+  return createOrFold<arith::CmpIOp>(Predicate::eq, left, right);
+}
+
+Value KernelBuilder::select(Value condition, Value a, Value b) {
+  return createOrFold<arith::SelectOp>(condition, a, b);
+}
+
+Point KernelBuilder::delinearize(Index position, ArrayRef<Index> extents) {
+  Point point(extents.size());
+  for (size_t next = extents.size(); next-- > 0;) {
+    point[next] = next == 0 ? position : position % extents[next];
+    position = next == 0 ? 0 : position / extents[next];
+  }
+  return point;
+}
+
+void KernelBuilder::when(Value condition, function_ref<void()> then) {
+  if (matchPattern(condition, m_Zero()))
+    return;
+  InsertionGuard guard(*this);
+  if (!matchPattern(condition, m_One()))
+    setInsertionPointToStart(scf::IfOp::create(*this, condition).thenBlock());
+  then();
+}
+
+void KernelBuilder::repeat(const Index &turns, function_ref<void(Index)> turn) {
+  repeat(turns, {}, [&](Index counter, const Values &) {
+    turn(counter);
+    return Values();
+  });
+}
+
+Values KernelBuilder::repeat(const Index &turns, Values values,
+                             function_ref<Values(Index, Values)> turn, int64_t unroll) {
+  if (turns.is(0) || turns.is(1))
+    return turns.is(0) ? values : turn(0, values);
+  Value zero = Index(0).materialize(*this), end = turns.materialize(*this);
+  auto loop = scf::ForOp::create(*this, zero, end, Index(1).materialize(*this), values,
+                                 [](OpBuilder &, Location, Value, ValueRange) {});
+  if (!isScalar)
+    loop->setAttr("loop_annotation", loopAnnotation(*this, turns, unroll));
+  InsertionGuard guard(*this);
+  setInsertionPointToStart(loop.getBody());
+  values = turn({*this, loop.getInductionVar()}, Values(loop.getRegionIterArgs()));
+  scf::YieldOp::create(*this, values);
+  return loop.getResults();
+}
+
+Values KernelBuilder::repeat(ArrayRef<unsigned> loops, ArrayRef<Index> extents, Point point,
+                             Values values, function_ref<Values(const Point &, Values)> turn,
+                             int64_t unroll) {
+  if (loops.empty())
+    return turn(point, std::move(values));
+  // The whole of a small window is unrolled, but of longer loops only the innermost.
+  Index volume = 1;
+  for (const Index &extent : extents)
+    volume = extent.known() ? volume * min(extent, maxStraightTurns + 1) : maxStraightTurns + 1;
+  bool isUnrolled = loops.size() == 1 || *volume.known() <= maxStraightTurns;
+  auto inner = [&](Index counter, Values running) {
+    point[loops.front()] = counter;
+    return repeat(loops.drop_front(), extents.drop_front(), point, std::move(running), turn,
+                  unroll);
+  };
+  return repeat(extents.front(), std::move(values), inner, isUnrolled ? unroll : 1);
+}
+
+SmallVector<Strip> KernelBuilder::strips(const Index &start, const Index &length,
+                                         const Monomial &extent, int64_t width, int64_t lanes) {
+  SmallVector<Strip> all;
+  if (!extent.isKnown() || extent.factor >= width)
+    all.push_back({start, length / width, width});
+  if (extent.factor % width == 0)
+    return all;
+  Index left = length % width, end = start + length;
+  if (extent.isKnown()) {
+    all.push_back({end - extent.factor % width, min(left, 1), extent.factor % width});
+    return all;
+  }
+  if (lanes < width)
+    all.push_back({end - left, left / lanes, lanes});
+  if (lanes > 1 && extent.factor % lanes != 0)
+    all.push_back({end - left % lanes, left % lanes, 1});
+  return all;
+}
+
+Pointer KernelBuilder::scratch(Type element, const Index &count) {
+  InsertionGuard guard(*this);
+  Block &entry = isa<func::FuncOp>(getInsertionBlock()->getParentOp())
+                     ? *getInsertionBlock()
+                     : getInsertionBlock()->getParentOp()->getParentOfType<func::FuncOp>().front();
+  setInsertionPointToStart(&entry);
+  int64_t bytes = bytesOf(element);
+  if (count.known() && *count.known() <= maxAllocaBytes / bytes) {
+    Type array = LLVM::LLVMArrayType::get(storedType(element), *count.known());
+    Value one = LLVM::ConstantOp::create(*this, getI64IntegerAttr(1));
+    return {LLVM::AllocaOp::create(*this, getType<LLVM::LLVMPointerType>(), array, one,
+                                   constantAlignment),
+            element};
+  }
+  buffers.push_back(memref::AllocOp::create(*this, MemRefType::get(ShapedType::kDynamic, element),
+                                            ValueRange(count.materialize(*this)),
+                                            getI64IntegerAttr(constantAlignment)));
+  return {alignedPointerOf(*this, buffers.back()), element};
+}
+
+Pointer KernelBuilder::advance(Pointer pointer, const Index &elements) {
+  if (elements.is(0))
+    return pointer;
+  Value offset = createOrFold<arith::IndexCastOp>(getI64Type(), elements.materialize(*this));
+  return {LLVM::GEPOp::create(*this, pointer.address.getType(), storedType(pointer.element),
+                              pointer.address, offset),
+          pointer.element};
+}
+
+Value KernelBuilder::baseOf(const Access &access) {
+  for (auto &[other, base] : bases)
+    if (other.root == access.root && other.offset == access.offset)
+      return base;
+  InsertionGuard guard(*this);
+  restoreInsertionPoint(caller.saveInsertionPoint());
+  Pointer base =
+      advance({alignedPointerOf(*this, access.root), access.element}, index(access.offset));
+  return bases.emplace_back(access, base.address).second;
+}
+
+Index KernelBuilder::offsetOf(const Access &access, const Point &point) {
+  Index offset;
+  for (auto [counter, stride] : llvm::zip(point, access.strides))
+    if (!counter.is(0) && stride != 0)
+      offset = offset + counter * index(stride);
+  return offset;
+}
+
+Pointer KernelBuilder::locate(const Access &access, const Point &point) {
+  Pointer base{baseOf(access), access.element};
+  return advance(base, offsetOf(access, point));
+}
+
+Value KernelBuilder::load(Pointer from, int64_t lanes, const Index &stride) {
+  if (lanes > 1 && !stride.is(1)) {
+    auto elements = llvm::map_to_vector(
+        llvm::seq(lanes), [&](int64_t lane) { return load(advance(from, stride * lane), 1); });
+    return vector::FromElementsOp::create(*this, VectorType::get(lanes, from.element), elements);
+  }
+  Value stored =
+      LLVM::LoadOp::create(*this, withLanes(storedType(from.element), lanes), from.address);
+  if (from.element.isInteger(1))
+    stored = arith::CmpIOp::create(*this, Predicate::ne, stored,
+                                   arith::ConstantOp::create(*this, getZeroAttr(stored.getType())));
+  return reinterpret(*this, stored, withLanes(from.element, lanes));
+}
+
+void KernelBuilder::store(Value value, Pointer to, int64_t lanes, const Index &stride) {
+  value = broadcast(value, lanes);
+  if (lanes > 1 && !stride.is(1)) {
+    for (int64_t lane : llvm::seq(lanes)) {
+      Value element = vector::ExtractOp::create(*this, value, lane);
+      store(element, advance(to, stride * lane), 1);
+    }
+    return;
+  }
+  Type stored = withLanes(storedType(to.element), lanes);
+  if (to.element.isInteger(1))
+    value = arith::ExtUIOp::create(*this, stored,
+                                   reinterpret(*this, value, withLanes(getI1Type(), lanes)));
+  LLVM::StoreOp::create(*this, reinterpret(*this, value, stored), to.address);
+}
+
+Value KernelBuilder::broadcast(Value value, int64_t lanes) {
+  if (lanes == 1 || isa<VectorType>(value.getType()))
+    return value;
+  return createOrFold<vector::BroadcastOp>(VectorType::get(lanes, value.getType()), value);
+}
+
+Value KernelBuilder::read(const Access &access, const Point &point, Span span) {
+  int64_t lanes = span.lanes > 1 && access.movesWith(span.loop) ? span.lanes : 1;
+  Index stride = lanes > 1 ? index(access.strides[span.loop]) : 1;
+  if (access.root)
+    return load(locate(access, point), lanes, stride);
+  Value first = broadcast(offsetOf(access, point).materialize(*this), lanes);
+  if (lanes == 1)
+    return first;
+  auto numbers = llvm::to_vector(llvm::seq(lanes));
+  Value steps = arith::ConstantOp::create(
+      *this, DenseIntElementsAttr::get(cast<VectorType>(first.getType()), numbers));
+  steps = createOrFold<arith::MulIOp>(steps, broadcast(stride.materialize(*this), lanes));
+  return arith::AddIOp::create(*this, first, steps);
+}
+
+void KernelBuilder::readInvariants(const Body &body, const Point &point, Span span,
+                                   ArrayRef<unsigned> loops, IRMapping &values) {
+  for (const Read &each : body.reads)
+    if (llvm::none_of(loops, [&](unsigned loop) { return each.movesWith(loop); }) &&
+        !values.contains(each.value))
+      values.map(each.value, read(each, point, span));
+}
+
+void KernelBuilder::compute(const Body &body, IRMapping &values, int64_t lanes) {
+  if (!body.ops)
+    return;
+  auto isAvailable = [&](Value value) {
+    return value.getParentBlock() != body.ops || values.contains(value);
+  };
+  for (Operation &op : body.ops->without_terminator()) {
+    if (op.getNumResults() == 0 || isa<linalg::IndexOp>(op) || values.contains(op.getResult(0)) ||
+        !llvm::all_of(op.getOperands(), isAvailable))
+      continue;
+    auto isVector = [&](Value operand) {
+      return isa<VectorType>(values.lookupOrDefault(operand).getType());
+    };
+    if (lanes == 1 || llvm::none_of(op.getOperands(), isVector)) {
+      clone(op, values);
+      continue;
+    }
+    auto operands = llvm::map_to_vector(op.getOperands(), [&](Value operand) {
+      return broadcast(values.lookupOrDefault(operand), lanes);
+    });
+    Operation *wide = clone(op, values);
+    wide->setOperands(operands);
+    for (Value result : wide->getResults())
+      result.setType(VectorType::get(lanes, result.getType()));
+  }
+}
+
+Values KernelBuilder::evaluate(const Body &body, const Point &point, Span span,
+                               ArrayRef<Value> running, IRMapping values) {
+  for (const Read &each : body.reads)
+    if (!values.contains(each.value))
+      values.map(each.value, read(each, point, span));
+  values.map(body.running, running);
+  compute(body, values, span.lanes);
+  return llvm::map_to_vector(body.results, [&](Value result) {
+    return broadcast(values.lookupOrDefault(result), span.lanes);
+  });
+}
+
+void KernelBuilder::finish(const Nest &nest, const Point &point, Span span, ArrayRef<Value> running,
+                           const IRMapping &values) {
+  Values results = evaluate(nest.finish, point, span, running, values);
+  for (auto [result, output] : llvm::zip(results, nest.outputs))
+    store(result, locate(output, point), span.lanes,
+          span.lanes > 1 ? index(output.strides[span.loop]) : 1);
+}
+
+} // namespace keel::jit
