@@ -109,10 +109,11 @@ std::string exportTo(const Compilation &compilation, size_t function, const Path
     throwTypeError("the function has the type {0}, which has no form in C", type);
 
   Exported exported;
-  compilation.lowerAgain({}, "Cannot export the function", [&](Lowered lowered) {
-    return exportFunction(std::move(lowered), function, name, cpu, program.code.supplied)
-        .moveInto(exported);
-  });
+  compilation.lowerAgain(
+      {.target = scheduleTargetOf(cpu)}, "Cannot export the function", [&](Lowered lowered) {
+        return exportFunction(std::move(lowered), function, name, cpu, program.code.supplied)
+            .moveInto(exported);
+      });
   write(path, StringRef(exported.object));
   write(header, StringRef(exported.header));
   return name;

@@ -113,6 +113,14 @@ bool isKnownCpu(StringRef cpu) {
   return !Triple(sys::getProcessTriple()).isX86() || subtargetOf(cpu, "")->checkFeatures("+64bit");
 }
 
+Target scheduleTargetOf(StringRef cpu) {
+  if (cpu == "native")
+    return Target::host();
+  auto subtarget = subtargetOf(cpu, "");
+  return Target::with(
+      [&](StringRef feature) { return subtarget->checkFeatures(("+" + feature).str()); });
+}
+
 Expected<Exported> exportFunction(Lowered lowered, size_t function, StringRef name, StringRef cpu,
                                   ArrayRef<std::string> supplied) {
   const Signature &signature = lowered.signatures[function];

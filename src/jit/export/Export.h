@@ -15,6 +15,8 @@ struct Exported {
 
 /// Whether `cpu` is "native", or one that LLVM knows for this machine's architecture.
 bool isKnownCpu(llvm::StringRef cpu);
+/// What to schedule for, so that the code needs nothing that the known `cpu` lacks.
+Target scheduleTargetOf(llvm::StringRef cpu);
 
 /// Exports the function `function` of `lowered` as `name`. The program is to define the symbols in
 /// `supplied`. Runs inside a Boundary.

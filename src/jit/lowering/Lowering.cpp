@@ -216,7 +216,7 @@ private:
   bool toKernels(bool schedules) {
     Constants constants(module);
     if (schedules) {
-      scheduleBuffers(module, constants);
+      scheduleBuffers(module, constants, options.target);
       if (!runPasses("cse") || !finish("vectorized"))
         return false;
     }

@@ -5,6 +5,7 @@
 #include "jit/lowering/Checks.h"
 #include "jit/lowering/Signature.h"
 #include "jit/lowering/Timers.h"
+#include "jit/schedule/Target.h"
 
 namespace keel::jit {
 
@@ -14,6 +15,7 @@ using Stages = std::vector<std::pair<std::string, std::string>>;
 struct LoweringOptions {
   bool keepStages = false;
   bool profile = false;
+  Target target = Target::host();
 };
 
 struct Lowered {

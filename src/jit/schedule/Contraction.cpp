@@ -13,7 +13,6 @@
 #include "jit/schedule/Contraction.h"
 
 #include "jit/lowering/Checker.h"
-#include "jit/schedule/Target.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
@@ -29,7 +28,7 @@ constexpr int64_t directDepth = 1024, copiedDepth = 256;
 constexpr int64_t cacheLine = 64;
 
 int64_t lanesOfTile(const Nest &nest) {
-  return Target::host().lanesOf(nest.step.running.front().getType());
+  return nest.target.lanesOf(nest.step.running.front().getType());
 }
 
 /// The cycles for one k, on two units that take four cycles for a step and two that load.
@@ -57,7 +56,7 @@ double plan(const Nest &nest, Contraction &contraction) {
     for (int64_t vectors = 1; vectors <= maxVectors; ++vectors) {
       // Three vectors need a width that is known, and leave no register for a conversion.
       bool isPlain = contraction.isConstant && costOf(nest.step) <= 3;
-      if ((height + 1) * vectors + 1 > Target::host().numVectorRegisters ||
+      if ((height + 1) * vectors + 1 > nest.target.numVectorRegisters ||
           (!llvm::isPowerOf2_64(vectors) && !isPlain))
         continue;
       double tiles =
@@ -109,7 +108,7 @@ bool multipliesPairs(const Nest &nest) {
            widthOf(op->getOperand(0).getType()) <= bits;
   };
   auto sum = nest.step.results.front().getDefiningOp<arith::AddIOp>();
-  if (Target::host().pairwiseProduct.empty() || !sum || !sum.getType().isInteger(32) ||
+  if (nest.target.pairwiseProduct.empty() || !sum || !sum.getType().isInteger(32) ||
       !nest.combiners())
     return false;
   Value term = sum.getLhs() == nest.step.running.front() ? sum.getRhs() : sum.getLhs();
@@ -199,7 +198,7 @@ private:
 
     Index numPanels = max(divideCeil(extentOf(n), width), 1);
     Index mostPanels =
-        max(Index(Target::host().blockBytes / (width * bytesOf(b.element))) / blockDepth, 1);
+        max(Index(nest.target.blockBytes / (width * bytesOf(b.element))) / blockDepth, 1);
     blockColumns = divideCeil(numPanels, divideCeil(numPanels, mostPanels)) * width;
   }
 
@@ -471,9 +470,9 @@ private:
             both = vector::BitCastOp::create(builder, halves, builder.broadcast(both, lanes));
             for (auto [position, column] : llvm::enumerate(columns)) {
               Value products =
-                  LLVM::CallIntrinsicOp::create(
-                      builder, sums, builder.getStringAttr(Target::host().pairwiseProduct),
-                      ValueRange{both, column})
+                  LLVM::CallIntrinsicOp::create(builder, sums,
+                                                builder.getStringAttr(nest.target.pairwiseProduct),
+                                                ValueRange{both, column})
                       .getResult(0);
               Value &total = running[row * vectors + position];
               total = arith::AddIOp::create(builder, total, products);

@@ -2,7 +2,6 @@
 
 #include "jit/lowering/Checker.h"
 #include "jit/lowering/IndexingMaps.h"
-#include "jit/schedule/Target.h"
 
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Linalg/Utils/Utils.h"
@@ -90,7 +89,7 @@ bool Nest::canDescribe(GenericOp op) {
   return writesEachElementOnce(op) && hasPureBody(op);
 }
 
-Nest::Nest(GenericOp op, Views &views, OpOperand &measure) {
+Nest::Nest(GenericOp op, Views &views, OpOperand &measure, const Target &target) : target(target) {
   moveInvariantsOut(op);
   ImplicitLocOpBuilder builder(op.getLoc(), op);
   loops.resize(op.getNumLoops());
@@ -309,10 +308,10 @@ int64_t Nest::lanes() const {
       if (!type.isIntOrIndexOrFloat())
         return 1;
     for (Value value : llvm::concat<const Value>(body->results, body->running))
-      lanes = std::min(lanes, Target::host().lanesOf(value.getType()));
+      lanes = std::min(lanes, target.lanesOf(value.getType()));
     for (const Read &read : body->reads)
       if (read.root)
-        lanes = std::min(lanes, Target::host().lanesOf(read.element));
+        lanes = std::min(lanes, target.lanesOf(read.element));
   }
   return lanes;
 }

@@ -11,6 +11,7 @@
 
 #pragma once
 
+#include "jit/schedule/Target.h"
 #include "jit/schedule/Views.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -55,6 +56,7 @@ struct Nest {
   llvm::SmallVector<Loop> loops;
   Body start, step, finish;
   llvm::SmallVector<Access> outputs;
+  Target target;
 
   /// Whether `op` may have its points visited in any order that keeps that of its reductions.
   static bool canDescribe(GenericOp op);
@@ -62,7 +64,7 @@ struct Nest {
   static bool hasVectorForm(mlir::Type element);
 
   /// Has the loops of `op`. Their extents are the sizes of `measure`, as far as it has them.
-  Nest(GenericOp op, Views &views, mlir::OpOperand &measure);
+  Nest(GenericOp op, Views &views, mlir::OpOperand &measure, const Target &target);
 
   // These take in an elementwise nest that writes or reads the same elements as the one output of
   // this. They change nothing and return false if its loops cannot be put in terms of ours.

@@ -69,9 +69,9 @@ bool isTransparent(Operation *op) {
 
 class Scheduler {
 public:
-  Scheduler(ModuleOp module, Constants &constants, ArrayRef<GenericOp> ops)
-      : ops(ops), scheduled(ops.begin(), ops.end()), constants(constants), aliases(module),
-        views(scheduled), packer(constants), library(module) {}
+  Scheduler(ModuleOp module, Constants &constants, const Target &target, ArrayRef<GenericOp> ops)
+      : ops(ops), target(target), scheduled(ops.begin(), ops.end()), constants(constants),
+        aliases(module), views(scheduled), packer(constants), library(module) {}
 
   void run() {
     for (GenericOp op : ops)
@@ -82,7 +82,7 @@ public:
         groups.push_back(fuseAround(op));
     for (GenericOp op : ops)
       if (op.getNumReductionLoops() == 0 && !fused.contains(op))
-        groups.push_back({{op}, Nest(op, views, outputOf(op))});
+        groups.push_back({{op}, nestOf(op)});
 
     for (Group &group : groups) {
       // Buffers are freed after their last use, which for those of the first ops now comes later.
@@ -112,8 +112,10 @@ private:
     return FusedLoc::get(locations.front().getContext(), locations);
   }
 
+  Nest nestOf(GenericOp op) { return {op, views, outputOf(op), target}; }
+
   void chooseLayouts(GenericOp op) {
-    std::optional<unsigned> loop = preferredLoop(Nest(op, views, outputOf(op)), constants);
+    std::optional<unsigned> loop = preferredLoop(nestOf(op), constants);
     if (!loop)
       return;
     for (OpOperand &output : op.getDpsInitsMutable())
@@ -141,13 +143,13 @@ private:
   }
 
   Group fuseAround(GenericOp op) {
-    Group group{{op}, Nest(op, views, outputOf(op))};
+    Group group{{op}, nestOf(op)};
     Value sums = outputOf(op).get(), root = views.of(sums).root;
     // Nobody can tell what an allocation holds after a check has failed.
     GenericOp producer = neighbourOf(op, /*after=*/false);
     if (op.getNumDpsInits() != 1 || !root.getDefiningOp<memref::AllocOp>() || !producer ||
         producer.getOutputs() != op.getOutputs() || reads(producer, sums) || reads(op, sums) ||
-        !group.nest.startWith(Nest(producer, views, outputOf(producer))))
+        !group.nest.startWith(nestOf(producer)))
       return group;
     group.ops.insert(group.ops.begin(), producer);
     fused.insert(producer);
@@ -162,7 +164,7 @@ private:
         return group;
     for (OpOperand *input : consumer.getDpsInputOperands()) {
       if (isa<MemRefType>(input->get().getType()) && views.of(input->get()).root == root &&
-          group.nest.finishWith(Nest(consumer, views, *input))) {
+          group.nest.finishWith(Nest(consumer, views, *input, target))) {
         group.ops.push_back(consumer);
         fused.insert(consumer);
       }
@@ -225,6 +227,7 @@ private:
   }
 
   ArrayRef<GenericOp> ops;
+  const Target &target;
   DenseSet<Operation *> scheduled, fused;
   Constants &constants;
   Aliases aliases;
@@ -235,7 +238,7 @@ private:
 
 } // namespace
 
-void scheduleBuffers(ModuleOp module, Constants &constants) {
+void scheduleBuffers(ModuleOp module, Constants &constants, const Target &target) {
   generalizeCopies(module);
   SmallVector<GenericOp> ops;
   for (GenericOp op : collect<GenericOp>(module)) {
@@ -247,7 +250,7 @@ void scheduleBuffers(ModuleOp module, Constants &constants) {
       ops.push_back(op);
   }
   if (!ops.empty())
-    Scheduler(module, constants, ops).run();
+    Scheduler(module, constants, target, ops).run();
 }
 
 } // namespace keel::jit

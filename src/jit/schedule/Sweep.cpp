@@ -2,7 +2,6 @@
 
 #include "compat/Miscompiles.h"
 #include "jit/lowering/Checker.h"
-#include "jit/schedule/Target.h"
 
 using namespace mlir;
 

@@ -1,4 +1,4 @@
-// What the schedule knows of the host's processor.
+// What the schedule knows of the processor.
 
 #pragma once
 
@@ -14,6 +14,8 @@ struct Target {
   llvm::StringRef pairwiseProduct;
 
   static const Target &host();
+  /// A processor of the host's architecture.
+  static Target with(llvm::function_ref<bool(llvm::StringRef feature)> has);
 
   /// How many `element`s fit one register.
   int64_t lanesOf(mlir::Type element) const;
