@@ -5,6 +5,8 @@ set(wrapped
   malloc _Znwm _Znam free _ZdlPv _ZdlPvm
   # platform/ThreadExit.cpp
   __gxx_personality_v0
+  # platform/CrashGuard.cpp
+  _ZSt17current_exceptionv
   # compat/PassInputs.cpp
   _ZN4mlir11PassManagerC1EPNS_11MLIRContextEN4llvm9StringRefENS_13OpPassManager7NestingE
   _ZN4mlir11PassManagerC1ENS_13OperationNameENS_13OpPassManager7NestingE

@@ -12,6 +12,7 @@
 #include <csetjmp>
 #include <cstdlib>
 #include <cstring>
+#include <exception>
 #include <utility>
 
 #include <sys/mman.h>
@@ -118,7 +119,30 @@ void onFatalError(void *, const char *message, bool) {
   llvm::errs() << "LLVM ERROR: " << message << "\n";
 }
 
+Fault faultOfCaughtException() {
+  try {
+    throw;
+  } catch (const std::bad_alloc &) {
+    return {Fault::Kind::OutOfMemory, {}};
+  } catch (const std::exception &error) {
+    return {Fault::Kind::Crash, error.what()};
+  } catch (...) {
+    return {Fault::Kind::Crash, "a C++ exception"};
+  }
+}
+
 } // namespace
+
+std::exception_ptr realCurrentException() noexcept asm("__real__ZSt17current_exceptionv");
+std::exception_ptr currentException() noexcept asm("__wrap__ZSt17current_exceptionv");
+
+/// A thread pool's future stores a task's exception with this, and MLIR never looks at it.
+std::exception_ptr currentException() noexcept {
+  std::exception_ptr caught = realCurrentException();
+  if (caught && innermost && !innermost->fault)
+    innermost->fault = faultOfCaughtException();
+  return caught;
+}
 
 void guardLlvmErrors() {
   reserve.refill();
@@ -147,10 +171,8 @@ std::optional<Fault> catchFault(llvm::function_ref<void()> body) {
   if (sigsetjmp(frame.exit, /*savemask=*/0) == 0) {
     try {
       body();
-    } catch (const std::bad_alloc &) {
-      return Fault{Fault::Kind::OutOfMemory, {}};
-    } catch (const std::exception &error) {
-      return Fault{Fault::Kind::Crash, error.what()};
+    } catch (...) {
+      return faultOfCaughtException();
     }
   }
   if (frame.signal && !frame.fault)
