@@ -15,4 +15,5 @@ add_subdirectory(benchmarks)
 
 include(cmake/Wrappers.cmake)
 include(cmake/CApi.cmake)
+include(cmake/Plugins.cmake)
 include(cmake/Stubs.cmake)

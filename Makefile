@@ -4,7 +4,7 @@ PYTHON ?= python3
 JOBS ?= $(shell nproc)
 
 PACKAGES := libmlir-22-dev llvm-22-dev mlir-22-tools clang-22 lld-22 libzstd-dev zlib1g-dev \
-            cmake ninja-build ccache gcc patchelf graphviz python3-dev python3-venv
+            cmake ninja-build ccache g++ patchelf graphviz libjemalloc2 python3-dev python3-venv
 VENV := .venv/bin
 CONFIGURE := cmake -G Ninja -S . -DPython_EXECUTABLE="$(CURDIR)/$(VENV)/python" -DKEEL_WERROR=ON
 CXX_FILES = $(shell find src tools tests examples benchmarks -name '*.cpp' -o -name '*.h' -o -name '*.c')

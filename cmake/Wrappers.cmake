@@ -1,12 +1,11 @@
 # The functions whose callers, MLIR's archives among them, the linker sends to a wrapper of ours.
+# Plugins.cmake does the same for the callers of KEEL_WRAPPED in plug-ins.
 
-set(wrapped
+set(KEEL_WRAPPED
   # platform/Allocator.cpp: malloc and operator new, then free and both forms of operator delete
   malloc _Znwm _Znam free _ZdlPv _ZdlPvm
   # platform/ThreadExit.cpp
   __gxx_personality_v0
-  # platform/CrashGuard.cpp
-  _ZSt17current_exceptionv
   # compat/PassInputs.cpp
   _ZN4mlir11PassManagerC1EPNS_11MLIRContextEN4llvm9StringRefENS_13OpPassManager7NestingE
   _ZN4mlir11PassManagerC1ENS_13OperationNameENS_13OpPassManager7NestingE
@@ -32,8 +31,11 @@ set(wrapped
   _ZN4mlir8dataflow20IntegerRangeAnalysis28visitNonControlFlowArgumentsEPNS_9OperationERKNS_15RegionSuccessorEN4llvm8ArrayRefIPNS0_24IntegerValueRangeLatticeEEEj
   # passes/Interruption.cpp
   _ZN4mlir9transform14TransformState14applyTransformENS0_20TransformOpInterfaceE)
-list(TRANSFORM wrapped PREPEND LINKER:--wrap=)
+list(TRANSFORM KEEL_WRAPPED PREPEND LINKER:--wrap= OUTPUT_VARIABLE wrapped)
 target_link_options(_mlir PRIVATE ${wrapped})
+
+# platform/CrashGuard.cpp. Not for plug-ins, which may keep exceptions of their own.
+target_link_options(_mlir PRIVATE LINKER:--wrap=_ZSt17current_exceptionv)
 
 # All the ways to LLVM's RegisterHandlers. They share one wrapper, in compat/ProcessState.cpp.
 foreach(installer
@@ -46,4 +48,5 @@ foreach(installer
     _ZN4llvm3sys28SetOneShotPipeSignalFunctionEPFvvE)
   target_link_options(_mlir PRIVATE
     "LINKER:--wrap=${installer},--defsym=__wrap_${installer}=keelLeaveSignalsAlone")
+  list(APPEND KEEL_WRAPPED ${installer})
 endforeach()

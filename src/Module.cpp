@@ -10,6 +10,7 @@
 #include "passes/Bindings.h"
 #include "platform/CrashGuard.h"
 #include "platform/Interpreters.h"
+#include "plugins/Bindings.h"
 #include "python/Enums.h"
 #include "translate/Bindings.h"
 
@@ -55,6 +56,7 @@ NB_MODULE(keel, root) {
   bindDefine(root, ir);
   bindExecutionEngine(root);
   bindJit(root);
+  bindPlugins(root);
 
   nameCallsInErrors(root);
 }

@@ -6,10 +6,12 @@ functions do with each released format, must never change.
 
 import weakref
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
 from . import ir
 from ._mlir_libs._mlir import define
+from ._mlir_libs._plugins import module_of_dialect
 
 FORMAT = 3
 # Anything but a module travels as this attribute of an empty one. Text would lose resources.
@@ -58,24 +60,40 @@ def _refer_to_dialects(bytecode: bytes, context: ir.Context) -> list[Any]:
     return [refer_to(cls) for cls in used]
 
 
+def _refer_to_plugins(bytecode: bytes) -> list[Any]:
+    """The same for the dialects of plug-ins, each with the module that loads it."""
+    return [
+        (name, "", "plugin", module, "")
+        for name, module in module_of_dialect.items()
+        if name.encode() + b"\0" in bytecode
+    ]
+
+
 def _unpack_with_dialects(contents: Any, context: ir.Context) -> ir.Module:
     *packed, references = contents
-    lost = []
+    notes = []
     for reference in references:
+        name, _, kind, source, _ = reference
+        if name in define.loaded_classes(context):
+            continue
+        if kind == "plugin":
+            try:
+                import_module(source)
+            except ImportError as error:
+                notes.append(f"the dialect {name!r} needs its plug-in: {error}")
+            continue
         from .dialects.ext._references import find
 
-        if reference[0] in define.loaded_classes(context):
-            continue
         if dialect := find(reference):
             with context:
                 dialect.load()
         else:
-            lost.append(reference[0])
+            notes.append(f"load the dialect {name!r} in the current context first")
     try:
         return _unpack(tuple(packed), context)
     except ir.MLIRError as error:
-        for name in lost:
-            error.add_note(f"load the dialect {name!r} in the current context first")
+        for note in notes:
+            error.add_note(note)
         raise
 
 
@@ -122,7 +140,7 @@ def _shared(original: ir.Context | ir.Attribute) -> _Shared:
 
 def _reduce(kind: str, module: ir.Module) -> _Reduced:
     bytecode, parts, has_unregistered = module._pack()
-    dialects = _refer_to_dialects(bytecode, module.context)
+    dialects = _refer_to_dialects(bytecode, module.context) + _refer_to_plugins(bytecode)
     contents = bytecode, [_shared(part) for part in parts], has_unregistered, dialects
     return restore, (FORMAT, kind, contents, _shared(module.context))
 

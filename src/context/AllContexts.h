@@ -2,7 +2,14 @@
 
 #pragma once
 
+#include "python/Errors.h"
+
+#include <vector>
+
 namespace keel {
+
+/// Every live ir.Context.
+std::vector<nb::object> allContexts();
 
 /// Returns once no thread is running MLIR in any context. None can start before this one next runs
 /// Python code. Throws on Ctrl-C.

@@ -75,6 +75,13 @@ nb::object Context::wrapForeign(MLIRContext *context, bool takeOwnership) {
 
 size_t Context::liveCount() { return liveContexts.size(); }
 
+std::vector<nb::object> allContexts() {
+  std::vector<nb::object> objects;
+  for (Context *live : llvm::make_second_range(liveContexts))
+    objects.push_back(nb::borrow(live->object()));
+  return objects;
+}
+
 void awaitAllContexts() {
   auto isBusy = [](const auto &live) {
     return live.second->mutex.isHeld() && !live.second->mutex.isOrphaned();

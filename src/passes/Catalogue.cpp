@@ -34,7 +34,13 @@ std::optional<std::string> opNameOf(const PassRegistryEntry &pass, ArrayRef<Pass
   return std::optional<std::string>(scratch.begin()->getOpName());
 }
 
+/// Anything else that names a pass needs a context, and making one does this.
+void importPlugins() {
+  nb::module_::import_("mlir._mlir_libs._plugins").attr("import_installed")();
+}
+
 PassEntry describePass(StringRef name) {
+  importPlugins();
   const PassRegistryEntry *found = findPass(name);
   if (!found)
     throwValueError("there is no pass '{0}'. Did you mean '{1}'?", name,
@@ -56,6 +62,7 @@ PassEntry describePass(StringRef name) {
 }
 
 std::vector<PassEntry> listPasses() {
+  importPlugins();
   std::vector<PassEntry> entries;
   for (StringRef name : passNames())
     entries.push_back(describePass(name));

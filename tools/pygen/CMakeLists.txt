@@ -1,7 +1,7 @@
 # mlir-pygen, the .td files that ship with it, and the dialect modules that it generates.
 
 add_executable(mlir-pygen Conditions.cpp Fields.cpp Main.cpp Names.cpp ReadDefinition.cpp ReadEnums.cpp
-  ReadFile.cpp ReadOps.cpp ReadTypeKinds.cpp WriteModules.cpp WriteStubs.cpp
+  ReadFile.cpp ReadKinds.cpp ReadOps.cpp ReadTypeKinds.cpp WriteKinds.cpp WriteModules.cpp WriteStubs.cpp
   "${PROJECT_SOURCE_DIR}/src/platform/OlderSystems.cpp")
 target_include_directories(mlir-pygen PRIVATE "${PROJECT_SOURCE_DIR}/src")
 target_link_libraries(mlir-pygen PRIVATE keel_mlir)

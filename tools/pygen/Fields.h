@@ -31,10 +31,10 @@ public:
   llvm::json::Object write(const mlir::tblgen::Attribute &attribute) const;
   llvm::json::Object write(const mlir::tblgen::Property &property) const;
   llvm::json::Object write(const mlir::tblgen::AttrOrTypeParameter &parameter) const;
-
-private:
   /// How a value of a C++ type is written in the IR.
   llvm::json::Array syntaxOf(llvm::StringRef cppType) const;
+
+private:
   llvm::json::Array syntaxOfClass(llvm::StringRef name, bool isType) const;
   llvm::json::Array syntaxOfProperty(const llvm::Record &def) const;
 

@@ -40,6 +40,12 @@ struct Options {
   cl::opt<bool> printDefinition{"print-definition",
                                 cl::desc("Print the definition as JSON, and write no file"),
                                 cl::cat(category)};
+  cl::opt<std::string> plugin{"plugin", cl::value_desc("FILE.cpp"),
+                              cl::desc("Write a plug-in's modules, and to this file their C++"),
+                              cl::cat(category)};
+  cl::list<std::string> headers{
+      "header", cl::value_desc("FILE.h"),
+      cl::desc("A header that declares the plug-in's types or attributes"), cl::cat(category)};
 };
 
 } // namespace
@@ -68,8 +74,10 @@ static Dialect readDialect(const Options &options, const char *argv0) {
   Dialect dialect;
   dialect.name = options.dialect;
   bool extends = !options.extension.empty();
-  if (options.printDefinition || !(extends || options.noDefinition))
+  if (options.printDefinition || !(extends || options.noDefinition || !options.plugin.empty()))
     dialect.definition.emplace();
+  if (!options.headers.empty())
+    dialect.kinds.emplace();
 
   std::vector<std::string> includeDirs(options.includeDirs.begin(), options.includeDirs.end());
   includeDirs.push_back(installedIncludeDir(argv0));
@@ -106,11 +114,18 @@ int main(int argc, char **argv) {
   writeFile(generated + "_ops_gen.pyi", stub(dialect, /*withOps=*/true, /*withEnums=*/false));
   writeFile(generated + "_enum_gen.py", enumModule(dialect));
   writeFile(generated + "_enum_gen.pyi", stub(dialect, /*withOps=*/false, /*withEnums=*/true));
+  bool isPlugin = !options.plugin.empty();
+  if (isPlugin) {
+    writeFile(options.plugin, kindsSource(dialect, *&options.headers));
+    writeFile(generated + "_types_gen.py", kindsModule(dialect, /*isStub=*/false));
+    writeFile(generated + "_types_gen.pyi", kindsModule(dialect, /*isStub=*/true));
+  }
 
   std::string exported = options.output + "/" + pythonName(dialect.stem) + ".py";
   if (options.noPublicModule || isHandWritten(exported))
     return 0;
-  writeFile(exported, publicModule(dialect));
-  writeFile(exported + "i", stub(dialect, /*withOps=*/true, /*withEnums=*/true));
+  writeFile(exported, isPlugin ? pluginModule(dialect) : publicModule(dialect));
+  if (!isPlugin)
+    writeFile(exported + "i", stub(dialect, /*withOps=*/true, /*withEnums=*/true));
   return 0;
 }

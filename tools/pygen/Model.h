@@ -99,6 +99,34 @@ struct Definition {
   llvm::json::Array dependencies;
 };
 
+/// A parameter of a plug-in's type or attribute, or of its builder.
+struct CompiledParameter {
+  std::string name;
+  std::string cppType;
+  std::string accessor = {};
+  /// C++ for its default, if it has one.
+  std::string fallback = {};
+  /// The class of the enum that it holds, if any.
+  std::string enumName = {};
+  /// The annotations of what it takes and gives.
+  std::string input = {}, output = {};
+};
+
+/// A type or attribute whose C++ is in a plug-in.
+struct CompiledKind {
+  /// Such as "!toy.box".
+  std::string name;
+  std::string className;
+  std::string cppNamespace, cppDialect, cppClass;
+  std::string doc;
+  /// Those that have accessors.
+  std::vector<CompiledParameter> parameters = {};
+  /// The parameters of the default builder, or else of the first.
+  std::optional<std::vector<CompiledParameter>> builder = {};
+  bool takesContext = true;
+  bool isChecked = false;
+};
+
 struct Dialect {
   std::string name;
   /// The <stem> of _<stem>_ops_gen.
@@ -108,8 +136,9 @@ struct Dialect {
   ByName<Op> ops;
   ByName<Enum> enums;
   ByName<EnumBuilder> enumBuilders;
-  /// Read only if it is there to be filled.
+  /// These two are read only if they are there to be filled.
   std::optional<Definition> definition;
+  std::optional<ByName<CompiledKind>> kinds;
 };
 
 } // namespace keel::pygen

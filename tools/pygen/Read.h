@@ -22,6 +22,7 @@ void readOps(const llvm::RecordKeeper &records, Dialect &dialect);
 void readEnums(const llvm::RecordKeeper &records, Dialect &dialect);
 /// After the two above.
 void readDefinition(const llvm::RecordKeeper &records, Dialect &dialect);
+void readKinds(const llvm::RecordKeeper &records, Dialect &dialect);
 
 /// How to spell an EnumAttr; nothing for one whose syntax is written in C++.
 std::optional<EnumBuilder> readDialectAttribute(const llvm::Record &def);

@@ -101,6 +101,8 @@ std::vector<std::string> readFile(StringRef path, ArrayRef<std::string> includeD
   readEnums(records, dialect);
   if (dialect.definition)
     readDefinition(records, dialect);
+  if (dialect.kinds)
+    readKinds(records, dialect);
   SrcMgr = SourceMgr();
 
   std::vector<std::string> declared;

@@ -20,6 +20,13 @@ std::string enumModule(const Dialect &dialect);
 /// Re-exports the two modules above, whether or not they lie in a package.
 std::string publicModule(const Dialect &dialect);
 
+/// A plug-in's module of type and attribute classes, or its stub.
+std::string kindsModule(const Dialect &dialect, bool isStub);
+/// Re-exports a plug-in's three modules. It is its own stub.
+std::string pluginModule(const Dialect &dialect);
+/// The C++ that those classes call. `headers` declare the dialect's own.
+std::string kindsSource(const Dialect &dialect, llvm::ArrayRef<std::string> headers);
+
 /// The stub of a module that has the dialect's ops, its enums or both.
 std::string stub(const Dialect &dialect, bool withOps, bool withEnums);
 

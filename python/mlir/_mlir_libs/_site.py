@@ -12,6 +12,7 @@ import sys
 from . import _mlir
 from ._errors import MLIRError
 from ._mlir.ir import DialectRegistry, ThreadPool, _Context
+from ._plugins import import_installed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -49,6 +50,7 @@ class Context(_Context):
         load_on_create_dialects: Iterable[str] | None = None,
         thread_pool: ThreadPool | None = None,
     ) -> None:
+        import_installed()
         super().__init__()
         self.append_dialect_registry(_registry)
         for extension in _extensions:

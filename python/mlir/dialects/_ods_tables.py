@@ -89,6 +89,20 @@ def define_enum(module_name: str, row: _EnumRow) -> "Any":
     return enum
 
 
+def number_of(enum: "Any", text: str) -> int:
+    """The number of the case, or of the flags, that `text` spells."""
+    numbers = {spelling: number for number, spelling in enum._spellings.items()}
+    parts = [text]
+    if enum._separator:
+        parts = [part.strip() for part in text.split(enum._separator.strip())]
+    number = 0
+    for part in parts:
+        if part not in numbers:
+            raise ValueError(f"{enum.__name__} has {', '.join(numbers)}, not {part!r}")
+        number |= numbers[part]
+    return number
+
+
 class _EnumBuilder:
     """Makes an attribute of a member of an enum, of its number or of its spelling."""
 
@@ -103,24 +117,12 @@ class _EnumBuilder:
         if isinstance(x, float) and x.is_integer():
             x = int(x)
         if self._width:
-            number = self._number_of(x) if isinstance(x, str) else index(x)
+            number = number_of(self._enum, x) if isinstance(x, str) else index(x)
             return IntegerAttr.get(IntegerType.get_signless(self._width, context), number)
         text = str(self._enum(x) if type(x) is int else x)
         if not text.isidentifier() and text in self._enum._spellings.values():
             text = f'"{text}"'
         return Attribute.parse(f"{self._prefix}{text}{self._suffix}", context)
-
-    def _number_of(self, text: str) -> int:
-        numbers = {spelling: number for number, spelling in self._enum._spellings.items()}
-        parts = [text]
-        if self._enum._separator:
-            parts = [part.strip() for part in text.split(self._enum._separator.strip())]
-        number = 0
-        for part in parts:
-            if part not in numbers:
-                raise ValueError(f"{self._enum.__name__} has {', '.join(numbers)}, not {part!r}")
-            number |= numbers[part]
-        return number
 
 
 def _register(namespace: str, kind: str, builder: _EnumBuilder) -> None:
