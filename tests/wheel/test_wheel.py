@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from plugin_support import EXAMPLE, PROBE, TOGETHER, build_environment
 from test_docs import program_of
 
 ROOT = Path(__file__).parents[2]
@@ -37,11 +38,11 @@ def run(wheel, tmp_path_factory):
     folder = tmp_path_factory.mktemp("a new home")
     environment = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
 
-    def run_there(program, *arguments):
+    def run_there(program, *arguments, **variables):
         done = subprocess.run(
             [folder / "bin" / program, *arguments],
             cwd=folder,
-            env=environment,
+            env=environment | variables,
             capture_output=True,
             text=True,
         )
@@ -49,14 +50,43 @@ def run(wheel, tmp_path_factory):
         return done.stdout
 
     subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-    run_there("pip", "install", wheel, "jaxlib==0.10.2", "llvmlite")
+    run_there("pip", "install", wheel, "jaxlib==0.10.2", "llvmlite", "triton==3.9.0")
     shutil.copytree(ROOT / "examples", folder / "examples")
     return run_there
 
 
 @pytest.fixture(scope="module")
-def binaries(wheel, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("binaries")
+def plugin_wheels(wheel, tmp_path_factory):
+    """Those of the example and of the probe, each made as docs/plugins.md says."""
+    folder = tmp_path_factory.mktemp("plug ins")
+    tools = Path(sys.executable).parent
+    environment = build_environment(folder) | {"PATH": f"{tools}{os.pathsep}{os.environ['PATH']}"}
+    for source in (EXAMPLE, PROBE):
+        project = shutil.copytree(source, folder / source.name)
+        for command in (
+            [
+                "pip",
+                "wheel",
+                "--no-deps",
+                "--find-links",
+                wheel.parent,
+                "--wheel-dir",
+                "built",
+                ".",
+            ],
+            ["sh", "-c", "auditwheel repair --exclude libkeel_plugins.so -w ../dist built/*.whl"],
+        ):
+            subprocess.run(command, cwd=project, env=environment, check=True)
+    return sorted(folder.glob("dist/*.whl"))
+
+
+@pytest.fixture(scope="module")
+def with_plugins(run, plugin_wheels):
+    run("pip", "install", *plugin_wheels)
+    return run
+
+
+def binaries_in(wheel, folder):
     with zipfile.ZipFile(wheel) as archive:
         return [
             Path(archive.extract(name, folder))
@@ -65,13 +95,16 @@ def binaries(wheel, tmp_path_factory):
         ]
 
 
+@pytest.fixture(scope="module")
+def binaries(wheel, tmp_path_factory):
+    return binaries_in(wheel, tmp_path_factory.mktemp("binaries"))
+
+
 def output_of(*command):
     return subprocess.check_output(command, text=True)
 
 
-def test_needs_no_newer_system_than_its_tag(wheel, binaries):
-    assert "manylinux_2_34" in wheel.name
-    assert {"mlir-pygen", "libmlir_async_runtime.so"} <= {binary.name for binary in binaries}
+def too_new_in(binaries):
     too_new = []
     for binary in binaries:
         needs = output_of("llvm-readelf-22", "--version-info", binary).partition("Version needs")[2]
@@ -83,7 +116,14 @@ def test_needs_no_newer_system_than_its_tag(wheel, binaries):
             # LLVM's is the version of the wheel's own libkeel_runner_support.
             if library != "LLVM" and tuple(map(int, version.split("."))) > NEWEST[library]
         ]
-    assert too_new == []
+    return too_new
+
+
+def test_needs_no_newer_system_than_its_tag(wheel, binaries):
+    assert "manylinux_2_34" in wheel.name
+    assert {"mlir-pygen", "libmlir_async_runtime.so"} <= {binary.name for binary in binaries}
+    # That one holds nothing, and so needs nothing.
+    assert too_new_in(each for each in binaries if each.name != "libkeel_plugins.so") == []
 
 
 def test_exports(binaries):
@@ -92,7 +132,8 @@ def test_exports(binaries):
         names = output_of("llvm-nm-22", "--dynamic", "--defined-only", "-j", binary).split()
         return [name.partition("@")[0] for name in names]
 
-    assert [name for name in exports("_mlir.") if not name.startswith("mlir")] == ["PyInit__mlir"]
+    others = [name for name in exports("_mlir.") if not name.startswith(("mlir", "keel_"))]
+    assert others == ["PyInit__mlir"]
     # Besides LLVM's, only what compiled code needs for f16 and an older libgcc_s lacks.
     helpers = [name for name in exports("libkeel_runner") if not re.match("_ZNK?4llvm", name)]
     assert {"__truncdfhf2", "__truncsfhf2", "__extendhfsf2"} <= set(helpers)
@@ -198,3 +239,37 @@ print(open("/proc/self/maps").read())"""
     maps = run("python", "-c", KEEL + program)
     assert "libmlir_c_runner_utils" in maps
     assert [name for name in ("/llvm-", "libLLVM", "libMLIR.") if name in maps] == []
+
+
+def test_plugin_wheels_are_small_and_portable(plugin_wheels, tmp_path):
+    assert len(plugin_wheels) == 2
+    for wheel in plugin_wheels:
+        assert wheel.stat().st_size < 500_000
+        assert min(map(int, re.findall(r"manylinux_2_(\d+)", wheel.name))) <= 34
+        assert "-py3-none-" in wheel.name
+        (library,) = binaries_in(wheel, tmp_path)
+        assert too_new_in([library]) == []
+
+
+def test_plugin_needs_no_import(with_plugins):
+    program = """
+from mlir import ir
+print(ir.Module.parse("modular.constant <3 : <7>>", ir.Context()).body.operations[0].value.value)"""
+    assert with_plugins("python", "-c", program) == "3\n"
+
+
+# The flags hold for the extension modules that come after them.
+GLOBALLY = "import os, sys; sys.setdlopenflags(os.RTLD_NOW | os.RTLD_GLOBAL)\n"
+TRITON = """
+import ctypes, importlib.util
+folder = importlib.util.find_spec("triton").submodule_search_locations[0]
+ctypes.CDLL(f"{folder}/_C/libtriton.so", ctypes.RTLD_GLOBAL)
+assert hasattr(ctypes.CDLL(None), "_ZN4mlir5BlockD1Ev")
+import triton
+"""
+
+
+@pytest.mark.parametrize("before", ["", TRITON, "import mlir.ir" + TRITON, GLOBALLY + TRITON])
+@pytest.mark.parametrize("allocator", ["", "libjemalloc.so.2"])
+def test_plugins_together(with_plugins, before, allocator):
+    assert with_plugins("python", "-c", before + TOGETHER, LD_PRELOAD=allocator) == "together\n"

@@ -1,0 +1,3 @@
+from . import probe as probe
+
+GREETING = "written by hand"
