@@ -14,9 +14,8 @@ std::string buildIdIn(const dl_phdr_info &library) {
   using Elf = llvm::object::ELF64LE;
   for (const Elf64_Phdr &segment : llvm::ArrayRef(library.dlpi_phdr, library.dlpi_phnum)) {
     for (size_t offset = 0; segment.p_type == PT_NOTE && offset < segment.p_memsz;) {
-      // NOLINTNEXTLINE(performance-no-int-to-ptr)
-      const auto *header =
-          reinterpret_cast<Elf::Nhdr *>(library.dlpi_addr + segment.p_vaddr + offset);
+      uintptr_t address = library.dlpi_addr + segment.p_vaddr + offset;
+      auto *header = reinterpret_cast<Elf::Nhdr *>(address); // NOLINT(performance-no-int-to-ptr)
       if (Elf::Note note(*header); note.getType() == NT_GNU_BUILD_ID)
         return llvm::toHex(note.getDesc(segment.p_align), /*LowerCase=*/true);
       offset += header->getSize(segment.p_align);
