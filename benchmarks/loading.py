@@ -4,6 +4,7 @@ python benchmarks/loading.py MODULE.mlir...
 """
 
 import multiprocessing
+import os
 import re
 import sys
 import tempfile
@@ -37,9 +38,9 @@ def compile_and_save(source: Path, saved: Path) -> tuple[float, float]:
 
 
 def load(saved: Path) -> float:
-    start = time.thread_time()
+    start = time.process_time()
     kernels = mlir.jit.load(saved)
-    seconds = time.thread_time() - start
+    seconds = time.process_time() - start
     del kernels
     return seconds
 
@@ -47,6 +48,7 @@ def load(saved: Path) -> float:
 def main() -> None:
     print("| Network | File | Compiling | Its peak of memory | Loading | Loading over compiling |")
     print("|---|--:|--:|--:|--:|--:|")
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Its threads spin for a while after the import.
     spawn = multiprocessing.get_context("spawn")
     with (
         tempfile.TemporaryDirectory() as folder,

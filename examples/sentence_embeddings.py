@@ -54,7 +54,7 @@ def compile_model(tokenizer: Any) -> mlir.jit.Kernels:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = argparse.ArgumentParser(description="Compares sentences by their meaning.")
     parser.add_argument("file", type=Path, help="where the compiled model is kept")
     parser.add_argument("query")
     parser.add_argument("sentences", nargs="+", help="to compare with the query")

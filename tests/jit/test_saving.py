@@ -1,6 +1,7 @@
 """Files and pickles of compiled kernels, and the stages that are made from their IR."""
 
 import copy
+import fcntl
 import gc
 import logging
 import multiprocessing
@@ -269,6 +270,77 @@ def test_the_weights_are_held_twice_at_most(context):
     kernels = mlir.jit.compile(module)
     assert allocated_bytes() - before < 2.2 * weights.nbytes
     assert_same(pickle.loads(pickle.dumps(kernels)).f(), weights)
+
+
+LARGE = np.arange(1 << 19, dtype=np.float32)
+
+
+@pytest.fixture
+def large(tmp_path):
+    t = shaped(LARGE.shape)
+    compile_text(f"""func.func @f() -> {t} {{
+      %w = arith.constant dense<"0x{LARGE.tobytes().hex()}"> : {t}
+      return %w : {t} }}""").save(tmp_path / "large.keel")
+    return tmp_path / "large.keel"
+
+
+def is_mapped(path):
+    return str(path) in Path("/proc/self/maps").read_text()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda path: path.write_bytes(b""),
+        lambda path: os.truncate(path, 10),
+        lambda path: subprocess.run(["shred", "-n0", "-z", path], check=True),
+        lambda path: compile_text(TEXT).save(path),
+        Path.unlink,
+    ],
+)
+def test_kernels_stay_whatever_happens_to_a_large_file(large, change):
+    data = large.read_bytes()
+    first, second = mlir.jit.load(large), mlir.jit.load(large)
+    with ThreadPoolExecutor(1) as pool:
+        calls = pool.map(lambda _: (first.f() == LARGE).all(), range(50))
+        change(large)
+        assert all(calls)
+    assert_same(second.f(), LARGE)
+    assert data in pickle.dumps(second)
+
+
+def test_a_large_file_that_is_open_for_writing_is_copied(large):
+    with large.open("r+b") as file:
+        kernels = mlir.jit.load(large)
+        assert not is_mapped(large)
+        file.truncate(0)
+    assert_same(kernels.f(), LARGE)
+
+
+def test_a_forked_child_needs_no_file(large):
+    program = f"""import os, mlir.jit
+kernels = mlir.jit.load({str(large)!r})
+if os.fork() == 0:
+    os.truncate({str(large)!r}, 0)
+    print(kernels.f()[-1], flush=True)
+    del kernels
+    os._exit(0)
+print(os.wait()[1], kernels.f()[-1])"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert done.stdout == f"{LARGE[-1]}\n0 {LARGE[-1]}\n", done.stderr
+
+
+def test_a_mapping_ends_with_its_kernels(large):
+    with large.open() as file:
+        try:
+            fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+        except OSError:
+            pytest.skip("the file system has no leases")
+    files = os.listdir("/proc/self/fd")
+    f = mlir.jit.load(large).f
+    assert is_mapped(large)
+    del f
+    assert not is_mapped(large) and os.listdir("/proc/self/fd") == files
 
 
 def test_a_function_called_save(tmp_path):

@@ -1,6 +1,7 @@
 #include "jit/saving/Files.h"
 
 #include "jit/runtime/Abi.h"
+#include "jit/saving/LeasedMapping.h"
 
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -13,6 +14,9 @@ namespace fs = llvm::sys::fs;
 
 namespace keel::jit {
 namespace {
+
+/// Less is copied as quickly.
+constexpr size_t leastMappedBytes = 1 << 20;
 
 /// A device or a pipe can be neither replaced nor measured.
 std::error_code checkIsFile(const fs::file_status &status) {
@@ -39,6 +43,9 @@ llvm::ErrorOr<std::unique_ptr<llvm::MemoryBuffer>> readFile(const std::filesyste
   fs::file_status status;
   if (std::error_code error = fs::status(path.native(), status); error || checkIsFile(status))
     return error ? error : checkIsFile(status);
+  if (status.getSize() >= leastMappedBytes)
+    if (std::unique_ptr<llvm::MemoryBuffer> mapping = mapUnderLease(path))
+      return mapping;
   // LLVM maps a volatile file too, unless it is asked for a terminator.
   return llvm::MemoryBuffer::getFile(path.native(), /*IsText=*/false,
                                      /*RequiresNullTerminator=*/true,

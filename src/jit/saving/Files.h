@@ -9,7 +9,7 @@
 
 namespace keel::jit {
 
-/// A copy at a multiple of `constantAlignment`. A mapping would change or vanish with the file.
+/// The contents lie at a multiple of `constantAlignment`, and stay whatever happens to the file.
 llvm::ErrorOr<std::unique_ptr<llvm::MemoryBuffer>> readFile(const std::filesystem::path &path);
 
 /// Whatever happens meanwhile, a power cut too, `path` has its old contents or all of `pieces`.
