@@ -299,9 +299,9 @@ def test_any_names_become_valid():
     ]
     run_c("CHECK(!my_model_main(&error));")
     includes = ["complex.h", "errno.h", "stdio.h", *Path().glob("*.h")]
-    for language in ("c", "c++"):
+    for compiler, language in (("cc", "c"), ("clang-22", "c++")):
         flags = [flag for header in includes for flag in ("-include", header)]
-        run("cc", "-x", language, "-Wall", "-fsyntax-only", *flags, os.devnull)
+        run(compiler, "-x", language, "-Wall", "-fsyntax-only", *flags, os.devnull)
 
 
 @pytest.mark.skipif(
