@@ -82,6 +82,16 @@ Function::Function(CompilationRef owner, size_t index)
       signature(compilation->getProgram().signatures[index]),
       entry(compilation->entryOf(signature)), resultLayout(signature) {}
 
+PyObject *Function::callFromPython(PyObject *self, PyObject *const *arguments, size_t count,
+                                   PyObject *keywords) {
+  const Function &function = *nb::inst_ptr<Function>(self);
+  return slotBarrier(function.signature.name, [&] {
+    if (keywords && PyTuple_GET_SIZE(keywords) != 0)
+      throwTypeError("arguments are passed by position only");
+    return function.call({arguments, size_t(PyVectorcall_NARGS(count))});
+  });
+}
+
 nb::object Function::call(llvm::ArrayRef<PyObject *> objects) const {
   llvm::ArrayRef<Parameter> parameters = signature.parameters;
   if (!signature.unsupportedType.empty())

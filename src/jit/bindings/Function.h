@@ -20,7 +20,13 @@ public:
 
   int traverse(visitproc visit, void *arg) const { return visit(compilation.object().ptr(), arg); }
 
+  /// Where Python finds the way to call the object that holds this one.
+  const vectorcallfunc vectorcall = callFromPython;
+
 private:
+  static PyObject *callFromPython(PyObject *self, PyObject *const *arguments, size_t count,
+                                  PyObject *keywords);
+
   CompilationRef compilation;
   size_t index;
   const Signature &signature;

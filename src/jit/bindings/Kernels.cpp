@@ -114,12 +114,17 @@ void bindCompilation(nb::module_ &module) {
 PyObject *callFunction(PyObject *self, PyObject *arguments, PyObject *keywords) {
   if (!nb::inst_ready(self))
     return PyErr_Format(PyExc_TypeError, "a Function comes only from mlir.jit.compile");
-  const Function &function = *nb::inst_ptr<Function>(self);
-  return slotBarrier(function.getSignature().name, [&] {
-    if (keywords && PyDict_GET_SIZE(keywords) != 0)
-      throwTypeError("arguments are passed by position only");
-    return function.call({PySequence_Fast_ITEMS(arguments), size_t(PyTuple_GET_SIZE(arguments))});
-  });
+  return PyVectorcall_Call(self, arguments, keywords);
+}
+
+/// Spares each call a tuple. Where an instance is not ready, its pointer is null.
+void enableVectorcall(nb::handle cls) {
+  nb::object blank = nb::inst_alloc(cls);
+  auto *type = reinterpret_cast<PyTypeObject *>(cls.ptr());
+  type->tp_vectorcall_offset =
+      reinterpret_cast<const char *>(&nb::inst_ptr<Function>(blank)->vectorcall) -
+      reinterpret_cast<char *>(blank.ptr());
+  type->tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL;
 }
 
 void bindFunction(nb::module_ &module) {
@@ -148,6 +153,7 @@ void bindFunction(nb::module_ &module) {
         return "<mlir.jit.Function " + signature.name + signature.spelling + ">";
       });
   addCopies(cls);
+  enableVectorcall(cls);
 }
 
 void bindKernels(nb::module_ &module) {
