@@ -27,7 +27,8 @@ const Defaults noDefaults;
 
 const Frame *frameOf(nb::handle object) { return object ? &payloadOf<Frame>(object) : nullptr; }
 
-nb::object makeFrame(nb::object outer, Context &context, DefaultKind kind, nb::handle object) {
+[[gnu::flatten]] nb::object makeFrame(nb::object outer, Context &context, DefaultKind kind,
+                                      nb::handle object) {
   const Frame *around = frameOf(outer);
   Defaults defaults = around && around->defaults.context == &context ? around->defaults
                                                                      : Defaults{&context, {}, {}};
@@ -57,13 +58,13 @@ const Defaults &currentDefaults() {
 
 Context *currentContext() { return currentDefaults().context; }
 
-void enterDefault(Context &context, DefaultKind kind, nb::handle object) {
+[[gnu::flatten]] void enterDefault(Context &context, DefaultKind kind, nb::handle object) {
   innermost.set(makeFrame(nb::borrow(innermost.get()), context, kind, object));
 }
 
 // A generator that yields inside a block, as scf.for_ does, is still in it when an exception leaves
 // the blocks around its loop, and is closed at some later time. Neither may hide the exception.
-void exitDefault(nb::handle object, nb::handle exceptionType) {
+[[gnu::flatten]] void exitDefault(nb::handle object, nb::handle exceptionType) {
   nb::object top = nb::borrow(innermost.get());
   llvm::SmallVector<const Frame *> inner;
   const Frame *frame = frameOf(top);

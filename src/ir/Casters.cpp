@@ -135,14 +135,16 @@ nb::object wrap(AffineExpr expression) {
   return wrapAs(cls, expression);
 }
 
-nb::handle valueCasterFor(Type type) {
-  if (type.getTypeID() == knownToHaveNoValueCaster)
-    return {};
+[[gnu::noinline]] static nb::handle findValueCaster(Type type) {
   Downcasts<Type>::kindOf(type);
   nb::handle caster = userCaster(type.getTypeID(), &UserCasters::value);
   if (!caster)
     knownToHaveNoValueCaster = type.getTypeID();
   return caster;
+}
+
+nb::handle valueCasterFor(Type type) {
+  return type.getTypeID() == knownToHaveNoValueCaster ? nb::handle() : findValueCaster(type);
 }
 
 void bindCasters(nb::module_ &root) {

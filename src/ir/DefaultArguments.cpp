@@ -30,18 +30,9 @@ static Location wrapInNames(Location outer, Location inner) {
   return wrapped;
 }
 
-Location resolveLocation(nb::handle loc, Context *implied) {
-  std::optional<Location> given = loc.is_none() ? std::nullopt : unwrap<Location>(loc), entered;
-  if (!given && !loc.is_none())
-    throwWrongType("loc", "a Location or None", loc);
-  if (given && LLVM_LIKELY(!tracebacks.enabled))
-    return *given;
-  const Defaults &defaults = currentDefaults();
-  if (defaults.location)
-    entered = Location::getFromOpaquePointer(payloadOf<Uniqued>(defaults.location).impl);
-  if (LLVM_LIKELY(entered && !tracebacks.enabled))
-    return *entered;
-
+[[gnu::noinline]] static Location tracedLocation(std::optional<Location> given,
+                                                 std::optional<Location> entered,
+                                                 const Defaults &defaults, Context *implied) {
   Context *context = given              ? &Context::of(given->getContext())
                      : defaults.context ? defaults.context
                                         : implied;
@@ -53,6 +44,20 @@ Location resolveLocation(nb::handle loc, Context *implied) {
                           : pythonLocation(*context);
   bool wraps = entered && tracebacks.onCurrent == CurrentLocAction::NameLocWrap;
   return wraps ? wrapInNames(*entered, location) : location;
+}
+
+Location resolveLocation(nb::handle loc, Context *implied) {
+  std::optional<Location> given = loc.is_none() ? std::nullopt : unwrap<Location>(loc), entered;
+  if (!given && !loc.is_none())
+    throwWrongType("loc", "a Location or None", loc);
+  if (given && LLVM_LIKELY(!tracebacks.enabled))
+    return *given;
+  const Defaults &defaults = currentDefaults();
+  if (defaults.location)
+    entered = Location::getFromOpaquePointer(payloadOf<Uniqued>(defaults.location).impl);
+  if (LLVM_LIKELY(entered && !tracebacks.enabled))
+    return *entered;
+  return tracedLocation(given, entered, defaults, implied);
 }
 
 } // namespace keel

@@ -181,12 +181,12 @@ void bindKinds(nb::module_ &ir) {
 
 } // namespace
 
-nb::object wrapUncast(ValueRef value) {
+[[gnu::flatten]] nb::object wrapUncast(ValueRef value) {
   PyTypeObject *cls = value.isArgument() ? classes.blockArgument : classes.opResult;
   return instantiate(cls, std::move(value));
 }
 
-nb::object wrap(ValueRef value) {
+[[gnu::flatten]] nb::object wrap(ValueRef value) {
   nb::object caster = nb::borrow(valueCasterFor(value.get().getType()));
   nb::object plain = wrapUncast(std::move(value));
   return LLVM_UNLIKELY(caster.is_valid()) ? caster(plain) : plain;

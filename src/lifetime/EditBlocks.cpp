@@ -37,7 +37,7 @@ RegionRef regionOf(const BlockRef &ref) {
   return {OpRef(owner, ref.tree()), block->getParent()->getRegionNumber()};
 }
 
-void adoptBlocks(const RegionRef &ref, Block *before, ArrayRef<Block *> blocks) {
+[[gnu::flatten]] void adoptBlocks(const RegionRef &ref, Block *before, ArrayRef<Block *> blocks) {
   ContextBase &context = ref.op.context();
   Region &region = ref.get();
   RegionEdit edit(context, region.getParentOp());
@@ -49,8 +49,8 @@ void adoptBlocks(const RegionRef &ref, Block *before, ArrayRef<Block *> blocks) 
     notifyInserted(context, block);
 }
 
-BlockRef createBlock(const RegionRef &region, Block *before, TypeRange types,
-                     ArrayRef<Location> locations) {
+[[gnu::flatten]] BlockRef createBlock(const RegionRef &region, Block *before, TypeRange types,
+                                      ArrayRef<Location> locations) {
   TreeLock::checkInside(region.op.context(), region.op.get());
   auto *block = new Block;
   block->addArguments(types, locations);

@@ -39,7 +39,8 @@ bool isTerminator(ContextBase &context, OperationName name) {
 
 } // namespace
 
-Destination::Destination(ContextBase &context, const Position *position, unsigned regionDepth)
+[[gnu::flatten]] Destination::Destination(ContextBase &context, const Position *position,
+                                          unsigned regionDepth)
     : context(context) {
   if (!position) {
     context.mutex.await();
@@ -69,7 +70,7 @@ void Destination::noteCrossTreeUse(const Ref &used, StringRef argument) {
   hasCrossTreeUses = true;
 }
 
-OpRef Destination::adopt(Operation *op) {
+[[gnu::flatten]] OpRef Destination::adopt(Operation *op) {
   context.noteEdit();
   if (!tree) {
     OpRef detached = OpRef::adopt(op, context);

@@ -38,14 +38,18 @@ BoundSpec::BoundSpec(Context &context, const OpSpec &spec, StringRef opName)
   }
 }
 
+[[gnu::noinline]] static void bindSpec(Context &context, const OpSpec &spec) {
+  auto made = std::make_unique<BoundSpec>(context, spec, spec.name);
+  auto &byId = context.state<BoundSpecs>().byId;
+  byId.resize(std::max<size_t>(byId.size(), spec.id + 1));
+  if (!byId[spec.id])
+    byId[spec.id] = std::move(made);
+}
+
 BoundSpec &BoundSpec::in(Context &context, const OpSpec &spec) {
   auto &byId = context.state<BoundSpecs>().byId;
-  if (LLVM_UNLIKELY(spec.id >= byId.size() || !byId[spec.id])) {
-    auto made = std::make_unique<BoundSpec>(context, spec, spec.name);
-    byId.resize(std::max<size_t>(byId.size(), spec.id + 1));
-    if (!byId[spec.id])
-      byId[spec.id] = std::move(made);
-  }
+  if (LLVM_UNLIKELY(spec.id >= byId.size() || !byId[spec.id]))
+    bindSpec(context, spec);
   BoundSpec &bound = *byId[spec.id];
   // Its dialect may have been loaded since, or unregistered ones forbidden.
   if (LLVM_UNLIKELY(!bound.opName.isRegistered()))
@@ -66,14 +70,19 @@ NamedAttribute BoundSpec::segmentSizes(Kind kind, ArrayRef<int32_t> sizes) {
 
 OpaqueProperties BoundSpec::properties(ArrayRef<NamedAttribute> values, Location location) {
   // Waiting for the context lets other threads drop prototypes, so it comes first.
-  MLIRContext *raw = context.get();
+  context.get();
   if (values.empty() && opName.getOpPropertyByteSize() == 0)
     return nullptr;
   for (const Prototype &prototype : prototypes)
     if (ArrayRef(prototype.values) == values && prototype.op->getName() == opName)
       return prototype.op->getPropertiesStorage();
+  return addPrototype(values, location);
+}
 
-  LooseOp op(Operation::create(location, opName, {}, {}, DictionaryAttr::get(raw), nullptr, {}, 0));
+[[gnu::noinline]] OpaqueProperties BoundSpec::addPrototype(ArrayRef<NamedAttribute> values,
+                                                           Location location) {
+  LooseOp op(Operation::create(location, opName, {}, {}, DictionaryAttr::get(context.get()),
+                               nullptr, {}, 0));
   if (!values.empty()) {
     Boundary call(context);
     if (!op->getPropertiesStorageSize() ||

@@ -28,6 +28,9 @@ public:
                                     mlir::Location location);
 
 private:
+  mlir::OpaqueProperties addPrototype(llvm::ArrayRef<mlir::NamedAttribute> values,
+                                      mlir::Location location);
+
   /// An op that exists only for its properties.
   struct Prototype {
     llvm::SmallVector<mlir::NamedAttribute, 1> values;

@@ -1,3 +1,6 @@
+// Most of an op's cost was in the calls between small functions, so here and in what this calls the
+// usual path is flattened, and the others are kept out of it.
+
 #include "ods/Constructor.h"
 
 #include "ods/RunTimeOp.h"
@@ -39,7 +42,7 @@ private:
 
 } // namespace
 
-unsigned Constructor::addOperands(const Member &member) {
+[[gnu::flatten]] unsigned Constructor::addOperands(const Member &member) {
   nb::handle value = argumentOf(member);
   if (member.arity == Arity::Nested)
     return addNestedOperands(member);
@@ -52,7 +55,7 @@ unsigned Constructor::addOperands(const Member &member) {
 }
 
 // Either a flat list beside the attribute that divides it, or a list of lists and None.
-unsigned Constructor::addNestedOperands(const Member &member) {
+[[gnu::noinline]] unsigned Constructor::addNestedOperands(const Member &member) {
   nb::handle value = argumentOf(member);
   const Member &sizesMember = spec.members[member.related];
   if (!argumentOf(sizesMember).is_none())
@@ -122,7 +125,7 @@ void Constructor::addMember(const Member &member) {
 }
 
 // The op records only the total, so values of unequal groups would end up in the wrong one.
-void Constructor::checkEqualSizes(Kind kind, ArrayRef<int32_t> sizes) const {
+[[gnu::noinline]] void Constructor::checkEqualSizes(Kind kind, ArrayRef<int32_t> sizes) const {
   const Member *first = nullptr;
   for (const Member &member : spec.members) {
     if (member.kind != kind || !member.isVariableLength())
@@ -135,7 +138,7 @@ void Constructor::checkEqualSizes(Kind kind, ArrayRef<int32_t> sizes) const {
   }
 }
 
-Type Constructor::typeFromSource(const Member &result) const {
+[[gnu::flatten]] Type Constructor::typeFromSource(const Member &result) const {
   if (result.source == Source::Text)
     return bound.type(result);
   if (result.source == Source::Definition) {
@@ -176,7 +179,7 @@ void Constructor::fillLeftOutResults(Recipe &recipe) {
   }
 }
 
-OpRef Constructor::build() {
+[[gnu::flatten]] OpRef Constructor::build() {
   draft.numRegions = spec.numFixedRegions;
   for (const Member &member : spec.members)
     addMember(member);
@@ -212,17 +215,15 @@ OpRef Constructor::build() {
   return draft.create(recipe);
 }
 
-OpRef construct(const BuildRequest &request) {
+[[gnu::flatten]] OpRef construct(const BuildRequest &request) {
   const Arguments &arguments = request.arguments;
   Draft draft(arguments.end()[-2], arguments.back(), arguments);
-  auto build = [&](BoundSpec &bound) {
-    return request.custom ? request.custom(request, draft, bound)
-                          : Constructor(request, draft, bound).build();
-  };
-  if (LLVM_LIKELY(request.opName.data() == request.spec.name.data()))
-    return build(BoundSpec::in(draft.context, request.spec));
-  BoundSpec renamed(draft.context, request.spec, request.opName);
-  return build(renamed);
+  std::unique_ptr<BoundSpec> renamed;
+  if (LLVM_UNLIKELY(request.opName.data() != request.spec.name.data()))
+    renamed = std::make_unique<BoundSpec>(draft.context, request.spec, request.opName);
+  BoundSpec &bound = renamed ? *renamed : BoundSpec::in(draft.context, request.spec);
+  return request.custom ? request.custom(request, draft, bound)
+                        : Constructor(request, draft, bound).build();
 }
 
 } // namespace keel::ods

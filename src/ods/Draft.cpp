@@ -52,7 +52,7 @@ static Context *contextOf(nb::handle object) {
   return nullptr;
 }
 
-static Context *impliedContext(nb::handle ip, ArrayRef<nb::handle> arguments) {
+[[gnu::noinline]] static Context *impliedContext(nb::handle ip, ArrayRef<nb::handle> arguments) {
   if (const Position *position = resolvePosition(ip))
     return &Context::of(position->block);
   for (nb::handle argument : arguments)
@@ -61,7 +61,8 @@ static Context *impliedContext(nb::handle ip, ArrayRef<nb::handle> arguments) {
   return nullptr;
 }
 
-Draft::Site Draft::locate(nb::handle loc, nb::handle ip, ArrayRef<nb::handle> arguments) {
+[[gnu::flatten]] Draft::Site Draft::locate(nb::handle loc, nb::handle ip,
+                                           ArrayRef<nb::handle> arguments) {
   if (!loc.is_none()) {
     Location given = resolveLocation(loc);
     return {given, *payloadOf<Uniqued>(loc).context};
@@ -74,7 +75,7 @@ Draft::Site Draft::locate(nb::handle loc, nb::handle ip, ArrayRef<nb::handle> ar
   return {location, *context};
 }
 
-Draft::Draft(nb::handle loc, nb::handle ip, ArrayRef<nb::handle> arguments)
+[[gnu::flatten]] Draft::Draft(nb::handle loc, nb::handle ip, ArrayRef<nb::handle> arguments)
     : Draft(locate(loc, ip, arguments), ip) {}
 
 Draft::Draft(Site site, nb::handle ip)
@@ -154,7 +155,7 @@ Type Draft::operandType(unsigned index) const {
   return operand.value.get().getType();
 }
 
-void Draft::setAttributes(const Recipe &recipe, LooseOp &op) {
+[[gnu::noinline]] void Draft::setAttributes(const Recipe &recipe, LooseOp &op) {
   bool hasProperties = recipe.name.isRegistered() && op->getPropertiesStorageSize();
   NamedAttrList discardable;
   for (NamedAttribute sizes : recipe.segmentSizes) {
@@ -186,7 +187,7 @@ void Draft::setAttributes(const Recipe &recipe, LooseOp &op) {
     op->setDiscardableAttrs(context.state<RecentDictionaries>().of(discardable, context.get()));
 }
 
-LooseOp Draft::assemble(const Recipe &recipe, Destination *destination) {
+[[gnu::flatten]] LooseOp Draft::assemble(const Recipe &recipe, Destination *destination) {
   auto use = [&](const auto &ref, StringRef argument) {
     if (destination)
       return destination->use(ref, argument);
@@ -204,12 +205,13 @@ LooseOp Draft::assemble(const Recipe &recipe, Destination *destination) {
 
   LooseOp op(Operation::create(location, recipe.name, types, values, noAttributes,
                                recipe.properties, blocks, numRegions));
-  setAttributes(recipe, op);
+  if (!attributes.empty() || !recipe.segmentSizes.empty() || !recipe.properties)
+    setAttributes(recipe, op);
   return op;
 }
 
 // The op comes first, with placeholder types, because inference reads its properties.
-void Draft::infer(const Recipe &recipe, LooseOp &op) {
+[[gnu::noinline]] void Draft::infer(const Recipe &recipe, LooseOp &op) {
   Boundary call(context);
   SmallVector<Type, 4> inferred;
   if (!inferResultTypes(call, op.get(), recipe.spec, inferred)) {
@@ -229,7 +231,7 @@ void Draft::infer(const Recipe &recipe, LooseOp &op) {
 }
 
 // This may call Python, so it comes before there is a Destination.
-void Draft::inferBeforehand(const Recipe &recipe, const RunTimeOp &defined) {
+[[gnu::noinline]] void Draft::inferBeforehand(const Recipe &recipe, const RunTimeOp &defined) {
   SmallVector<Type, 6> operandTypes;
   for (unsigned index : llvm::seq<unsigned>(operands.size()))
     operandTypes.push_back(operandType(index));
@@ -245,7 +247,7 @@ void Draft::inferBeforehand(const Recipe &recipe, const RunTimeOp &defined) {
   call.finish(call.run([&] { return attempt(/*isQuiet=*/false); }), creationFailed);
 }
 
-OpRef Draft::create(const Recipe &recipe) {
+[[gnu::flatten]] OpRef Draft::create(const Recipe &recipe) {
   const RunTimeOp *defined = recipe.infer ? RunTimeOp::of(recipe.name) : nullptr;
   bool isInferred = defined && defined->infersTypes();
   if (isInferred)

@@ -25,7 +25,8 @@ static CustomBuild customBuildOf(const OpCallable &callable) {
   return callable.custom ? callable.custom->build : nullptr;
 }
 
-static void initialize(const OpCallable &callable, nb::handle self, const Call &call) {
+[[gnu::flatten]] static void initialize(const OpCallable &callable, nb::handle self,
+                                        const Call &call) {
   const OpSpec &spec = *callable.spec;
   Arguments arguments;
   callable.parameters().bind(call, arguments);
@@ -76,7 +77,7 @@ static PyObject *callClass(PyObject *object, PyObject *const *args, size_t count
   });
 }
 
-static nb::object resultsOf(const OpCallable &callable, OpRef op) {
+[[gnu::flatten]] static nb::object resultsOf(const OpCallable &callable, OpRef op) {
   unsigned count = op->getNumResults();
   if (count != 0)
     return count == 1 ? wrap(ValueRef::result(op, 0)) : resultList(op);

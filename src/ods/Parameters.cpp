@@ -18,6 +18,16 @@ size_t Parameters::indexOf(PyObject *keyword) const {
 }
 
 void Parameters::bind(const Call &call, Arguments &bound) const {
+  if (call.keywords || call.numPositional < numRequired || call.numPositional > numPositional)
+    return bindByName(call, bound);
+  bound.resize_for_overwrite(names.size());
+  nb::handle *next = bound.data();
+#pragma clang loop unroll(disable) vectorize(disable)
+  for (size_t i = 0, given = call.numPositional, all = bound.size(); i < all; ++i)
+    next[i] = i < given ? call.arguments[i] : Py_None;
+}
+
+[[gnu::noinline]] void Parameters::bindByName(const Call &call, Arguments &bound) const {
   if (call.numPositional > numPositional)
     throwTypeError("takes {0} positional arguments but {1} were given", numPositional,
                    call.numPositional);

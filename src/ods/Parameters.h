@@ -28,6 +28,7 @@ struct Parameters {
   void bind(const Call &call, Arguments &bound) const;
 
 private:
+  void bindByName(const Call &call, Arguments &bound) const;
   size_t indexOf(PyObject *keyword) const;
 };
 
