@@ -125,12 +125,8 @@ nb::dict ownDialectClasses(Context &context) {
 bool hasOpClass(StringRef name) { return registry.opClasses.contains(name); }
 bool hasDialectClass(StringRef dialect) { return registry.dialectClasses.contains(dialect); }
 
-PyTypeObject *opClassFor(Context &context, OperationName name) {
-  auto &cache = context.state<OpClassCache>();
-  if (LLVM_LIKELY(cache.version == registry.version))
-    if (PyTypeObject *cls = cache.classes.lookup(name))
-      return cls;
-
+[[gnu::noinline]] static PyTypeObject *findOpClass(Context &context, OperationName name,
+                                                   OpClassCache &cache) {
   nb::handle own = name.isRegistered() ? context.state<OwnClasses>().ops.lookup(name.getStringRef())
                                        : nb::handle();
   if (!own)
@@ -142,6 +138,14 @@ PyTypeObject *opClassFor(Context &context, OperationName name) {
                                        reinterpret_cast<PyTypeObject *>(own.ptr()))))
     cls = own;
   return cache.classes[name] = cls ? reinterpret_cast<PyTypeObject *>(cls.ptr()) : registry.opView;
+}
+
+PyTypeObject *opClassFor(Context &context, OperationName name) {
+  auto &cache = context.state<OpClassCache>();
+  if (LLVM_LIKELY(cache.version == registry.version))
+    if (PyTypeObject *cls = cache.classes.lookup(name))
+      return cls;
+  return findOpClass(context, name, cache);
 }
 
 nb::handle dialectClassFor(Context &context, StringRef dialect) {

@@ -26,7 +26,7 @@ static const ods::Member &attributeCalled(const ods::OpSpec &spec, StringRef nam
   return *found;
 }
 
-static OpRef create(Draft &draft, BoundSpec &bound) {
+[[gnu::flatten]] static OpRef create(Draft &draft, BoundSpec &bound) {
   return draft.create({bound.name(), bound.properties({}, draft.location)});
 }
 

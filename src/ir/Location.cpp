@@ -52,7 +52,8 @@ auto unknown(DefaultContext context) {
 }
 
 Location makeName(Context &, StringAttr name, Location child) {
-  return withinLimit(NameLoc::get(name, child));
+  auto named = NameLoc::get(name, child);
+  return isa<FileLineColRange, UnknownLoc>(child) ? Location(named) : withinLimit(named);
 }
 
 Location makePlace(Context &, StringAttr file, unsigned line, unsigned column) {

@@ -262,7 +262,7 @@ void bindOpViewClass(nb::module_ &ir) {
 
 } // namespace
 
-nb::object wrap(AsOperation value) {
+[[gnu::flatten]] nb::object wrap(AsOperation value) {
   Watch &watch = value.op.getWatch();
   if (!watch.wrapper) {
     nb::object created = instantiate(classes.operation, std::move(value.op));
@@ -275,7 +275,7 @@ nb::object wrap(AsOperation value) {
   return nb::borrow(watch.wrapper);
 }
 
-nb::object wrap(OpRef op) {
+[[gnu::flatten]] nb::object wrap(OpRef op) {
   PyTypeObject *cls = opClassFor(Context::of(op), op->getName());
   return wrapAs(cls, std::move(op));
 }

@@ -155,7 +155,9 @@ OpPrintingFlags safeFlags(const OpRef &scope, OpPrintingFlags flags) {
 std::string runPrinter(Context &context, llvm::function_ref<void(llvm::raw_ostream &)> print) {
   std::string text;
   llvm::raw_string_ostream stream(text);
-  if (!Boundary(context).run([&] { print(stream); }))
+  // Without a buffer, each token is a call into the string.
+  stream.SetBufferSize(512);
+  if (!Boundary(context).run([&] { print(stream), stream.flush(); }))
     throwRuntimeError("the IR is too malformed, or nests too deeply, for MLIR to write it");
   return text;
 }

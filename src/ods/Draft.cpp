@@ -82,7 +82,7 @@ Draft::Draft(Site site, nb::handle ip)
     : location(site.location), context(site.context), contextObject(nb::borrow(context.object())),
       ip(ip) {}
 
-unsigned Draft::addOperands(nb::handle values, StringRef argument) {
+[[gnu::flatten]] unsigned Draft::addOperands(nb::handle values, StringRef argument) {
   size_t before = operands.size();
   if (const OpRef *op = asOp(values)) {
     for (unsigned i = 0, count = op->get()->getNumResults(); i < count; ++i)

@@ -6,7 +6,9 @@
 #include "mlir/IR/DialectRegistry.h"
 #include "mlir/IR/ExtensibleDialect.h"
 
+#include <atomic>
 #include <mutex>
+#include <typeinfo>
 
 using namespace mlir;
 
@@ -22,7 +24,39 @@ size_t slotOf(Method method) {
   return llvm::bit_cast<std::array<size_t, 2>>(method)[0] / sizeof(void *);
 }
 
-/// The virtual table of one op class, with a verifier that runs the checks first.
+/// Which traits an op class has, among those that it has been asked about. MLIR goes through all of
+/// the class's own for each question, which takes a tenth of a pass. Any thread may use it.
+class KnownTraits {
+public:
+  template <typename Ask>
+  bool has(TypeID trait, Ask ask) {
+    auto key = reinterpret_cast<uintptr_t>(trait.getAsOpaquePointer());
+    size_t first = key * 0x9e3779b97f4a7c15 >> 59;
+    for (size_t probe = 0; probe < 4; ++probe) {
+      std::atomic<uintptr_t> &slot = answers[(first + probe) % answers.size()];
+      uintptr_t answer = slot.load(std::memory_order_relaxed);
+      if (LLVM_UNLIKELY(!answer))
+        slot.store(answer = key | ask(), std::memory_order_relaxed);
+      if (LLVM_LIKELY((answer & ~uintptr_t(1)) == key))
+        return answer & 1;
+    }
+    return ask();
+  }
+
+private:
+  /// A TypeID, which is aligned, with the answer in its lowest bit.
+  std::array<std::atomic<uintptr_t>, 32> answers{};
+};
+
+/// Whether the table is that of an op class written in C++, whose traits are part of its type.
+bool hasFixedTraits(void *const *functions) {
+  const auto *type = static_cast<const std::type_info *>(functions[-1]);
+  return type &&
+         StringRef(type->name()).ltrim('*').starts_with("N4mlir23RegisteredOperationName5ModelI");
+}
+
+/// The virtual table of one op class, which runs the checks before its verifier and remembers its
+/// traits.
 ///
 /// A registered op has no hook for this, and cannot be registered again as a subclass.
 struct CheckedTable {
@@ -33,17 +67,34 @@ struct CheckedTable {
       : checks(new SmallVector<const OpCheck *>(checks)) {
     size_t numFunctions = slotOf(&Impl::hashProperties) + 1;
     std::copy(original - numLeading, original + numFunctions, slots);
-    void *&verifier = functions()[slotOf(&Impl::verifyInvariants)];
-    verifyAsBefore = reinterpret_cast<Verifier>(verifier);
-    verifier = reinterpret_cast<void *>(&verify);
+    if (!checks.empty())
+      verifyAsBefore = replace(&Impl::verifyInvariants, &verify);
+    if (hasFixedTraits(original))
+      hasTraitAsBefore = replace(&Impl::hasTrait, &hasTrait);
+  }
+
+  /// Returns what was there.
+  template <typename Method, typename Function>
+  Function replace(Method method, Function function) {
+    return reinterpret_cast<Function>(
+        std::exchange(functions()[slotOf(method)], reinterpret_cast<void *>(function)));
   }
 
   void **functions() { return slots + numLeading; }
 
   static void **&functionsOf(Impl *impl) { return *reinterpret_cast<void ***>(impl); }
 
+  static CheckedTable &of(Impl *impl) {
+    return *reinterpret_cast<CheckedTable *>(functionsOf(impl) - numLeading);
+  }
+
+  static bool hasTrait(Impl *impl, TypeID trait) {
+    CheckedTable &self = of(impl);
+    return self.traits.has(trait, [&] { return self.hasTraitAsBefore(impl, trait); });
+  }
+
   static LogicalResult verify(Impl *impl, Operation *op) {
-    const auto &self = *reinterpret_cast<CheckedTable *>(functionsOf(impl) - numLeading);
+    const CheckedTable &self = of(impl);
     for (const OpCheck *check : *self.checks)
       if (failed((*check)(op)))
         return failure();
@@ -51,7 +102,9 @@ struct CheckedTable {
   }
 
   void *slots[numLeading + maxFunctions] = {};
-  Verifier verifyAsBefore;
+  Verifier verifyAsBefore = nullptr;
+  bool (*hasTraitAsBefore)(Impl *, TypeID) = nullptr;
+  KnownTraits traits;
   const SmallVector<const OpCheck *> *checks;
 };
 static_assert(std::is_standard_layout_v<CheckedTable>);
@@ -66,7 +119,9 @@ void checkBeforeVerifying(RegisteredOperationName name) {
   void **replacement = replacements.lookup(functions);
   if (!replacement) {
     SmallVector<const OpCheck *> checks = verifierChecksFor(name);
-    replacement = checks.empty() ? functions : (new CheckedTable(functions, checks))->functions();
+    replacement = checks.empty() && !hasFixedTraits(functions)
+                      ? functions
+                      : (new CheckedTable(functions, checks))->functions();
     replacements[functions] = replacement;
     replacements[replacement] = replacement;
   }

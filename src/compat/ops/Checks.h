@@ -8,7 +8,8 @@ namespace keel {
 
 /// From now on, the ops of `context` that need it check themselves before their verifier runs
 /// (VerifierRules.cpp) or they are applied as a transform (TransformRules.cpp), whoever calls
-/// those. Other ops are not slowed at all. Call it once, while no other thread uses `context`.
+/// those. All ops answer hasTrait() more quickly. Call it once, while no other thread uses
+/// `context`.
 void attachOpChecks(mlir::MLIRContext &context);
 
 } // namespace keel
