@@ -15,6 +15,8 @@ set(KEEL_WRAPPED
   _ZN4mlir17PatternApplicator15matchAndRewriteEPNS_9OperationERNS_15PatternRewriterEN4llvm12function_refIFbRKNS_7PatternEEEENS6_IFvS9_EEENS6_IFNS5_13LogicalResultES9_EEE
   # compat/ProcessState.cpp
   dlopen
+  # compat/StackTraceText.cpp
+  _ZN4llvm22PrettyStackTraceFormatC1EPKcz
   # compat/ThreadId.cpp
   _ZN4llvm12get_threadidEv
   # compat/Uniquer.cpp
