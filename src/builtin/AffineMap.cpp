@@ -103,14 +103,14 @@ AffineMap getMap(int64_t dims, int64_t symbols, const Expressions &exprs, Defaul
   Parts<AffineExpr> results(exprs, "exprs");
   Context &owner = contextFor(context, results);
   owner.ownAll(results, "exprs");
-  SmallVector<int64_t, 8> key{dims, symbols};
-  llvm::append_range(key, llvm::map_range(results, keyPart<AffineExpr>));
-  AffineMap &recent = UniquerCache<AffineMap, 8>::at(owner, nullptr, key);
-  if (recent && recent.getNumDims() == dims && recent.getNumSymbols() == symbols &&
-      recent.getResults() == ArrayRef<AffineExpr>(results))
-    return recent;
-  checkExpressions(results, dims, symbols);
-  return recent = AffineMap::get(dims, symbols, results, owner.get());
+  auto matches = [&](AffineMap map) {
+    return map.getNumDims() == dims && map.getNumSymbols() == symbols &&
+           map.getResults() == ArrayRef<AffineExpr>(results);
+  };
+  return recentOr<AffineMap>(owner, {dims, symbols, sampleOfList(results)}, matches, [&] {
+    checkExpressions(results, dims, symbols);
+    return AffineMap::get(dims, symbols, results, owner.get());
+  });
 }
 
 AffineMap getMinorIdentity(int64_t dims, int64_t results, DefaultContext context) {

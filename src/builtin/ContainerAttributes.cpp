@@ -52,7 +52,12 @@ DenseArray<T> concatenate(ArrayRef<T> start, nb::handle values, MLIRContext *con
   SmallVector<T, 8> elements(start);
   for (nb::handle value : itemsOf(values, "values"))
     elements.push_back(toElement<T>(value, context));
-  return DenseArray<T>::get(context, elements);
+  // By bits, since 0.0 equals -0.0.
+  ArrayRef<char> bytes(reinterpret_cast<const char *>(elements.data()), elements.size_in_bytes());
+  return recentOr<DenseArray<T>>(
+      Context::of(context), sampleOfList(elements),
+      [&](DenseArray<T> array) { return array.getRawData() == bytes; },
+      [&] { return DenseArray<T>::get(context, elements); });
 }
 
 template <typename T, Literal Name>
@@ -166,9 +171,12 @@ void bindDictAttr(nb::module_ &ir) {
 
 ArrayAttr toArrayAttr(ArrayRef<Attribute> elements, Context &context) {
   context.ownAll(elements, "an element");
-  auto array = ArrayAttr::get(context.get(), elements);
-  checkNesting(array);
-  return array;
+  auto matches = [&](ArrayAttr array) { return array.getValue() == elements; };
+  return recentOr<ArrayAttr>(context, sampleOfList(elements), matches, [&] {
+    auto array = ArrayAttr::get(context.get(), elements);
+    checkNesting(array);
+    return array;
+  });
 }
 
 DictionaryAttr toDictionaryAttr(nb::handle dict, DefaultContext context) {
@@ -189,9 +197,13 @@ DictionaryAttr toDictionaryAttr(nb::handle dict, DefaultContext context) {
   }
   if (auto twice = DictionaryAttr::findDuplicate(entries, /*isSorted=*/false))
     throwValueError("the key '{0}' occurs twice", keyOf(*twice));
-  auto dictionary = DictionaryAttr::get(owner.get(), entries);
-  checkNesting(dictionary);
-  return dictionary;
+  // Looking for a duplicate has sorted them.
+  auto matches = [&](DictionaryAttr known) { return known.getValue() == ArrayRef(entries); };
+  return recentOr<DictionaryAttr>(owner, sampleOfList(values), matches, [&] {
+    auto dictionary = DictionaryAttr::get(owner.get(), entries);
+    checkNesting(dictionary);
+    return dictionary;
+  });
 }
 
 template <typename T>

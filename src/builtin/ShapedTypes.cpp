@@ -167,7 +167,7 @@ std::pair<Sizes, int64_t> stridesAndOffset(MemRefType type) {
 template <typename Result, typename T = decltype(Result::value)>
 nb::object fastRanked(ArrayRef<PyObject *> arguments) {
   // A vector's further parameters are keywords, and the others take None for each.
-  constexpr size_t most = std::is_same_v<T, VectorType> ? 2 : std::is_same_v<T, MemRefType> ? 4 : 3;
+  constexpr size_t most = std::is_same_v<T, VectorType> ? 2 : std::is_same_v<T, MemRefType> ? 5 : 4;
   while (arguments.size() > 2 && arguments.size() <= most && arguments.back() == Py_None)
     arguments = arguments.drop_back();
   if (arguments.size() != 2 ||

@@ -5,6 +5,7 @@
 #include "builtin/Concrete.h"
 #include "builtin/FastPath.h"
 #include "context/Nesting.h"
+#include "context/UniquerCache.h"
 
 #include "mlir/IR/BuiltinTypes.h"
 
@@ -150,9 +151,15 @@ void bindFunctionType(nb::module_ &ir) {
             Context &owner = contextFor(context, inputs.empty() ? results : inputs);
             owner.ownAll(inputs, "inputs");
             owner.ownAll(results, "results");
-            auto function = FunctionType::get(owner.get(), inputs, results);
-            checkNesting(function);
-            return function;
+            auto matches = [&](FunctionType type) {
+              return type.getInputs() == ArrayRef(inputs) && type.getResults() == ArrayRef(results);
+            };
+            return recentOr<FunctionType>(
+                owner, {sampleOfList(inputs), sampleOfList(results)}, matches, [&] {
+                  auto function = FunctionType::get(owner.get(), inputs, results);
+                  checkNesting(function);
+                  return function;
+                });
           },
           "inputs"_a, "results"_a, contextArg())
       .property("inputs", [](FunctionType self) { return Types(self.getInputs()); })

@@ -87,14 +87,16 @@ bool loadForFolding(MLIRContext &context) {
 
 DialectNeed loadForPipeline(MLIRContext &context, StringRef pipeline) {
   DialectNeed need = DialectNeed::None;
-  while (!(pipeline = pipeline.ltrim(",) \t\r\n")).empty()) {
-    StringRef name = pipeline.take_front(pipeline.find_first_of("(){,"));
-    pipeline = pipeline.drop_front(name.size());
+  auto isBetween = [](char c) { return c == ',' || c == ')' || llvm::isSpace(c); };
+  while (!(pipeline = pipeline.drop_while(isBetween)).empty()) {
+    StringRef name =
+        pipeline.take_until([&](char c) { return c == '(' || c == '{' || isBetween(c); });
+    pipeline = pipeline.drop_front(name.size()).drop_while(llvm::isSpace);
     if (pipeline.consume_front("(")) {
       context.getOrLoadDialect(name.split('.').first);
       continue;
     }
-    const Row *pass = loadRow(context, passes, name.rtrim());
+    const Row *pass = loadRow(context, passes, name);
     if (!pass)
       return DialectNeed::All;
     need = std::max(need, pass->need);

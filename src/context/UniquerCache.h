@@ -33,7 +33,7 @@ private:
 template <typename Part>
 int64_t keyPart(Part part) {
   if constexpr (std::is_floating_point_v<Part>)
-    return std::bit_cast<int64_t>(part);
+    return std::bit_cast<int64_t>(static_cast<double>(part));
   else if constexpr (std::is_integral_v<Part>)
     return part;
   else if constexpr (std::is_pointer_v<Part>)
@@ -57,6 +57,23 @@ auto remembered(Context &context, Parts... parts) {
   if (!entry.result || entry.key != key)
     entry = {key, make(context, parts...).getAsOpaquePointer()};
   return Result::getFromOpaquePointer(entry.result);
+}
+
+/// A hash of the start of `list`, for recentOr().
+template <typename List>
+int64_t sampleOfList(const List &list) {
+  constexpr size_t longest = 8;
+  uint64_t hash = list.size();
+  for (size_t i = 0; i < std::min<size_t>(list.size(), longest); ++i)
+    hash = 31 * hash + keyPart(list[i]);
+  return static_cast<int64_t>(hash);
+}
+
+/// `make()`, or what it gave lately if `matches` accepts that. `sample` picks the bucket.
+template <typename Result, typename Matches, typename Make>
+Result recentOr(Context &context, llvm::ArrayRef<int64_t> sample, Matches matches, Make make) {
+  Result &recent = UniquerCache<Result, 8>::at(context, nullptr, sample);
+  return recent && matches(recent) ? recent : recent = make();
 }
 
 /// A hash of the ends of `text`, which is good enough to pick a bucket.

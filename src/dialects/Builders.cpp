@@ -76,7 +76,8 @@ static OpRef buildConstant(const BuildRequest &request, Draft &draft, BoundSpec 
 }
 
 // (lower_bound, upper_bound, step, iter_args=None, *, loc, ip)
-static OpRef buildFor(const BuildRequest &request, Draft &draft, BoundSpec &bound) {
+[[gnu::flatten]] static OpRef buildFor(const BuildRequest &request, Draft &draft,
+                                       BoundSpec &bound) {
   const ods::Arguments &arguments = request.arguments;
   draft.addOperand(arguments[0], "lower_bound");
   draft.addOperand(arguments[1], "upper_bound");

@@ -87,9 +87,10 @@ nb::handle readArgumentLocations(PyObject *const *values, PyObject *keywords) {
   return locations;
 }
 
-BlockRef createBlockFrom(Context &context, ArrayRef<PyObject *> typeObjects,
-                         nb::handle locationObjects, llvm::function_ref<RegionRef()> findRegion,
-                         llvm::function_ref<Block *()> findBefore) {
+[[gnu::flatten]] BlockRef createBlockFrom(Context &context, ArrayRef<PyObject *> typeObjects,
+                                          nb::handle locationObjects,
+                                          llvm::function_ref<RegionRef()> findRegion,
+                                          llvm::function_ref<Block *()> findBefore) {
   SmallVector<Type> types;
   for (nb::handle item : typeObjects)
     types.push_back(context.own(fromPython<Type>(item, "an argument's type", "a Type"), "a type"));

@@ -3,6 +3,7 @@
 #include "context/ThreadPool.h"
 #include "ir/Bindings.h"
 #include "ir/DefaultArguments.h"
+#include "python/QuickMethod.h"
 
 using namespace mlir;
 
@@ -20,6 +21,24 @@ int clearContext(PyObject *self) {
   if (nb::inst_ready(self))
     nb::inst_ptr<Context>(self)->clear();
   return 0;
+}
+
+PyObject *enter(PyObject *self, PyObject *const *, Py_ssize_t count) {
+  return slotBarrier("Context.__enter__", [&] {
+    if (count)
+      throwTypeError("it takes no arguments");
+    if (!nb::inst_ready(self))
+      throwTypeError("the context was never initialized");
+    enterDefault(*nb::inst_ptr<Context>(self), DefaultKind::Context, self);
+    return nb::borrow(self);
+  });
+}
+
+PyObject *exit(PyObject *self, PyObject *const *args, Py_ssize_t count) {
+  return slotBarrier("Context.__exit__", [&] {
+    exitDefault(self, count ? args[0] : Py_None);
+    return nb::none();
+  });
 }
 
 std::string addressOf(llvm::ThreadPoolInterface &pool) {
@@ -90,17 +109,6 @@ void bindContext(nb::module_ &ir) {
                         static_cast<MLIRContext *>(capsulePointer(capsule, capsuleName));
                     return ContextObject{Context::wrapForeign(foreign, /*takeOwnership=*/true)};
                   })
-      .def("__enter__",
-           [](Context &self) {
-             enterDefault(self, DefaultKind::Context, self.object());
-             return SelfObject{nb::borrow(self.object())};
-           })
-      .def(
-          "__exit__",
-          [](Context &self, nb::handle type, nb::handle, nb::handle) {
-            exitDefault(self.object(), type);
-          },
-          nb::arg("exc_type").none(), nb::arg("exc_value").none(), nb::arg("traceback").none())
       .def_prop_ro_static(
           "current",
           [](nb::handle) -> std::optional<ContextObject> {
@@ -134,6 +142,9 @@ void bindContext(nb::module_ &ir) {
       .def("load_all_available_dialects", &Context::loadAllDialects,
            "Loads every registered dialect now. Otherwise each loads on first use.");
   bindThreading(context);
+  Class cls(reinterpret_cast<PyTypeObject *>(context.ptr()));
+  addQuickMethod(cls, "__enter__", enter);
+  addQuickMethod(cls, "__exit__", exit);
 }
 
 } // namespace keel

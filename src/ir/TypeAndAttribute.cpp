@@ -9,6 +9,8 @@
 #include "ir/Source.h"
 
 #include "mlir/AsmParser/AsmParser.h"
+#include "mlir/IR/ExtensibleDialect.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 
@@ -26,6 +28,40 @@ struct Named {
   }
 };
 
+constexpr size_t longestShortText = 128;
+
+/// Whether `text` has no room for an attribute, a dialect or deep nesting, which is where the
+/// parser can crash. It then needs no guard, whose system call is a third of its cost.
+bool isBareType(StringRef text) {
+  return text.size() <= longestShortText && llvm::all_of(text, [](char c) {
+           return llvm::isAlnum(c) || llvm::is_contained({'<', '>', '?'}, c);
+         });
+}
+
+/// Whether `text` is short, and will parse to `result` whatever happens to the context.
+template <typename Result>
+bool isWorthKeeping(StringRef text, Result result) {
+  if (text.size() > longestShortText)
+    return false;
+  bool namesDialect = text.contains('!') || text.contains('#');
+  if (isPlain(result))
+    return !namesDialect;
+  if (!namesDialect)
+    return false;
+  auto check = [](auto part, bool varies) {
+    return WalkResult(failure(varies || isa<ExtensibleDialect>(part.getDialect()) ||
+                              part.template hasTrait<mlir::detail::StorageUserTrait::IsMutable>()));
+  };
+  return !result
+              .template walk<WalkOrder::PreOrder>(
+                  [&](Type part) { return check(part, isa<OpaqueType>(part)); },
+                  [&](Attribute part) {
+                    return check(part,
+                                 isa<OpaqueAttr, DistinctAttr, DenseResourceElementsAttr>(part));
+                  })
+              .wasInterrupted();
+}
+
 template <typename Result>
 struct RecentText {
   std::string text;
@@ -41,12 +77,14 @@ Result parseText(Context &context, StringRef text, StringRef failure, Parse pars
   Result result;
   // MLIR miscounts what it has read if the text starts with white space.
   auto parseTrimmed = [&](StringRef clean, TextNesting) { result = parse(clean.ltrim()); };
-  if (!runParser(call, text, "-", parseTrimmed) || !result)
+  if (std::is_same_v<Result, Type> && isBareType(text))
+    result = parse(text);
+  else if (!runParser(call, text, "-", parseTrimmed))
+    call.fail(failure);
+  if (!result)
     call.fail(failure);
   checkNesting(result);
-  // Only these two signs let a dialect have a say.
-  constexpr size_t longestKept = 128;
-  if (text.size() <= longestKept && !text.contains('!') && !text.contains('#') && isPlain(result)) {
+  if (isWorthKeeping(text, result)) {
     recent.result = {};
     recent.text = text;
     recent.result = result;

@@ -35,7 +35,7 @@ void UseCursor::moveTo(OpOperand *use) {
   rest = use;
 }
 
-void UseCursor::copy(size_t count) {
+[[gnu::flatten]] void UseCursor::copy(size_t count) {
   SmallVector<Use, 4> piece;
   OpOperand *use = rest;
   for (; use && piece.size() < count; use = after(use))
@@ -60,7 +60,7 @@ bool UseCursor::hasNext() {
   return false;
 }
 
-std::optional<Use> UseCursor::next() {
+[[gnu::flatten]] std::optional<Use> UseCursor::next() {
   return hasNext() ? std::optional(copied.pop_back_val()) : std::nullopt;
 }
 

@@ -8,7 +8,8 @@ using namespace mlir;
 
 namespace keel::ods {
 
-static nb::object getValues(const OpSpec &spec, const Member &member, const OpRef &op) {
+[[gnu::flatten]] static nb::object getValues(const OpSpec &spec, const Member &member,
+                                             const OpRef &op) {
   Operation *operation = op.get();
   bool isOperand = member.kind == Kind::Operand;
   std::optional<Span> span = spec.locate(member, operation);

@@ -7,9 +7,8 @@ namespace {
 
 /// Python does not export their types.
 bool isTreeNode(PyObject *object) {
-  constexpr std::string_view prefix = "hamt";
-  return std::mismatch(prefix.begin(), prefix.end(), Py_TYPE(object)->tp_name).first ==
-         prefix.end();
+  const char *name = Py_TYPE(object)->tp_name;
+  return name[0] == 'h' && name[1] == 'a' && name[2] == 'm' && name[3] == 't';
 }
 
 /// Whether `target` is found below `node` in the tree of a context's variables, with a single

@@ -54,6 +54,26 @@ def test_types_as_attributes():
         assert ir.TypeAttr.get(ir.IntegerType.get_signless(width)).value.width == width
 
 
+def test_lists_that_differ_only_at_the_end():
+    index = ir.IndexType.get()
+    for last in twice(range(1, 300)):
+        numbers = [*range(9), last]
+        items = [ir.IntegerAttr.get(index, each) for each in numbers]
+        assert list(ir.ArrayAttr.get(items)) == items
+        assert list(ir.DenseI64ArrayAttr.get(numbers)) == numbers
+        assert ir.DictAttr.get({str(last): items[0]}).keys() == [str(last)]
+        types = [*[index] * 9, ir.IntegerType.get_signless(last)]
+        assert (
+            ir.FunctionType.get(types, []).inputs == ir.FunctionType.get([], types).results == types
+        )
+
+
+def test_dense_arrays_go_by_type_and_bits():
+    assert ir.DenseF32ArrayAttr.get([0.0]) != ir.DenseF32ArrayAttr.get([-0.0])
+    assert str(ir.DenseI32ArrayAttr.get([0])) == "array<i32: 0>"
+    assert str(ir.DenseI8ArrayAttr.get([1])) != str(ir.DenseBoolArrayAttr.get([1]))
+
+
 def test_affine_expressions_and_maps():
     for dim, factor, extra in twice(itertools.product(range(8), range(2, 40), range(2))):
         d, s = ir.AffineDimExpr.get(dim), ir.AffineSymbolExpr.get(dim)
@@ -105,11 +125,36 @@ def test_parsed_text():
 
 
 def test_text_that_can_mean_something_else_is_parsed_again(loose_context):
-    assert ir.Attribute.parse("[distinct[0]<1>]") != ir.Attribute.parse("[distinct[0]<1>]")
+    for text in ("[distinct[0]<1>]", "[#arith.fastmath<fast>, distinct[0]<1>]"):
+        assert ir.Attribute.parse(text) != ir.Attribute.parse(text)
     ir.Type.parse("tensor<!any.type>")
     loose_context.allow_unregistered_dialects = False
     with pytest.raises(ir.MLIRError):
         ir.Type.parse("tensor<!any.type>")
+
+
+def test_a_type_without_attributes_is_refused_or_read_like_any_other():
+    words = [
+        "tensor<",
+        "vector<",
+        "memref<",
+        "complex<",
+        "tuple<",
+        ">",
+        "?x",
+        "0x",
+        "9" * 20,
+        "i",
+        "f32",
+    ]
+    for parts in itertools.product(words, repeat=3):
+        outcomes = []
+        for text in ("".join(parts) + ">", " " + "".join(parts) + ">"):
+            try:
+                outcomes.append(ir.Type.parse(text))
+            except ir.MLIRError as error:
+                outcomes.append([each.message for each in error.error_diagnostics])
+        assert outcomes[0] == outcomes[1]
 
 
 def test_each_context_has_its_own():

@@ -54,15 +54,9 @@ public:
   }
 
   uint64_t number() {
-    uint8_t first = byte();
-    if (first & 1)
-      return first >> 1;
-    // Each trailing zero of the first byte announces another byte.
-    unsigned more = llvm::countr_zero(first);
-    uint64_t high = 0;
-    for (unsigned shift = 0; uint8_t next : take(more).data.bytes())
-      high |= uint64_t(next) << std::exchange(shift, shift + 8);
-    return first ? high << (7 - more) | first >> (more + 1) : high;
+    if (data.empty() || !(data.front() & 1))
+      return longNumber();
+    return std::exchange(data, data.drop_front()).bytes_begin()[0] >> 1;
   }
 
   std::pair<uint64_t, bool> numberAndFlag() {
@@ -104,6 +98,16 @@ public:
   }
 
 private:
+  [[gnu::noinline]] uint64_t longNumber() {
+    uint8_t first = byte();
+    // Each trailing zero of the first byte announces another byte.
+    unsigned more = llvm::countr_zero(first);
+    uint64_t high = 0;
+    for (unsigned shift = 0; uint8_t next : take(more).data.bytes())
+      high |= uint64_t(next) << std::exchange(shift, shift + 8);
+    return first ? high << (7 - more) | first >> (more + 1) : high;
+  }
+
   llvm::StringRef data;
   Damage *damage;
 };
