@@ -36,6 +36,8 @@ if not MYPY:
 def _bound(
     name: str, bound: IndexLike | AffineMap, operands: ValuesLike | None, loc: Location | None
 ) -> tuple[AffineMapAttr, list[Value]]:
+    if type(bound) is int and operands is None:
+        return AffineMapAttr.get(AffineMap.get_constant(bound, get_default_loc_context(loc))), []
     values = as_values(operands)
     if isinstance(bound, AffineMap):
         map = bound
@@ -89,7 +91,7 @@ class AffineForOp(_gen.AffineForOp):
 
     @property
     def induction_variable(self) -> BlockArgument:
-        return self.body.arguments[0]
+        return _entry_block(self).arguments[0]
 
     @property
     def inner_iter_args(self) -> BlockArgumentList:

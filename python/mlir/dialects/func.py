@@ -62,7 +62,10 @@ def _takes_func_op(function: Callable[..., object]) -> bool:
     )
 
 
-def _trace(op: FuncOp, function: Callable[..., ValuesLike | None], infer_results: bool) -> None:
+def _trace(
+    op: FuncOp, function: Callable[..., ValuesLike | None], infer_results: bool
+) -> list[Type]:
+    """Builds the body, and returns the types of the results."""
     block = op.add_entry_block()
     with InsertionPoint(block):
         if _takes_func_op(function):
@@ -72,13 +75,16 @@ def _trace(op: FuncOp, function: Callable[..., ValuesLike | None], infer_results
         if infer_results:
             values = as_values(returned)
             _gen.ReturnOp(values)
-            type = FunctionType.get(op.type.inputs, [value.type for value in values], op.context)
+            results = [value.type for value in values]
+            type = FunctionType.get(op.type.inputs, results, op.context)
             op.attributes["function_type"] = TypeAttr.get(type)
-        elif returned is not None:
+            return results
+        if returned is not None:
             raise ValueError(
                 f"from_py_func: with results=, {op.name} must build its own func.return "
                 "and return None"
             )
+        return op.type.results
 
 
 @_cext.register_operation(_Dialect, replace=True)
@@ -100,11 +106,10 @@ class FuncOp(FunctionLike, _gen.FuncOp):  # type: ignore[misc]
             symbol = name or function.__name__
             op = cls(symbol, (inputs, () if results is None else results))
             try:
-                _trace(op, function, results is None)
+                result_types = _trace(op, function, results is None)
             except BaseException:
                 op.operation.erase()
                 raise
-            result_types = op.type.results
 
             def call(*arguments: ValueLike) -> Any:
                 return one_or_all_results(CallOp(result_types, symbol, arguments))

@@ -37,8 +37,10 @@ _generated_subview = _gen.subview
 
 def _fold(index: int | Value) -> int | Value:
     """The number behind the result of an `arith.constant`; anything else as it is."""
+    if isinstance(index, int):
+        return index
     # What a user's caster has wrapped is a Value, but no longer an OpResult.
-    owner = index.owner if isinstance(index, Value) else None
+    owner = index.owner
     if isinstance(owner, (OpView, Operation)) and owner.operation.name == "arith.constant":
         value = owner.attributes["value"]
         if isinstance(value, IntegerAttr):

@@ -37,7 +37,7 @@ class EmptyOp(_gen.EmptyOp):
         ip: InsertionPoint | None = None,
     ) -> None:
         dynamic_sizes, shape = split_indices(sizes, "tensor.empty: sizes")
-        type = RankedTensorType.get(shape, element_type, encoding, loc=loc)
+        type = RankedTensorType.get(shape, element_type, encoding, loc)
         super().__init__(type, dynamic_sizes, loc=loc, ip=ip)
 
 

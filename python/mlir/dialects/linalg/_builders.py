@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+
 from ... import ir
 from ...extras.meta import region_op
 from .. import _linalg_ops_gen as _gen
@@ -43,10 +45,13 @@ __all__ = [
 ]
 
 
+_ITERATOR_NAMES = frozenset(IteratorType.__members__)
+
+
 @ir.register_attribute_builder("IteratorTypeArrayAttr", replace=True)
 def _IteratorTypeArrayAttr(x: _Iterators, context: ir.Context | None) -> ir.ArrayAttr:
     names = [str(kind).removeprefix("#linalg.iterator_type<").removesuffix(">") for kind in x]
-    if unknown := [name for name in names if name not in IteratorType.__members__]:
+    if unknown := [name for name in names if name not in _ITERATOR_NAMES]:
         raise ValueError(f"an iterator type is 'parallel' or 'reduction', got {unknown[0]!r}")
     text = ", ".join(f"#linalg.iterator_type<{name}>" for name in names)
     return ir.ArrayAttr(ir.Attribute.parse(f"[{text}]", context))
@@ -126,10 +131,14 @@ def _element_types(op: ir.Operation | ir.OpView) -> list[ir.Type]:
     return [_structured.element_type(operand) for operand in op.operands]
 
 
-def _with_body(op_class: type[ir.OpView], *arguments: Any, **options: Any) -> _BodyDecorator:
+@functools.cache
+def _builder_of(op_class: type[ir.OpView]) -> Callable[..., Any]:
     elements = None if op_class is GenericOp_ else _element_types
-    build = region_op(op_class, terminator=_gen.YieldOp, argument_types=elements)
-    decorator: _BodyDecorator = build(*arguments, **options)
+    return region_op(op_class, terminator=_gen.YieldOp, argument_types=elements)
+
+
+def _with_body(op_class: Any, *arguments: Any, **options: Any) -> _BodyDecorator:
+    decorator: _BodyDecorator = _builder_of(op_class)(*arguments, **options)
     return decorator
 
 
