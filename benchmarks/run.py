@@ -1,4 +1,4 @@
-"""Measures Keel beside its peers, and rewrites the figures of docs/performance.md.
+"""Measures Keel beside its peers, and rewrites the figures of the README and docs/performance.md.
 
 `make bench` runs it with the peer's Python: ``run.py KEEL_PYTHON FLOOR_PROGRAM PEERS_FOLDER``.
 """
@@ -10,8 +10,10 @@ import re
 import statistics
 import subprocess
 import sys
-from collections.abc import Callable
+import textwrap
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,7 @@ import matplotlib.pyplot as plt
 
 HERE = Path(__file__).parent
 PAGE = HERE.parent / "docs" / "performance.md"
+README = HERE.parent / "README.md"
 CHART = HERE.parent / "docs" / "images" / "speedups.svg"
 
 SIZE, ROUNDS = 20_000, 3
@@ -29,6 +32,9 @@ API = [
 DIALECTS = ["build_memref", "build_vector", "build_math", "build_tensor", "build_llvm"]
 INSIDE_MLIR = ["parse", "print_text", "bytecode", "canonicalize", "canonicalize_with_handles"]
 INSIDE_MLIR += ["canonicalize_edited", "canonicalize_each_function", "dense_attribute"]
+
+# For each workload, the time of Keel and then that of each peer.
+Times = dict[str, list[float]]
 
 START_UP = """
 import time
@@ -59,6 +65,12 @@ class Implementation:
     def run(self, size: int, names: list[str]) -> tuple[dict[str, Any], int]:
         return execute(self.python, HERE / "workloads.py", self.package, str(size), *names)
 
+    def workloads(self, names: list[str]) -> Any:
+        return self.run(SIZE, names)[0]
+
+    def everyday(self) -> Any:
+        return execute(self.python, HERE / "everyday.py")[0]
+
 
 def execute(*command: str | Path) -> tuple[Any, int]:
     """What a command prints, as JSON, and its peak memory in bytes."""
@@ -71,20 +83,22 @@ def execute(*command: str | Path) -> tuple[Any, int]:
     return json.loads(output or "null"), usage.ru_maxrss * 1024
 
 
-def compare(*runs: Callable[[], dict[str, Any]]) -> dict[str, tuple[float, float]]:
-    """The best times of Keel and its peer, from rounds in which they take turns."""
+def compare(*runs: Callable[[], dict[str, Any]]) -> Times:
+    """The best times of Keel and its peers, from rounds in which they take turns."""
     rounds = [[run() for run in runs] for _ in range(ROUNDS)]
-    ours, theirs = rounds[0]
-    names = list(ours)
-    if different := [name for name in names if ours[name]["digest"] != theirs[name]["digest"]]:
+    names = list(rounds[0][0])
+    if different := [name for name in names if len({run[name]["digest"] for run in rounds[0]}) > 1]:
         sys.exit(f"the results differ: {different}")
     return {
-        name: (
-            min(pair[0][name]["ns"] for pair in rounds),
-            min(pair[1][name]["ns"] for pair in rounds),
-        )
+        name: [
+            min(result[name]["ns"] for result in results) for results in zip(*rounds, strict=True)
+        ]
         for name in names
     }
+
+
+def speed_up(times: Times, names: Iterable[str], peer: int = 1) -> float:
+    return statistics.geometric_mean(times[name][peer] / times[name][0] for name in names)
 
 
 def table(header: list[str], rows: list[list[str]]) -> str:
@@ -92,32 +106,47 @@ def table(header: list[str], rows: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, rule, *rows])
 
 
-def speed_table(times: dict[str, tuple[float, float]], xdsl: dict[str, Any], floor: float) -> str:
+def speed_table(times: Times, xdsl: dict[str, Any], floor: float) -> str:
+    def beside(name: str, peer: int) -> list[str]:
+        digits = 2 if name in INSIDE_MLIR else 1
+        return [f"{times[name][peer]:,.0f}", f"{speed_up(times, [name], peer):.{digits}f}x"]
+
     rows = [
         [
             f"`{name}`",
-            *(f"{time:,.0f}" for time in (ours, theirs)),
-            f"{theirs / ours:.2f}x" if name in INSIDE_MLIR else f"{theirs / ours:.1f}x",
+            f"{times[name][0]:,.0f}",
+            *beside(name, 1),
+            *beside(name, 2),
             f"{xdsl[name]['ns']:,.0f}" if name in xdsl else "",
             f"{floor:,.0f}" if name == "build_values" else "",
         ]
-        for name, (ours, theirs) in times.items()
+        for name in times
     ]
-    mean = statistics.geometric_mean(times[name][1] / times[name][0] for name in API)
-    rows.insert(len(API), ["**Geometric mean of the above**", "", "", f"**{mean:.1f}x**", "", ""])
-    return table(["ns an item", "Keel", "Upstream", "Speed-up", "xDSL", "C++"], rows)
+    upstream, jaxlib = (f"**{speed_up(times, API, peer):.1f}x**" for peer in (1, 2))
+    rows.insert(len(API), ["**Geometric mean of the above**", "", "", upstream, "", jaxlib, "", ""])
+    peers = ["Upstream 22", "Speed-up", "jaxlib", "Speed-up", "xDSL", "C++"]
+    return table(["ns an item", "Keel", *peers], rows)
 
 
-def everyday_table(keel: Implementation, upstream22: Path) -> str:
-    script = HERE / "everyday.py"
-    times = compare(lambda: execute(keel.python, script)[0], lambda: execute(upstream22, script)[0])
+def everyday_table(times: Times) -> str:
     rows = [
         [f"`{name}`", f"{ours:,.0f}", f"{theirs:,.0f}", f"{theirs / ours:.1f}x"]
         for name, (ours, theirs) in times.items()
     ]
-    mean = statistics.geometric_mean(theirs / ours for ours, theirs in times.values())
-    rows.append(["**Geometric mean**", "", "", f"**{mean:.1f}x**"])
+    rows.append(["**Geometric mean**", "", "", f"**{speed_up(times, times):.1f}x**"])
     return table(["ns an item", "Keel", "Upstream 22", "Speed-up"], rows)
+
+
+def headline(times: Times, everyday: Times) -> str:
+    both = {name: times[name] for name in API} | everyday
+    least = min(both, key=lambda name: speed_up(both, [name]))
+    text = (
+        f"Beside upstream 22, {len(API)} workloads that build and walk IR are "
+        f"{speed_up(times, API):.1f}x as fast in the geometric mean, and {len(everyday)} other "
+        f"everyday ones {speed_up(everyday, everyday):.1f}x. The least of them all, `{least}`, is "
+        f"{speed_up(both, [least]):.1f}x."
+    )
+    return "\n  ".join(textwrap.wrap(text, 88))
 
 
 def least_of(script: str, *runs: tuple[str, str]) -> list[dict[str, float]]:
@@ -172,7 +201,7 @@ def footprint_table(keel: Implementation, peer: Implementation, upstream19: Path
         return f"{execute(each.python, '-c', program)[1] / 1e6:.0f} MB"
 
     names = ["build_at_python_lines", "build_values"]
-    runs = [keel.run(SIZE, names)[0] for _ in range(ROUNDS)]
+    runs = [keel.workloads(names) for _ in range(ROUNDS)]
     at_lines, fixed = (min(run[name]["ns"] for run in runs) for name in names)
     old = start_up(upstream19) if upstream19.exists() else "not measured"
     rows = [
@@ -183,17 +212,17 @@ def footprint_table(keel: Implementation, peer: Implementation, upstream19: Path
     return table(["", "Keel", "Upstream"], rows)
 
 
-def draw(times: dict[str, tuple[float, float]]) -> None:
+def draw(times: Times) -> None:
     plt.rcParams.update({"svg.hashsalt": "keel", "svg.fonttype": "none"})
     figure, axes = plt.subplots(figsize=(7.5, 5.5), layout="constrained")
-    ratios = [theirs / ours for ours, theirs in times.values()]
+    ratios = [speed_up(times, [name]) for name in times]
     colors = ["#8c959f" if name in INSIDE_MLIR else "#0969da" for name in times]
     axes.bar_label(axes.barh(list(times), ratios, color=colors), fmt="%.1fx", padding=3)
     axes.axvline(1, color="black", linewidth=0.8)
     axes.invert_yaxis()
     axes.margins(x=0.08, y=0.01)
     axes.spines[["top", "right"]].set_visible(False)
-    axes.set_xlabel("Times as fast as upstream (grey: the time is spent inside MLIR)")
+    axes.set_xlabel("Times as fast as upstream 22 (grey: the time is spent inside MLIR)")
     CHART.parent.mkdir(exist_ok=True)
     figure.savefig(CHART, metadata={"Date": None, "Creator": None})
 
@@ -205,27 +234,38 @@ def machine() -> str:
     )
 
 
+def rewrite(path: Path, sections: dict[str, str]) -> None:
+    """Puts each text between the comment that names it and the next `<!-- end -->`."""
+    page = path.read_text(encoding="utf-8")
+    for name, text in sections.items():
+        print(text)
+        before, opening, rest = page.partition(f"<!-- {name} -->")
+        page = before + opening + text + rest[rest.index("<!-- end -->") :]
+    path.write_text(page, encoding="utf-8")
+
+
 def main(keel_python: str, floor: str, peers: str) -> None:
-    keel, peer = Implementation(keel_python, "mlir"), Implementation(sys.executable, "jaxlib.mlir")
+    keel, jaxlib = (
+        Implementation(keel_python, "mlir"),
+        Implementation(sys.executable, "jaxlib.mlir"),
+    )
+    upstream = Implementation(str(Path(peers, "upstream22", "bin", "python")), "mlir")
     names = API + DIALECTS + INSIDE_MLIR
-    times = compare(lambda: keel.run(SIZE, names)[0], lambda: peer.run(SIZE, names)[0])
+    times = compare(*(partial(each.workloads, names) for each in (keel, upstream, jaxlib)))
+    everyday = compare(keel.everyday, upstream.everyday)
     xdsl = execute(sys.executable, HERE / "xdsl_workloads.py", str(SIZE))[0]
     sections = {
         "machine": machine(),
         "speed": speed_table(times, xdsl, min(execute(floor)[0] for _ in range(ROUNDS))),
-        "everyday": everyday_table(keel, Path(peers, "upstream22", "bin", "python")),
+        "everyday": everyday_table(everyday),
         "own dialect": own_dialect_table(keel),
         "conversion": conversion_table(keel),
         "scaling": scaling_table(keel),
-        "footprint": footprint_table(keel, peer, Path(peers, "upstream19", "bin", "python")),
+        "footprint": footprint_table(keel, jaxlib, Path(peers, "upstream19", "bin", "python")),
     }
     draw(times)
-    page = PAGE.read_text(encoding="utf-8")
-    for name, text in sections.items():
-        print(text, end="\n\n")
-        before, opening, rest = page.partition(f"<!-- {name} -->\n")
-        page = before + opening + text + "\n" + rest[rest.index("<!-- end -->") :]
-    PAGE.write_text(page, encoding="utf-8")
+    rewrite(PAGE, {name: f"\n{text}\n" for name, text in sections.items()})
+    rewrite(README, {"headline": headline(times, everyday)})
 
 
 if __name__ == "__main__":

@@ -282,8 +282,6 @@ def bytecode(n: int) -> Steps:
 
 
 def canonicalizing(module: Any, pipeline: str = "canonicalize") -> Steps:
-    # Upstream has done this when it made the context; Keel would do it in its first run.
-    module.context.load_all_available_dialects()
     manager = load("passmanager").PassManager.parse(f"builtin.module({pipeline})")
     yield
     manager.run(module.operation)

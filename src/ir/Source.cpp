@@ -55,6 +55,9 @@ Operation *takeTopLevelOp(Block &block, Location fileLocation, bool asModule) {
 }
 
 [[noreturn]] void failToParse(Boundary &call, StringRef failure, StringRef source) {
+  // Only generic form lacks the dialect's name, and catching doubles the cost of a failure.
+  if (!source.contains('"'))
+    call.fail(failure);
   try {
     call.fail(failure);
   } catch (const nb::python_error &error) {
