@@ -46,7 +46,7 @@ void UseCursor::moveTo(OpOperand *use) {
   moveTo(use);
 }
 
-bool UseCursor::hasNext() {
+[[gnu::flatten]] bool UseCursor::hasNext() {
   while (value.isAlive()) {
     if (copied.empty()) {
       if (!rest)

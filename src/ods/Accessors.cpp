@@ -24,7 +24,7 @@ namespace keel::ods {
                         : ValueRef::result(op, span->start));
 }
 
-static nb::object getRegions(const Member &member, const OpRef &op) {
+[[gnu::noinline]] static nb::object getRegions(const Member &member, const OpRef &op) {
   unsigned count = op->getNumRegions();
   if (member.position + !member.isVariableLength() > count)
     throwIndexError("the op has {0} regions, and so no {1}", count, member.name);
@@ -33,7 +33,7 @@ static nb::object getRegions(const Member &member, const OpRef &op) {
   return wrap(RegionRef{op, member.position});
 }
 
-static Attribute getProperty(const Member &member, Operation *op) {
+[[gnu::noinline]] static Attribute getProperty(const Member &member, Operation *op) {
   auto all = dyn_cast_if_present<DictionaryAttr>(op->getPropertiesAsAttribute());
   Attribute value = all ? all.get(member.name) : Attribute();
   auto optional = dyn_cast_if_present<ArrayAttr>(value);

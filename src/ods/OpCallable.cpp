@@ -12,7 +12,7 @@ static PyObject *initName;
 static PyObject *operationNameName;
 
 static const OpRef &viewOf(PyObject *self) {
-  if (!PyObject_TypeCheck(self, classes.opView))
+  if (!isSurelyOpView(self) && !PyObject_TypeCheck(self, classes.opView))
     throwBadArgument("self", "an OpView", self);
   return payloadOf<OpRef>(self);
 }
@@ -129,10 +129,10 @@ static PyObject *callAccessor(PyObject *object, PyObject *const *args, size_t co
     Py_ssize_t expected = callable.role == Role::Setter ? 2 : 1;
     if (PyVectorcall_NARGS(count) != expected || (keywords && PyTuple_GET_SIZE(keywords)))
       throwTypeError("an accessor takes {0} positional arguments and no others", expected);
+    if (callable.role == Role::Getter)
+      return getMember(spec, *callable.member, viewOf(args[0]));
     // A copy, because `__init__` can run again while an attribute builder does.
     OpRef op = viewOf(args[0]);
-    if (callable.role == Role::Getter)
-      return getMember(spec, *callable.member, op);
     if (callable.role == Role::Setter)
       setMember(spec, *callable.member, op, args[1]);
     else

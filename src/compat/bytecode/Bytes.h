@@ -6,6 +6,7 @@
 #include "llvm/ADT/StringRef.h"
 #include "llvm/ADT/Twine.h"
 #include "llvm/ADT/bit.h"
+#include "llvm/Support/Endian.h"
 
 #include <string>
 #include <utility>
@@ -99,6 +100,12 @@ public:
 
 private:
   [[gnu::noinline]] uint64_t longNumber() {
+    if (data.size() >= sizeof(uint64_t) && data.front()) {
+      uint64_t word = llvm::support::endian::read64le(data.data());
+      unsigned size = llvm::countr_zero(word) + 1, beyond = 64 - 8 * size;
+      data = data.drop_front(size);
+      return word << beyond >> beyond >> size;
+    }
     uint8_t first = byte();
     // Each trailing zero of the first byte announces another byte.
     unsigned more = llvm::countr_zero(first);
