@@ -34,6 +34,7 @@ assert_type(scf.ForOp(one, one, one).body, ir.Block)
 assert_type(linalg.transpose(product(), outs=[product()], permutation=[1, 0]), linalg.TransposeOp)
 assert_type(transform.cast(result_type=f32, target=one), ir.OpResult)
 assert_type(scf.yield_([]), scf.YieldOp)
+assert_type(one.regions[0].blocks, ir.BlockList)
 assert_type(ir.get_ops_of_type(product.func_op, scf.ForOp), list[scf.ForOp])
 assert_type(ir.get_parent_of_type(one, func.FuncOp), func.FuncOp | None)
 aliases = ir.ComplexType[ir.F32Type[()]], ir.IntegerAttr[f32, 1], ir.NameLoc["a"]

@@ -72,6 +72,8 @@ class Generator(StubGen):
                 r"__hash__|__nb_signature__|_\w*[^_]_", name or ""
             ):
                 return
+            if type(value).__name__ == "property":  # Keel's subclass, which nanobind does not know.
+                value = property(value.fget, value.fset)
             if type(value).__name__ == "static_property":
                 result = self.simplify_types(value.fget.__nb_signature__[0][0].rpartition("-> ")[2])
                 self.write_ln(f"{name}: {self.bind('typing', 'ClassVar')}[{result}]\n")
