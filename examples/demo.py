@@ -9,7 +9,7 @@ import timeit
 from collections.abc import Callable
 from typing import Any
 
-# The compiled code uses one thread, so NumPy gets one too.
+# Both sides of the comparison get one thread.
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import numpy as np
@@ -43,7 +43,7 @@ def main() -> None:
     with ir.Context(), ir.Location.unknown():
         module = build_layer()
         print(module)
-        layer = mlir.jit.compile(module).layer
+        layer = mlir.jit.compile(module, threads=1).layer
 
     rng = np.random.default_rng(0)
     a = rng.standard_normal((ROWS, DEPTH), np.float32)
