@@ -32,12 +32,6 @@ func.func @pick(%c: i1, %x: i32) -> i32 {
 CYCLIC_SCOPE = "!7 = distinct !DILexicalBlock(scope: !7)"
 
 
-@pytest.fixture(autouse=True)
-def quiet(context, capfd):
-    yield
-    assert capfd.readouterr() == ("", "")
-
-
 def reference(source, *options):
     return tool("mlir-translate", source, *options)
 

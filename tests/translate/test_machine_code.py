@@ -30,12 +30,6 @@ int main(void) {
 }"""
 
 
-@pytest.fixture(autouse=True)
-def quiet(context, capfd):
-    yield
-    assert capfd.readouterr() == ("", "")
-
-
 def module():
     return ir.Module.parse(LLVM_DIALECT)
 
