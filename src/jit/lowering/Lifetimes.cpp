@@ -146,6 +146,17 @@ void placeAllocas(ModuleOp module) {
   }
 }
 
+void relaxAlignments(ModuleOp module) {
+  constexpr int64_t mostBytes = 256;
+  if (!collect<memref::AssumeAlignmentOp>(module).empty())
+    return;
+  for (auto alloc : collect<memref::AllocOp>(module))
+    if (MemRefType type = alloc.getType();
+        !originOf(alloc).starts_with("memref.") && type.hasStaticShape() &&
+        type.getNumElements() <= mostBytes / bytesOf(type.getElementType()))
+      alloc.setAlignment(std::nullopt);
+}
+
 bool passesBuffersBack(ModuleOp module) {
   return llvm::any_of(collect<CallOpInterface>(module), [](CallOpInterface call) {
     return llvm::any_of(call->getResultTypes(), llvm::IsaPred<BaseMemRefType>);

@@ -10,6 +10,10 @@ namespace keel::jit {
 /// heap.
 void placeAllocas(mlir::ModuleOp module);
 
+/// Lets the small buffers of tensors lie wherever malloc() puts them. Aligning one to a cache line
+/// takes longer than filling it.
+void relaxAlignments(mlir::ModuleOp module);
+
 /// Whether a call can give its caller a memref. It may be a view of an argument, of which MLIR's
 /// ownership analysis would return a copy. Ask before tensors become memrefs.
 bool passesBuffersBack(mlir::ModuleOp module);

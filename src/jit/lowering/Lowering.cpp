@@ -208,6 +208,7 @@ private:
       return false;
     dropPromises(module);
     placeAllocas(module);
+    relaxAlignments(module);
     checkMemoryAccesses(module, result.checks);
     checkArithmetic(module, result.checks);
     return freeBuffers();

@@ -104,6 +104,14 @@ void hardenInstruction(Instruction &instruction) {
        canCreatePoison(cast<Operator>(&instruction), /*ConsiderFlagsAndMetadata=*/false)))
     freeze(instruction);
 
+  // MLIR's translation does not say so of the empty assembly that hides a value.
+  if (auto *call = dyn_cast<CallInst>(&instruction);
+      call && call->isInlineAsm() && abi::isKernel(call->getFunction()->getName())) {
+    call->setDoesNotAccessMemory();
+    call->setDoesNotThrow();
+    call->addFnAttr(Attribute::WillReturn);
+  }
+
   if (auto *slot = dyn_cast<AllocaInst>(&instruction))
     clear(*slot);
   else if (auto *load = dyn_cast<LoadInst>(&instruction))

@@ -32,7 +32,7 @@ constexpr int64_t entriesPerPoll = 64;
 int64_t costOf(const Instruction &instruction) {
   constexpr int64_t mathFunction = 32;
   auto *call = dyn_cast<CallBase>(&instruction);
-  if (!call || call->doesNotReturn())
+  if (!call || call->doesNotReturn() || (call->isInlineAsm() && call->doesNotAccessMemory()))
     return 1;
   if (isa<IntrinsicInst>(call) && !isa<MemIntrinsic>(call))
     return 4;

@@ -23,8 +23,11 @@ namespace {
 
 /// A product with a shorter side, or with fewer multiplications, runs faster without packing.
 constexpr double minSide = 4, minVolume = 4096;
-/// The depth of a block, if the rows of A are read in place and if they are copied for each block.
-constexpr int64_t directDepth = 1024, copiedDepth = 256;
+/// The depth of a block. Where rows are copied, a shallower and so a wider block has the copies of
+/// A serve longer, and those of B read longer runs.
+constexpr int64_t directDepth = 1024, copiedDepth = 320;
+/// With more tiles, the wait of the first one for its weights does not show.
+constexpr int64_t maxPrefetchingTiles = 48;
 constexpr int64_t cacheLine = 64;
 
 int64_t lanesOfTile(const Nest &nest) {
@@ -138,7 +141,7 @@ public:
   void build() {
     chooseBlocks();
     Index rows = builder.index(nest.volume(rowLoops)), columns = extentOf(n);
-    Index numTiles = divideCeil(rows, height);
+    numTiles = divideCeil(rows, height);
     SmallVector<Index> extents = extentsOf(batchLoops);
     extents.append({divideCeil(columns, blockColumns), numTiles});
     Index work = builder.index(nest.volume(batchLoops)) * numTiles * divideCeil(columns, width) *
@@ -173,6 +176,8 @@ private:
     SmallVector<Index> turns;
     Index depth, columns;
     Value isFirst, isLast;
+    /// Where the next block starts, if it is to be prefetched.
+    Pointer next;
   };
 
   bool isShort(unsigned loop) const { return nest.loops[loop].extent.estimate() < transposedSide; }
@@ -189,7 +194,9 @@ private:
     for (unsigned loop : llvm::drop_begin(reductions))
       inner = min(inner * min(max(extentOf(loop), 1), tooDeep << 1), tooDeep << 1);
     Index outer = max(extentOf(reductions.front()), 1);
-    Index mostTurns = max(Index(copiesRows ? copiedDepth : directDepth) / inner, 1);
+    Index mostTurns = max(
+        Index(copiesRows || (!isConstant && !b.skipsAlong(n)) ? copiedDepth : directDepth) / inner,
+        1);
     blockTurns = divideCeil(outer, divideCeil(outer, mostTurns));
     if (reductions.size() == 1)
       blockTurns = min(divideCeil(blockTurns, transposedSide) * transposedSide, outer);
@@ -210,14 +217,15 @@ private:
   }
 
   void runBlock(const Point &corner, const Index &depthBlock, const Index &firstTile,
-                const Index &numTiles) {
+                const Index &count) {
     unsigned outermost = reductions.front();
     Block block{corner,
                 extentsOf(reductions),
                 1,
                 partOf(extentOf(n), corner[n], blockColumns),
                 builder.equal(depthBlock, 0),
-                builder.equal(depthBlock, numDepthBlocks - 1)};
+                builder.equal(depthBlock, numDepthBlocks - 1),
+                {}};
     block.corner[outermost] = depthBlock * blockTurns;
     block.turns.front() = partOf(extentOf(outermost), block.corner[outermost], blockTurns);
     // This bound is no news, but shows that the innermost loop is too short to need a safepoint.
@@ -227,9 +235,12 @@ private:
       block.depth = block.depth * turns;
     Index numPanels = divideCeil(block.columns, width);
     if (!isConstant)
-      builder.repeat(numPanels, [&](const Index &panel) { packPanel(block, panel); });
+      packBlock(block, numPanels);
+    else if (numTiles.known().value_or(2) > 1 &&
+             numTiles.known().value_or(2) <= maxPrefetchingTiles)
+      block.next = nextBlock(block);
 
-    builder.repeat(numTiles, [&](const Index &turn) {
+    builder.repeat(count, [&](const Index &turn) {
       Index firstRow = (firstTile + turn) * height;
       Index numRows = partOf(builder.index(nest.volume(rowLoops)), firstRow, height);
       auto rows = llvm::map_to_vector(llvm::seq(height), [&](int64_t row) {
@@ -283,28 +294,48 @@ private:
                            panel * width * builder.index(b.strides[n]));
   }
 
-  void packPanel(const Block &block, const Index &panel) {
-    Index column = panel * width, columns = partOf(extentOf(n), block.corner[n] + column, width);
-    Pointer target = panelAt(block, panel);
+  Pointer nextBlock(const Block &block) {
+    Point below = block.corner, beside = block.corner;
+    below[reductions.front()] = below[reductions.front()] + blockTurns;
+    beside[reductions.front()] = 0;
+    beside[n] = beside[n] + blockColumns;
+    Value first = builder.locate(b, beside).address, second = builder.locate(b, below).address;
+    return {builder.select(block.isLast, first, second), builder.getI8Type()};
+  }
+
+  void packBlock(const Block &block, const Index &numPanels) {
     // What lies in unused lanes does not matter, unless it is a subnormal that slows the others.
-    if (!columns.is(width))
-      builder.when(builder.equal(columns / width, 0), [&] {
-        Value zero = builder.load(builder.scratch(b.element, width), width);
-        builder.repeat(block.depth, [&](const Index &row) {
-          builder.store(zero, builder.advance(target, row * width), width);
+    if (nest.loops[n].extent.factor % width != 0) {
+      Value zero = builder.load(builder.scratch(b.element, width), width);
+      Pointer last = panelAt(block, numPanels - 1);
+      builder.repeat(block.depth, [&](const Index &row) {
+        builder.store(zero, builder.advance(last, row * width), width);
+      });
+    }
+    // A few rows at a time, so that what is read comes in runs that the processor can prefetch.
+    const Index &length = block.turns.back();
+    Index rowStride = builder.index(b.strides[reductions.back()]),
+          columnStride = builder.index(b.strides[n]);
+    bool inGroups = !b.skipsAlong(n);
+    forEachRun(block, [&](Point offset) {
+      builder.repeat(inGroups ? divideCeil(length, transposedSide) : 1, [&](const Index &group) {
+        offset[reductions.back()] = group * transposedSide;
+        Index rows = inGroups ? partOf(length, group * transposedSide, transposedSide) : length;
+        Pointer source =
+            builder.advance(builder.locate(b, block.corner), builder.offsetOf(b, offset));
+        builder.repeat(numPanels, [&](const Index &panel) {
+          Index column = panel * width;
+          Patch patch{builder.advance(source, column * columnStride),
+                      rows,
+                      partOf(extentOf(n), block.corner[n] + column, width),
+                      rowStride,
+                      columnStride,
+                      runExtent(block),
+                      nest.loops[n].extent};
+          copyPatch(builder, patch,
+                    builder.advance(panelAt(block, panel), depthOf(block, offset) * width), width);
         });
       });
-    Pointer source =
-        builder.advance(builder.locate(b, block.corner), column * builder.index(b.strides[n]));
-    forEachRun(block, [&](const Point &offset) {
-      Patch patch{builder.advance(source, builder.offsetOf(b, offset)),
-                  block.turns.back(),
-                  columns,
-                  builder.index(b.strides[reductions.back()]),
-                  builder.index(b.strides[n]),
-                  runExtent(block),
-                  nest.loops[n].extent};
-      copyPatch(builder, patch, builder.advance(target, depthOf(block, offset) * width), width);
     });
   }
 
@@ -375,6 +406,27 @@ private:
     }
   }
 
+  /// LLVM would choose again for each vector.
+  Pointer either(Value condition, Pointer one, Pointer other) {
+    if (one.address == other.address)
+      return one;
+    return {builder.hide(builder.select(condition, one.address, other.address)), one.element};
+  }
+
+  /// Each tile fetches its share of the panel that will take the place of this one.
+  std::function<void(const Index &depth)> prefetcher(const Block &block, const Index &firstRow,
+                                                     const Index &panel) {
+    if (!block.next.address)
+      return [](const Index &) {};
+    int64_t rowBytes = width * bytesOf(b.element);
+    Index pace = divideCeil(rowBytes, numTiles);
+    Pointer share = builder.advance(block.next, panel * rowBytes * builder.index(b.strides[n]) +
+                                                    firstRow / height * pace * block.depth);
+    return [this, share, pace](const Index &depth) {
+      builder.prefetch(builder.advance(share, depth * pace));
+    };
+  }
+
   /// `kept` holds the tile from one block of the depth to the next.
   void runTile(const Block &block, ArrayRef<Pointer> rows, const Index &firstRow,
                const Index &numRows, const Index &panel, Pointer kept) {
@@ -391,17 +443,18 @@ private:
                       });
       });
     if (!isUniform || !numDepthBlocks.is(1)) {
-      Pointer from{builder.select(block.isFirst, tile.address, kept.address), sum};
+      Pointer from = either(block.isFirst, tile, kept);
       for (auto [position, value] : llvm::enumerate(running)) {
         Value loaded = builder.load(builder.advance(from, position * lanes), lanes);
         value = isUniform ? builder.select(block.isFirst, value, loaded) : loaded;
       }
     }
 
-    running = inPairs ? multiplyPairs(block, rows, panelAt(block, panel), running)
-                      : multiply(block, rows, panelAt(block, panel), running);
+    auto prefetch = prefetcher(block, firstRow, panel);
+    running = inPairs ? multiplyPairs(block, rows, panelAt(block, panel), running, prefetch)
+                      : multiply(block, rows, panelAt(block, panel), running, prefetch);
 
-    Pointer to{builder.select(block.isLast, tile.address, kept.address), sum};
+    Pointer to = either(block.isLast, tile, kept);
     for (auto [position, value] : llvm::enumerate(running))
       builder.store(value, builder.advance(to, position * lanes), lanes);
     builder.when(block.isLast, [&] {
@@ -412,9 +465,10 @@ private:
     });
   }
 
-  Values multiply(const Block &block, ArrayRef<Pointer> rows, Pointer panel,
-                  const Values &initial) {
+  Values multiply(const Block &block, ArrayRef<Pointer> rows, Pointer panel, const Values &initial,
+                  function_ref<void(const Index &)> prefetch) {
     auto step = [&](const Index &inA, const Index &depth, Values running) {
+      prefetch(depth);
       Pointer line = builder.advance(panel, depth * width);
       SmallVector<IRMapping> columns(vectors);
       for (auto [position, values] : llvm::enumerate(columns)) {
@@ -450,7 +504,7 @@ private:
 
   /// Takes two steps at a time. After an odd depth, a zero in the copied rows cancels the second.
   Values multiplyPairs(const Block &block, ArrayRef<Pointer> rows, Pointer panel,
-                       const Values &initial) {
+                       const Values &initial, function_ref<void(const Index &)> prefetch) {
     auto halves = VectorType::get(2 * lanes, builder.getI16Type()),
          sums = VectorType::get(lanes, sum);
     SmallVector<int64_t> interleaved;
@@ -458,6 +512,7 @@ private:
       interleaved.append({lane, lanes + lane});
     return builder.repeat(
         divideCeil(block.depth, 2), initial, [&](const Index &pair, Values running) {
+          prefetch(pair * 2);
           Pointer line = builder.advance(panel, pair * (2 * width));
           auto columns = llvm::map_to_vector(llvm::seq(vectors), [&](int64_t position) {
             Value even = builder.load(builder.advance(line, position * lanes), lanes);
@@ -494,7 +549,7 @@ private:
   Value copiedValue;
   Type sum;
   /// The turns of the outermost reduction in a block, and the steps that they make.
-  Index blockTurns, blockDepth, numDepthBlocks, blockColumns;
+  Index blockTurns, blockDepth, numDepthBlocks, blockColumns, numTiles;
   Pointer tile, panels, copiedRows, partial;
 };
 

@@ -12,6 +12,8 @@ public:
   Index(mlir::ImplicitLocOpBuilder &builder, mlir::Value value);
 
   std::optional<int64_t> known() const { return value ? std::nullopt : std::optional(number); }
+  /// What it is known not to exceed.
+  uint64_t bound() const { return value ? limit : uint64_t(number); }
   bool is(int64_t other) const { return known() == other; }
   mlir::Value materialize(mlir::ImplicitLocOpBuilder &at) const;
 
@@ -26,11 +28,13 @@ public:
 
 private:
   template <typename Op>
-  static Index apply(const Index &a, const Index &b, uint64_t (*fold)(uint64_t, uint64_t));
+  static Index apply(const Index &a, const Index &b, uint64_t (*fold)(uint64_t, uint64_t),
+                     uint64_t bound = UINT64_MAX);
 
   mlir::ImplicitLocOpBuilder *builder = nullptr;
   mlir::Value value;
   int64_t number = 0;
+  uint64_t limit = UINT64_MAX;
 };
 
 } // namespace keel::jit

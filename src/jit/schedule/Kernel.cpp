@@ -18,6 +18,7 @@ namespace {
 constexpr int64_t maxInlinedWork = 16;
 /// A loop of up to this many turns becomes straight code, if it is unrolled at all.
 constexpr int64_t maxStraightTurns = 9;
+constexpr uint64_t maxShortTurns = 1 << 14;
 
 Type withLanes(Type element, int64_t lanes) {
   return lanes == 1 ? element : VectorType::get(lanes, element);
@@ -158,6 +159,15 @@ Value KernelBuilder::equal(const Index &a, const Index &b) {
   return createOrFold<arith::CmpIOp>(Predicate::eq, left, right);
 }
 
+Value KernelBuilder::hide(Value value) {
+  Type type = value.getType();
+  value = reinterpret(*this, value, storedType(type));
+  auto identity = LLVM::InlineAsmOp::create(
+      *this, value.getType(), value, /*asm_string=*/"", "=r,0", /*has_side_effects=*/false,
+      /*is_align_stack=*/false, LLVM::TailCallKind::None, LLVM::AsmDialectAttr(), ArrayAttr());
+  return reinterpret(*this, identity.getRes(), type);
+}
+
 Value KernelBuilder::select(Value condition, Value a, Value b) {
   return createOrFold<arith::SelectOp>(condition, a, b);
 }
@@ -192,6 +202,9 @@ Values KernelBuilder::repeat(const Index &turns, Values values,
   if (turns.is(0) || turns.is(1))
     return turns.is(0) ? values : turn(0, values);
   Value zero = Index(0).materialize(*this), end = turns.materialize(*this);
+  // A loop that is seen to be short needs no safepoint inside. LLVM would fold the bound away.
+  if (!turns.known() && turns.bound() <= maxShortTurns)
+    end = min(Index(*this, hide(end)), turns.bound()).materialize(*this);
   auto loop = scf::ForOp::create(*this, zero, end, Index(1).materialize(*this), values,
                                  [](OpBuilder &, Location, Value, ValueRange) {});
   if (!isScalar)
@@ -200,6 +213,14 @@ Values KernelBuilder::repeat(const Index &turns, Values values,
   setInsertionPointToStart(loop.getBody());
   values = turn({*this, loop.getInductionVar()}, Values(loop.getRegionIterArgs()));
   scf::YieldOp::create(*this, values);
+  // Following each address through the outer loops would take LLVM longer than all else.
+  if (unroll == 1 && !loop.getBody()->getOps<scf::ForOp>().empty()) {
+    auto uses = llvm::to_vector(llvm::make_pointer_range(loop.getInductionVar().getUses()));
+    setInsertionPointToStart(loop.getBody());
+    Value hidden = hide(loop.getInductionVar());
+    for (OpOperand *use : uses)
+      use->set(hidden);
+  }
   return loop.getResults();
 }
 
@@ -321,6 +342,10 @@ void KernelBuilder::store(Value value, Pointer to, int64_t lanes, const Index &s
     value = arith::ExtUIOp::create(*this, stored,
                                    reinterpret(*this, value, withLanes(getI1Type(), lanes)));
   LLVM::StoreOp::create(*this, reinterpret(*this, value, stored), to.address);
+}
+
+void KernelBuilder::prefetch(Pointer line) {
+  LLVM::Prefetch::create(*this, line.address, /*rw=*/0, /*hint=*/2, /*cache=*/1);
 }
 
 Value KernelBuilder::broadcast(Value value, int64_t lanes) {

@@ -59,6 +59,8 @@ public:
 
   Index index(const Monomial &size) { return {*this, size.materialize(*this)}; }
   mlir::Value equal(const Index &a, const Index &b);
+  /// The same pointer or index, but LLVM cannot tell.
+  mlir::Value hide(mlir::Value value);
   mlir::Value select(mlir::Value condition, mlir::Value a, mlir::Value b);
   /// The coordinates of the `position`th point of `extents`.
   Point delinearize(Index position, llvm::ArrayRef<Index> extents);
@@ -86,6 +88,7 @@ public:
   Pointer locate(const Access &access, const Point &point);
   mlir::Value load(Pointer from, int64_t lanes, const Index &stride = 1);
   void store(mlir::Value value, Pointer to, int64_t lanes, const Index &stride = 1);
+  void prefetch(Pointer line);
   /// Leaves a vector as it is.
   mlir::Value broadcast(mlir::Value value, int64_t lanes);
 

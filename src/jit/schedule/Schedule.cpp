@@ -173,7 +173,8 @@ private:
   }
 
   /// Builds one kernel for where all of `symbols` are 1, and then moves `caller` to the other case.
-  void specialize(ImplicitLocOpBuilder &caller, const Nest &nest, ArrayRef<Value> symbols) {
+  void specialize(ImplicitLocOpBuilder &caller, const Nest &nest, ArrayRef<Value> symbols,
+                  bool mayAssume) {
     Value one = arith::ConstantIndexOp::create(caller, 1), holds;
     Nest special = nest;
     for (Value symbol : symbols) {
@@ -183,7 +184,7 @@ private:
     }
     auto choice = scf::IfOp::create(caller, holds, /*withElseRegion=*/true);
     caller.setInsertionPoint(choice.thenYield());
-    build(caller, special, /*mayAssume=*/true);
+    build(caller, special, mayAssume);
     caller.setInsertionPoint(choice.elseYield());
   }
 
@@ -208,17 +209,20 @@ private:
   void build(ImplicitLocOpBuilder caller, Nest nest, bool mayAssume) {
     nest.orderLoops();
     if (SetVector<Value> strides = innermostStrides(nest); !strides.empty() && nest.lanes() > 1) {
-      specialize(caller, nest, strides.getArrayRef());
+      specialize(caller, nest, strides.getArrayRef(), mayAssume);
       mayAssume = false;
     }
     nest.mergeLoops();
     std::optional<Contraction> contraction = findContraction(nest, packer);
     // A product with a single row or column has no use for packing.
-    if (contraction && !contraction->isConstant && mayAssume && nest.loops.size() == 3)
-      for (const Monomial &side :
-           {nest.volume(contraction->rowLoops(nest)), nest.loops[contraction->n].extent})
-        if (!side.isKnown() && side.factor == 1)
-          specialize(caller, nest, side.symbols);
+    if (contraction && !contraction->isConstant && mayAssume) {
+      SmallVector<unsigned> rowLoops = contraction->rowLoops(nest);
+      if (Monomial rows = nest.volume(rowLoops); !rows.isKnown() && rows.factor == 1)
+        specialize(caller, nest, rows.symbols, /*mayAssume=*/false);
+      if (Monomial columns = nest.loops[contraction->n].extent;
+          !columns.isKnown() && columns.factor == 1 && !(columns == nest.volume(rowLoops)))
+        specialize(caller, nest, columns.symbols, /*mayAssume=*/false);
+    }
     KernelBuilder builder(caller, library);
     if (contraction)
       buildContraction(builder, std::move(nest), *contraction, packer);

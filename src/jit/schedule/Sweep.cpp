@@ -8,9 +8,11 @@ using namespace mlir;
 namespace keel::jit {
 namespace {
 
-/// The elements of the vector loop in one step: plainly, with running values on the stack, and
-/// where a square block is transposed.
-constexpr int64_t plainBlock = 4096, stackBlock = 512, squareBlock = 32;
+/// The elements of the vector loop in one step: plainly, where a window slides over them, with
+/// running values on the stack, and where a square block is transposed.
+constexpr int64_t plainBlock = 4096, windowBlock = 128, stackBlock = 1024, squareBlock = 32;
+/// How many terms a running value takes in between a load from the stack and a store to it.
+constexpr int64_t termsAtOnce = 8;
 /// Registers serve for a reduction of up to this many terms that lie far apart. Beyond it, the
 /// processor would lose track of the rows that are being read.
 constexpr double maxStreams = 64;
@@ -97,7 +99,7 @@ public:
       return buildSteps(stackBlock, work, [&](const Point &point, const Index &length) {
         reduceOnStack(point, length);
       });
-    buildSteps(plainBlock, work,
+    buildSteps(reductions.empty() ? plainBlock : windowBlock, work,
                [&](const Point &point, const Index &length) { sweepRow(point, length); });
   }
 
@@ -189,7 +191,7 @@ private:
     });
   }
 
-  /// Reads whole rows one after another, as the sums of a matrix's columns should.
+  /// Reads a few whole rows at a time, as the sums of a matrix's columns should.
   void reduceOnStack(const Point &point, const Index &length) {
     auto slots = llvm::map_to_vector(nest.step.running, [&](Value running) {
       return builder.scratch(running.getType(), stackBlock);
@@ -206,14 +208,21 @@ private:
     forEachVector(point, length, [&](const Point &at, Span span) {
       store(builder.evaluate(nest.start, at, span, {}), at, span);
     });
-    builder.repeat(
-        reductions, extentsOf(reductions), point, {}, [&](const Point &row, const Values &) {
-          IRMapping invariants = invariantsOf(nest.step, row);
-          forEachVector(row, length, [&](const Point &at, Span span) {
-            store(builder.evaluate(nest.step, at, span, load(at, span), invariants), at, span);
-          });
-          return Values();
-        });
+    unsigned innermost = reductions.back();
+    SmallVector<Index> extents = extentsOf(reductions);
+    extents.back() = divideCeil(extents.back(), termsAtOnce);
+    builder.repeat(reductions, extents, point, {}, [&](Point row, const Values &) {
+      Index first = row[innermost] * termsAtOnce, count = lengthFrom(innermost, first, termsAtOnce);
+      forEachVector(row, length, [&](Point at, Span span) {
+        Values running =
+            builder.repeat(count, load(at, span), [&](const Index &term, const Values &before) {
+              at[innermost] = first + term;
+              return builder.evaluate(nest.step, at, span, before);
+            });
+        store(running, at, span);
+      });
+      return Values();
+    });
     forEachVector(point, length, [&](const Point &at, Span span) {
       builder.finish(nest, at, span, load(at, span));
     });
