@@ -23,10 +23,10 @@ DTYPES = {
 }
 
 
-def compile_text(text, schedule=None):
+def compile_text(text, schedule=None, **settings):
     with ir.Context():
         return mlir.jit.compile(
-            ir.Module.parse(text), schedule=schedule and ir.Module.parse(schedule)
+            ir.Module.parse(text), schedule=schedule and ir.Module.parse(schedule), **settings
         )
 
 

@@ -216,7 +216,8 @@ void dropConventions(ModuleOp module) {
     auto function = dyn_cast<func::FuncOp>(op);
     if (auto call = dyn_cast<func::CallOp>(op))
       function = symbols.lookup<func::FuncOp>(call.getCallee());
-    if (isLLVM(op) || !op->isRegistered() || (function && function.isExternal()))
+    if (isLLVM(op) || !op->isRegistered() ||
+        (function && (function.isExternal() || abi::isKernel(function.getName()))))
       continue;
     // An op without properties keeps its own attributes among the discardable ones.
     for (NamedAttribute attribute : llvm::to_vector(op->getDiscardableAttrs()))

@@ -4,12 +4,12 @@
 #include "jit/runtime/Abi.h"
 #include "jit/runtime/Engine.h"
 #include "jit/runtime/Hardening.h"
+#include "jit/runtime/Optimization.h"
 #include "jit/runtime/Safepoints.h"
 #include "jit/runtime/Tasks.h"
 #include "jit/runtime/Unrolling.h"
 #include "translate/LlvmModule.h"
 
-#include "mlir/ExecutionEngine/OptUtils.h"
 #include "llvm/ExecutionEngine/Orc/CompileUtils.h"
 #include "llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h"
 #include "llvm/IR/DiagnosticInfo.h"
@@ -75,17 +75,15 @@ Error addEntries(Module &module, ArrayRef<StringRef> names) {
   return Error::success();
 }
 
-Error optimize(Module &module, TargetMachine &machine) {
+void prepareForMachine(Module &module, TargetMachine &machine) {
   harden(module);
   shareKernels(module);
-  if (Error error = mlir::makeOptimizingTransformer(/*optLevel=*/2, 0, &machine)(&module))
-    return error;
+  optimize(module, machine);
   unrollCheckedLoops(module);
   insertSafepoints(module);
   // The code generator tells the size of a frame only as a warning.
   for (Function &function : module)
     function.addFnAttr("warn-stack-size", "0");
-  return Error::success();
 }
 
 Error generate(mlir::ModuleOp source, ArrayRef<StringRef> names, TargetMachine &machine,
@@ -103,8 +101,7 @@ Error generate(mlir::ModuleOp source, ArrayRef<StringRef> names, TargetMachine &
   if (Error error = addEntries(*module, names))
     return error;
   steps.beforeOptimizing(*module);
-  if (Error error = optimize(*module, machine))
-    return error;
+  prepareForMachine(*module, machine);
   if (steps.beforeEmitting)
     if (Error error = steps.beforeEmitting(*module))
       return error;

@@ -1,6 +1,9 @@
 #include "jit/runtime/Pool.h"
 
+#include "llvm/ADT/ScopeExit.h"
+
 #include <atomic>
+#include <csignal>
 #include <latch>
 #include <map>
 #include <pthread.h>
@@ -44,6 +47,14 @@ bool canStartThreads(unsigned count) {
 
 /// The pool starts a thread only when all others are busy.
 void startAllThreads(llvm::ThreadPoolInterface &pool) {
+  // They inherit this mask, and so leave the program's signals to its own threads.
+  sigset_t blocked, usual;
+  sigfillset(&blocked);
+  for (int own : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGPROF})
+    sigdelset(&blocked, own);
+  pthread_sigmask(SIG_BLOCK, &blocked, &usual);
+  llvm::scope_exit restore([&] { pthread_sigmask(SIG_SETMASK, &usual, nullptr); });
+
   auto allQueued = std::make_shared<std::latch>(1);
   for (unsigned started = 0; started < pool.getMaxConcurrency(); ++started)
     pool.async([allQueued] { allQueued->wait(); });

@@ -52,9 +52,9 @@ Call::Outcome Team::share(Call &call, Task task, void *state, int64_t count, int
   auto shouldStop = [&] {
     if (!failed && call.shouldStop())
       fail(Call::Outcome::Interrupted);
-    return failed.load();
+    return failed || hasForked();
   };
-  while (runPart(shouldStop, call.frameBytes))
+  while (!hasForked() && runPart(shouldStop, call.frameBytes))
     ;
   awaitHelpers(shouldStop);
   if (call.wasInterrupted)

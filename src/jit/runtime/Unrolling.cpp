@@ -1,5 +1,6 @@
 #include "jit/runtime/Unrolling.h"
 
+#include "jit/runtime/Abi.h"
 #include "jit/runtime/LoopAnalyses.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
@@ -52,7 +53,7 @@ void unrollIn(Function &function) {
 
 void unrollCheckedLoops(Module &module) {
   for (Function &function : module)
-    if (!function.isDeclaration())
+    if (!function.isDeclaration() && !abi::isKernel(function.getName()))
       unrollIn(function);
 }
 

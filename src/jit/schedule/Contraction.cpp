@@ -28,6 +28,8 @@ constexpr double minSide = 4, minVolume = 4096;
 constexpr int64_t directDepth = 1024, copiedDepth = 320;
 /// With more tiles, the wait of the first one for its weights does not show.
 constexpr int64_t maxPrefetchingTiles = 48;
+/// How many rows of tiles are kept from one block of the depth to the next.
+constexpr int64_t maxKeptTiles = 192;
 constexpr int64_t cacheLine = 64;
 
 int64_t lanesOfTile(const Nest &nest) {
@@ -148,7 +150,10 @@ public:
                  (builder.index(nest.volume(reductions)) + 1) *
                  int64_t(cyclesOfTile(height, vectors));
     Index panelsSize = blockColumns * blockDepth + width, rowsSize = blockDepth * height + height;
-    Index partialSize = numTiles * height * blockColumns;
+    for (const Index &blocks : numDepthBlocks)
+      allDepthBlocks = allDepthBlocks * blocks;
+    Index tilesAtOnce = allDepthBlocks.is(1) ? numTiles : evenBlock(numTiles, maxKeptTiles);
+    Index partialSize = tilesAtOnce * height * blockColumns;
 
     builder.build(extents, work, [&](const Point &first, const Index &count) {
       tile = builder.scratch(sum, height * width);
@@ -157,15 +162,22 @@ public:
       if (copiesRows)
         copiedRows =
             builder.scratch(inPairs ? builder.getI16Type() : copiedValue.getType(), rowsSize);
-      if (!numDepthBlocks.is(1))
+      if (!allDepthBlocks.is(1))
         partial = builder.scratch(sum, partialSize);
       Point corner(nest.loops.size());
       for (auto [loop, counter] : llvm::zip(batchLoops, first))
         corner[loop] = counter;
       corner[n] = first[batchLoops.size()] * blockColumns;
-      builder.repeat(numDepthBlocks, [&](const Index &depthBlock) {
-        runBlock(corner, depthBlock, first.back(), count);
-      });
+      builder.repeat(tilesAtOnce.known() == numTiles.known() && numTiles.known()
+                         ? 1
+                         : divideCeil(count, tilesAtOnce),
+                     [&](const Index &group) {
+                       Index skipped = group * tilesAtOnce,
+                             tiles = min(count - skipped, tilesAtOnce);
+                       builder.repeat(allDepthBlocks, [&](const Index &depthBlock) {
+                         runBlock(corner, depthBlock, first.back() + skipped, tiles);
+                       });
+                     });
     });
   }
 
@@ -186,27 +198,36 @@ private:
     return llvm::map_to_vector(loops, [&](unsigned loop) { return extentOf(loop); });
   }
 
-  /// Only the outermost reduction is cut. Blocks are of about the same size, so none is a sliver.
-  void chooseBlocks() {
-    // A buffer of this depth cannot be allocated, which is better than a size that wraps around.
-    constexpr int64_t tooDeep = int64_t(1) << 30;
-    Index inner = 1;
-    for (unsigned loop : llvm::drop_begin(reductions))
-      inner = min(inner * min(max(extentOf(loop), 1), tooDeep << 1), tooDeep << 1);
-    Index outer = max(extentOf(reductions.front()), 1);
-    Index mostTurns = max(
-        Index(copiesRows || (!isConstant && !b.skipsAlong(n)) ? copiedDepth : directDepth) / inner,
-        1);
-    blockTurns = divideCeil(outer, divideCeil(outer, mostTurns));
-    if (reductions.size() == 1)
-      blockTurns = min(divideCeil(blockTurns, transposedSide) * transposedSide, outer);
-    numDepthBlocks = divideCeil(outer, blockTurns);
-    blockDepth = blockTurns * inner;
+  /// The size of the fewest blocks of up to `most` that cover `extent`, so that none is a sliver.
+  static Index evenBlock(const Index &extent, const Index &most) {
+    Index whole = max(extent, 1), limit = max(most, 1);
+    return min(divideCeil(whole, divideCeil(whole, limit)), limit);
+  }
 
-    Index numPanels = max(divideCeil(extentOf(n), width), 1);
-    Index mostPanels =
-        max(Index(nest.target.blockBytes / (width * bytesOf(b.element))) / blockDepth, 1);
-    blockColumns = divideCeil(numPanels, divideCeil(numPanels, mostPanels)) * width;
+  /// Inner reductions are kept whole as far as they fit, so steps come in their order.
+  void chooseBlocks() {
+    int64_t most = copiesRows || (!isConstant && !b.skipsAlong(n)) ? copiedDepth : directDepth;
+    Index left = most;
+    blockDepth = 1;
+    for (unsigned loop : llvm::reverse(reductions)) {
+      Index extent = max(extentOf(loop), 1), turns = evenBlock(extent, left);
+      if (loop == reductions.back())
+        turns = min(min(divideCeil(turns, transposedSide) * transposedSide, extent), most);
+      blockTurns.insert(blockTurns.begin(), turns);
+      numDepthBlocks.insert(numDepthBlocks.begin(), divideCeil(extent, turns));
+      blockDepth = min(blockDepth * turns, most);
+      left = left / extent;
+    }
+    Index mostPanels = Index(nest.target.blockBytes / (width * bytesOf(b.element))) / blockDepth;
+    blockColumns = evenBlock(divideCeil(extentOf(n), width), mostPanels) * width;
+  }
+
+  /// The first point of the `position`th block of the depth, in the batch and columns of `corner`.
+  Point cornerOf(Point corner, const Index &position) {
+    for (auto [loop, turns, counter] :
+         llvm::zip(reductions, blockTurns, builder.delinearize(position, numDepthBlocks)))
+      corner[loop] = counter * turns;
+    return corner;
   }
 
   /// How much of `extent` is left from `start`, up to `block`.
@@ -218,39 +239,37 @@ private:
 
   void runBlock(const Point &corner, const Index &depthBlock, const Index &firstTile,
                 const Index &count) {
-    unsigned outermost = reductions.front();
-    Block block{corner,
-                extentsOf(reductions),
+    Block block{cornerOf(corner, depthBlock),
+                {},
                 1,
                 partOf(extentOf(n), corner[n], blockColumns),
                 builder.equal(depthBlock, 0),
-                builder.equal(depthBlock, numDepthBlocks - 1),
+                builder.equal(depthBlock, allDepthBlocks - 1),
                 {}};
-    block.corner[outermost] = depthBlock * blockTurns;
-    block.turns.front() = partOf(extentOf(outermost), block.corner[outermost], blockTurns);
-    // This bound is no news, but shows that the innermost loop is too short to need a safepoint.
-    if (reductions.size() == 1)
-      block.turns.front() = min(block.turns.front(), directDepth + transposedSide);
-    for (const Index &turns : block.turns)
-      block.depth = block.depth * turns;
+    for (auto [loop, turns] : llvm::zip(reductions, blockTurns)) {
+      block.turns.push_back(partOf(extentOf(loop), block.corner[loop], turns));
+      block.depth = block.depth * block.turns.back();
+    }
+    if (!block.depth.known())
+      block.depth = min(block.depth, blockDepth);
     Index numPanels = divideCeil(block.columns, width);
     if (!isConstant)
       packBlock(block, numPanels);
     else if (numTiles.known().value_or(2) > 1 &&
              numTiles.known().value_or(2) <= maxPrefetchingTiles)
-      block.next = nextBlock(block);
+      block.next = nextBlock(corner, depthBlock);
 
     builder.repeat(count, [&](const Index &turn) {
       Index firstRow = (firstTile + turn) * height;
       Index numRows = partOf(builder.index(nest.volume(rowLoops)), firstRow, height);
       auto rows = llvm::map_to_vector(llvm::seq(height), [&](int64_t row) {
-        return builder.locate(a, pointOfRow(block, firstRow + min(row, numRows - 1)));
+        return builder.hide(builder.locate(a, pointOfRow(block, firstRow + min(row, numRows - 1))));
       });
       if (copiesRows)
         copyRows(block, rows);
       builder.repeat(numPanels, [&](const Index &panel) {
         Pointer kept =
-            numDepthBlocks.is(1)
+            allDepthBlocks.is(1)
                 ? tile
                 : builder.advance(partial, (turn * blockColumns + panel * width) * height);
         runTile(block, rows, firstRow, numRows, panel, kept);
@@ -294,13 +313,11 @@ private:
                            panel * width * builder.index(b.strides[n]));
   }
 
-  Pointer nextBlock(const Block &block) {
-    Point below = block.corner, beside = block.corner;
-    below[reductions.front()] = below[reductions.front()] + blockTurns;
-    beside[reductions.front()] = 0;
-    beside[n] = beside[n] + blockColumns;
-    Value first = builder.locate(b, beside).address, second = builder.locate(b, below).address;
-    return {builder.select(block.isLast, first, second), builder.getI8Type()};
+  Pointer nextBlock(Point corner, const Index &depthBlock) {
+    Index next = depthBlock + 1;
+    corner[n] = corner[n] + next / allDepthBlocks * blockColumns;
+    return {builder.locate(b, cornerOf(corner, next % allDepthBlocks)).address,
+            builder.getI8Type()};
   }
 
   void packBlock(const Block &block, const Index &numPanels) {
@@ -410,7 +427,8 @@ private:
   Pointer either(Value condition, Pointer one, Pointer other) {
     if (one.address == other.address)
       return one;
-    return {builder.hide(builder.select(condition, one.address, other.address)), one.element};
+    return builder.hide(
+        Pointer{builder.select(condition, one.address, other.address), one.element});
   }
 
   /// Each tile fetches its share of the panel that will take the place of this one.
@@ -422,7 +440,7 @@ private:
     Index pace = divideCeil(rowBytes, numTiles);
     Pointer share = builder.advance(block.next, panel * rowBytes * builder.index(b.strides[n]) +
                                                     firstRow / height * pace * block.depth);
-    return [this, share, pace](const Index &depth) {
+    return [this, share = builder.hide(share), pace](const Index &depth) {
       builder.prefetch(builder.advance(share, depth * pace));
     };
   }
@@ -442,7 +460,7 @@ private:
                                       slot, span.lanes);
                       });
       });
-    if (!isUniform || !numDepthBlocks.is(1)) {
+    if (!isUniform || !allDepthBlocks.is(1)) {
       Pointer from = either(block.isFirst, tile, kept);
       for (auto [position, value] : llvm::enumerate(running)) {
         Value loaded = builder.load(builder.advance(from, position * lanes), lanes);
@@ -451,8 +469,9 @@ private:
     }
 
     auto prefetch = prefetcher(block, firstRow, panel);
-    running = inPairs ? multiplyPairs(block, rows, panelAt(block, panel), running, prefetch)
-                      : multiply(block, rows, panelAt(block, panel), running, prefetch);
+    Pointer lines = builder.hide(panelAt(block, panel));
+    running = inPairs ? multiplyPairs(block, rows, lines, running, prefetch)
+                      : multiply(block, rows, lines, running, prefetch);
 
     Pointer to = either(block.isLast, tile, kept);
     for (auto [position, value] : llvm::enumerate(running))
@@ -548,8 +567,10 @@ private:
   /// What the step makes of an element of A, before it meets B.
   Value copiedValue;
   Type sum;
-  /// The turns of the outermost reduction in a block, and the steps that they make.
-  Index blockTurns, blockDepth, numDepthBlocks, blockColumns, numTiles;
+  /// For each reduction, its turns in a block and its number of blocks; and the products of those.
+  SmallVector<Index> blockTurns, numDepthBlocks;
+  Index blockDepth, allDepthBlocks = 1;
+  Index blockColumns, numTiles;
   Pointer tile, panels, copiedRows, partial;
 };
 

@@ -7,6 +7,7 @@
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/MemRef/Transforms/Transforms.h"
 #include "mlir/Dialect/Tensor/Transforms/Transforms.h"
+#include "mlir/Dialect/Tensor/Utils/Utils.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 using namespace mlir;
@@ -45,9 +46,11 @@ void allowContraction(arith::ArithFastMathInterface op) {
 
 /// A copy of `tensor` with elements of another float type.
 Value convert(ImplicitLocOpBuilder &builder, Value tensor, Type element) {
-  Value empty = tensor::EmptyOp::create(
-      builder, tensor::getMixedSizes(builder, builder.getLoc(), tensor), element);
-  unsigned rank = cast<RankedTensorType>(tensor.getType()).getRank();
+  auto type = cast<RankedTensorType>(tensor.getType());
+  Value empty =
+      tensor::EmptyOp::create(builder, type.clone(element),
+                              tensor::createDynamicDimValues(builder, builder.getLoc(), tensor));
+  unsigned rank = type.getRank();
   auto body = [&](OpBuilder &inside, Location loc, ValueRange elements) {
     linalg::YieldOp::create(inside, loc,
                             convertScalarToDtype(inside, loc, elements[0], element, false));

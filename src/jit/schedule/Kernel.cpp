@@ -56,12 +56,14 @@ Value alignedPointerOf(ImplicitLocOpBuilder &builder, Value memref) {
 /// Keeps LLVM from unrolling and vectorising on its own, which would only cost time.
 Attribute loopAnnotation(Builder &builder, const Index &turns, int64_t copies) {
   BoolAttr yes = builder.getBoolAttr(true);
-  int64_t known = turns.known().value_or(maxStraightTurns + 1);
+  int64_t known = turns.known().value_or(0);
+  if (copies > 1 && known <= maxStraightTurns)
+    copies = known;
+  // A loop for the turns that are left over would cost the main one registers.
   LLVM::LoopUnrollAttr unroll;
-  if (copies > 1)
-    unroll = LLVM::LoopUnrollAttr::get(
-        builder.getContext(), {},
-        builder.getI32IntegerAttr(known <= maxStraightTurns ? known : copies), {}, {}, {}, {}, {});
+  if (copies > 1 && known % copies == 0)
+    unroll = LLVM::LoopUnrollAttr::get(builder.getContext(), {}, builder.getI32IntegerAttr(copies),
+                                       {}, {}, {}, {}, {});
   return LLVM::LoopAnnotationAttr::get(builder.getContext(), /*disableNonforced=*/yes, {}, {},
                                        unroll, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {});
 }
@@ -102,7 +104,9 @@ void KernelBuilder::build(ArrayRef<Index> extents, const Index &work,
   OwningOpRef<func::FuncOp> kernel =
       func::FuncOp::create(getLoc(), "", getFunctionType(ValueRange(arguments).getTypes(), {}));
   kernel->setPrivate();
-  kernel->setNoInline(!isShared && work.known().value_or(INT64_MAX) > maxInlinedWork);
+  // That also marks it as one that needs little optimisation.
+  if (!isScalar && work.known().value_or(INT64_MAX) > maxInlinedWork)
+    kernel.get()->setAttr("passthrough", getStrArrayAttr({"noinline"}));
   setInsertionPointToStart(kernel->addEntryBlock());
   setInsertionPoint(func::ReturnOp::create(*this));
   Index first = 0, end = count;

@@ -59,8 +59,10 @@ public:
 
   Index index(const Monomial &size) { return {*this, size.materialize(*this)}; }
   mlir::Value equal(const Index &a, const Index &b);
-  /// The same pointer or index, but LLVM cannot tell.
+  /// The same pointer or index, but LLVM cannot tell. It would try every way to regroup the terms
+  /// of an address in an inner loop.
   mlir::Value hide(mlir::Value value);
+  Pointer hide(Pointer pointer) { return {hide(pointer.address), pointer.element}; }
   mlir::Value select(mlir::Value condition, mlir::Value a, mlir::Value b);
   /// The coordinates of the `position`th point of `extents`.
   Point delinearize(Index position, llvm::ArrayRef<Index> extents);

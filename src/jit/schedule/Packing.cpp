@@ -29,7 +29,7 @@ void transpose(KernelBuilder &builder, MutableArrayRef<Value> rows) {
 }
 
 void copyTransposed(KernelBuilder &builder, const Patch &from, Pointer to, int64_t width) {
-  constexpr int64_t side = transposedSide;
+  constexpr int64_t side = transposedSide, prefetchedBytes = 128;
   auto source = [&](const Index &row, const Index &column) {
     return builder.advance(from.corner, column * from.columnStride + row);
   };
@@ -38,7 +38,10 @@ void copyTransposed(KernelBuilder &builder, const Patch &from, Pointer to, int64
       Index row = down * side, column = across * side;
       Pointer corner = source(row, column), target = builder.advance(to, row * width + column);
       auto lines = llvm::map_to_vector(llvm::seq(side), [&](int64_t line) {
-        return builder.load(builder.advance(corner, from.columnStride * line), side);
+        Pointer start = builder.advance(corner, from.columnStride * line);
+        // The processor cannot follow this many lines at once.
+        builder.prefetch(builder.advance(start, prefetchedBytes / bytesOf(to.element)));
+        return builder.load(start, side);
       });
       transpose(builder, lines);
       for (auto [line, value] : llvm::enumerate(lines))

@@ -164,12 +164,6 @@ private:
       });
   }
 
-  IRMapping invariantsOf(const Body &body, const Point &point) {
-    IRMapping values;
-    builder.readInvariants(body, point, {loop, 1}, loop, values);
-    return values;
-  }
-
   Values reduce(const Point &point, Span span) {
     Values running = builder.evaluate(nest.start, point, span, {});
     if (!nest.step.ops)
@@ -185,7 +179,8 @@ private:
   }
 
   void sweepRow(const Point &point, const Index &length) {
-    IRMapping invariants = invariantsOf(nest.finish, point);
+    IRMapping invariants;
+    builder.readInvariants(nest.finish, point, {loop, 1}, loop, invariants);
     forEachVector(point, length, [&](const Point &at, Span span) {
       builder.finish(nest, at, span, reduce(at, span), invariants);
     });
@@ -245,14 +240,13 @@ private:
         llvm::filter_to_vector(reductions, [&](unsigned r) { return r != loop; });
     partial =
         builder.repeat(others, extentsOf(others), point, partial, [&](Point at, Values before) {
-          IRMapping invariants = invariantsOf(nest.step, at);
           Values after;
           for (const Strip &strip : strips) {
             Values own(ArrayRef(before).slice(after.size(), kinds.size()));
             after.append(
                 builder.repeat(strip.turns, own, [&](const Index &turn, const Values &running) {
                   at[loop] = strip.start + turn * strip.lanes;
-                  return builder.evaluate(nest.step, at, {loop, strip.lanes}, running, invariants);
+                  return builder.evaluate(nest.step, at, {loop, strip.lanes}, running);
                 }));
           }
           return after;

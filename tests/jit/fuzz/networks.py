@@ -94,7 +94,10 @@ class Network(Function):
         if reach > min(x[1].shape[2:]) or chance(self.rng, 0.6):
             x = self.pad(x, least=reach // 2)
         views = np.lib.stride_tricks.sliding_window_view(x[1], (reach, reach), axis=(2, 3))
-        steps = f"strides = dense<{stride}> : tensor<2xi64>, dilations = dense<{dilation}> : tensor<2xi64>"
+        steps = ", ".join(
+            f"{name} = dense<{step}> : tensor<2xi64>"
+            for name, step in (("strides", stride), ("dilations", dilation))
+        )
         return x, views[:, :, ::stride, ::stride, ::dilation, ::dilation], f"{{{steps}}}"
 
     def slide(self, op, steps, x, weights, init, shape):
@@ -112,7 +115,8 @@ class Network(Function):
             self.number(value),
             np.pad(x[1], list(zip(low, high, strict=True)), constant_values=value),
         )
-        body = f"^bb0(%i: index, %j: index, %k: index, %l: index): tensor.yield {number} : {self.element}"
+        indices = ", ".join(f"%{name}: index" for name in "ijkl")
+        body = f"^bb0({indices}): tensor.yield {number} : {self.element}"
         types = f"{self.type(x[1].shape)} to {self.type(padded.shape)}"
         return self.op(f"tensor.pad {x[0]} low{low} high{high} {{ {body} }} : {types}"), padded
 
