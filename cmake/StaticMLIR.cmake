@@ -1,6 +1,8 @@
 # Names MLIR's and LLVM's archives directly, because Debian's CMake targets link the shared libraries.
 # lld takes only the members in use, in any order.
 
+# auditwheel takes minutes over the exports of a library that needs the shared zlib.
+set(ZLIB_USE_STATIC_LIBS ON)
 find_package(ZLIB REQUIRED)
 find_library(KEEL_ZSTD zstd)
 if(NOT KEEL_ZSTD)

@@ -22,7 +22,6 @@ NEWEST = {
     "GLIBCXX": (3, 4, 29),
     "CXXABI": (1, 3, 13),
     "GCC": (7, 0, 0),
-    "ZLIB": (1, 2, 9),
 }
 
 
@@ -145,7 +144,7 @@ def test_contents(wheel):
     with zipfile.ZipFile(wheel) as archive:
         names = archive.namelist()
         (notice,) = (name for name in names if name.endswith("/NOTICE"))
-        for part in ("LLVM Project", "xxHash", "ConvertUTF", "nanobind", "Zstandard"):
+        for part in ("LLVM Project", "xxHash", "ConvertUTF", "nanobind", "Zstandard", "zlib"):
             assert part in archive.read(notice).decode()
     assert {"mlir/py.typed", "mlir/dialects/_arith_ops_gen.pyi"} <= set(names)
     # Other distributions install into these packages.
