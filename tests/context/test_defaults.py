@@ -68,6 +68,8 @@ def test_a_block_that_a_thread_never_left_ends_with_it():
     before = ir.Context._get_live_count()
     thread = threading.Thread(target=lambda: ir.Context().__enter__())
     thread.start(), thread.join()
+    # From Python 3.14 on, this object holds the thread's context variables.
+    del thread
     assert (ir.Context.current, ir.Context._get_live_count()) == (None, before)
 
 
