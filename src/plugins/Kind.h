@@ -16,7 +16,7 @@
 namespace keel::plugins {
 
 /// A value between Python and C++.
-struct Parameter {
+struct Parameter { // NOLINT(bugprone-exception-escape): the check misreads std::variant.
   using Absent = std::monostate;
   /// Of a C++ type that has no counterpart in Python.
   struct Opaque {};

@@ -84,12 +84,14 @@ void start(Plugin &plugin, const DialectRegistry &known) {
 void addToLiveContexts(const Plugin &plugin) {
   for (const nb::object &object : allContexts()) {
     auto &context = nb::cast<Context &>(object);
+    if (!context.isOwned() || context.mutex.isOrphaned())
+      continue;
     MLIRContext *raw = context.get();
     // The plug-in's code would take a dialect that only has the name for its own.
     auto isTaken = [&](StringRef name) {
       return raw->getLoadedDialect(name) || raw->getDialectRegistry().getDialectAllocator(name);
     };
-    if (!context.isOwned() || llvm::any_of(plugin.dialects, isTaken))
+    if (llvm::any_of(plugin.dialects, isTaken))
       continue;
     Boundary call(context);
     call.finish(call.run([&] { raw->appendDialectRegistry(plugin.registry); }),

@@ -10,7 +10,6 @@ import hashlib
 import re
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -86,38 +85,25 @@ def rename_imports(library: Path, imports: list[str]) -> None:
     )
 
 
-def link(llvm_bin: Path, keel: Path, command: list[str], scratch: Path) -> None:
+def link(llvm_bin: Path, keel: Path, command: list[str]) -> None:
+    library = Path(command[command.index("-o") + 1])
+    # These files stay, since CMake may learn from the linker that the library depends on them.
+    scratch = Path("CMakeFiles", f"{library.name}.dir")
+    scratch.mkdir(parents=True, exist_ok=True)
     trial, stand_in = scratch / "trial.so", scratch / SONAME
-    # Symbols that --strip-all would drop are needed here.
-    keeping = [word for word in command if word not in ("-s", "-Wl,-s", "-Wl,--strip-all")]
-    run(*keeping, "-Wl,-z,undefs", "-o", trial)
+    script, options = scratch / "imports.ld", scratch / "options"
+
+    unstripped = [word for word in command if word not in ("-s", "-Wl,-s", "-Wl,--strip-all")]
+    run(*unstripped, "-Wl,-z,undefs", "-o", trial)
     imports = find_imports(llvm_bin / "llvm-readelf", keel, trial)
 
     # With this in Keel's place, the linker itself reports whatever else is undefined.
-    script, options = scratch / "imports.ld", scratch / "options"
     script.write_text("".join(f'"{WRAP}{name}" = 1;\n' for name in imports))
-    run(
-        llvm_bin / "ld.lld",
-        "-m",
-        "elf_x86_64",
-        "-shared",
-        "-soname",
-        SONAME,
-        script,
-        "-o",
-        stand_in,
-    )
+    run(llvm_bin / "ld.lld", "-melf_x86_64", "-shared", "-soname", SONAME, script, "-o", stand_in)
     options.write_text("".join(f"-Wl,--wrap={name}\n" for name in imports))
-    run(
-        *command,
-        f"@{options}",
-        stand_in,
-        HERE / "plugin.ld",
-        "-Wl,-z,defs,-Bsymbolic",
-    )
-    rename_imports(Path(command[command.index("-o") + 1]), imports)
+    run(*command, f"@{options}", stand_in, HERE / "plugin.ld", "-Wl,-z,defs,-Bsymbolic")
+    rename_imports(library, imports)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        link(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3:], Path(folder))
+    link(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3:])

@@ -18,7 +18,8 @@ def _modules_in(entry_points: str) -> list[str]:
         if line.startswith("["):
             section = line.strip("[] ")
         elif section == GROUP and "=" in line and not line.startswith("#"):
-            modules.append(line.partition("=")[2].partition(":")[0].strip())
+            # The value is `module:attribute [extras]`, and only its first part is needed.
+            modules.append(line.partition("=")[2].replace("[", ":").partition(":")[0].strip())
     return modules
 
 
