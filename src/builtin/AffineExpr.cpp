@@ -4,10 +4,10 @@
 #include "builtin/Affine.h"
 #include "builtin/Bindings.h"
 #include "builtin/Concrete.h"
-#include "builtin/FastPath.h"
 #include "context/Boundary.h"
 #include "context/Nesting.h"
 #include "context/UniquerCache.h"
+#include "ir/FastPath.h"
 
 #include "llvm/ADT/DenseSet.h"
 

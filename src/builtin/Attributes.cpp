@@ -8,11 +8,11 @@
 #include "builtin/Buffer.h"
 #include "builtin/Concrete.h"
 #include "builtin/Dtypes.h"
-#include "builtin/FastPath.h"
 #include "builtin/Numbers.h"
 #include "builtin/Scalars.h"
 #include "context/Nesting.h"
 #include "context/UniquerCache.h"
+#include "ir/FastPath.h"
 
 using namespace mlir;
 using namespace nanobind::literals;

@@ -4,11 +4,11 @@
 #include "builtin/Attributes.h"
 #include "builtin/Bindings.h"
 #include "builtin/Concrete.h"
-#include "builtin/FastPath.h"
 #include "builtin/Numbers.h"
 #include "builtin/Sequence.h"
 #include "context/Nesting.h"
 #include "context/UniquerCache.h"
+#include "ir/FastPath.h"
 #include "ir/NamedAttribute.h"
 
 #include <nanobind/stl/pair.h>

@@ -1,7 +1,7 @@
 #include "builtin/Numbers.h"
 
-#include "builtin/FastPath.h"
 #include "context/UniquerCache.h"
+#include "ir/FastPath.h"
 
 #include "llvm/ADT/StringExtras.h"
 

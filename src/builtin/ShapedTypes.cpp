@@ -4,9 +4,9 @@
 #include "builtin/Arguments.h"
 #include "builtin/Bindings.h"
 #include "builtin/Concrete.h"
-#include "builtin/FastPath.h"
 #include "builtin/Shapes.h"
 #include "context/Nesting.h"
+#include "ir/FastPath.h"
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>

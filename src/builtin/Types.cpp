@@ -3,9 +3,9 @@
 #include "builtin/Arguments.h"
 #include "builtin/Bindings.h"
 #include "builtin/Concrete.h"
-#include "builtin/FastPath.h"
 #include "context/Nesting.h"
 #include "context/UniquerCache.h"
+#include "ir/FastPath.h"
 
 #include "mlir/IR/BuiltinTypes.h"
 

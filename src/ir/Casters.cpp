@@ -40,8 +40,10 @@ struct Downcasts {
   /// A dialect's module may register casters, so it is imported when its first value appears.
   static const Kind &kindOf(Family value) {
     Kind &kind = kinds[value.getTypeID()];
-    if (LLVM_LIKELY(kind.dialectModuleLoaded))
-      return kind;
+    return LLVM_LIKELY(kind.dialectModuleLoaded) ? kind : loadKindOf(value);
+  }
+
+  [[gnu::noinline]] static const Kind &loadKindOf(Family value) {
     if (StringRef dialect = value.getDialect().getNamespace(); dialect != "builtin")
       loadDialectModule(dialect);
     Kind &current = kinds[value.getTypeID()];
@@ -122,8 +124,8 @@ KEEL_INSTANTIATE(Type);
 KEEL_INSTANTIATE(Attribute);
 template void addDowncast(TypeID, bool (*)(AffineExpr), PyTypeObject *);
 
-nb::object wrap(Type type) { return downcast(type); }
-nb::object wrap(Attribute attribute) { return downcast(attribute); }
+[[gnu::flatten]] nb::object wrap(Type type) { return downcast(type); }
+[[gnu::flatten]] nb::object wrap(Attribute attribute) { return downcast(attribute); }
 
 nb::object wrap(AffineExpr expression) {
   using Table = Downcasts<AffineExpr>;

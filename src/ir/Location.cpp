@@ -5,6 +5,7 @@
 #include "context/UniquerCache.h"
 #include "ir/Bindings.h"
 #include "ir/DefaultArguments.h"
+#include "ir/FastPath.h"
 #include "python/QuickMethod.h"
 
 using namespace mlir;
@@ -65,6 +66,31 @@ auto named(StringRef name, std::optional<Location> child, DefaultContext given) 
   Location inner =
       child ? context.own(*child, "the child location") : Location(UnknownLoc::get(context.get()));
   return as<"mlir.ir.NameLoc">(remembered<makeName>(context, stringAttr(context, name), inner));
+}
+
+/// `file(filename, line, col)`.
+nb::object fastPlace(ArrayRef<PyObject *> arguments) {
+  StringRef file;
+  Context *context = currentContext();
+  if (!context || arguments.size() != 3 || !nb::try_cast(nb::handle(arguments[0]), file))
+    return {};
+  std::optional<int64_t> line = smallInt(arguments[1]), column = smallInt(arguments[2]);
+  if (!line || !column || !std::in_range<unsigned>(*line) || !std::in_range<unsigned>(*column))
+    return {};
+  return wrap(remembered<makePlace>(*context, stringAttr(*context, file), unsigned(*line),
+                                    unsigned(*column)));
+}
+
+/// `name(name, child)`, for a child that has none of its own.
+nb::object fastName(ArrayRef<PyObject *> arguments) {
+  StringRef name;
+  std::optional<Location> child =
+      arguments.size() == 2 ? unwrap<Location>(arguments[1]) : std::nullopt;
+  if (!child || !isa<FileLineColRange, UnknownLoc>(*child) ||
+      !nb::try_cast(nb::handle(arguments[0]), name))
+    return {};
+  Context &context = *payloadOf<Uniqued>(arguments[1]).context;
+  return wrap(remembered<makeName>(context, stringAttr(context, name), *child));
 }
 
 auto callSite(Location callee, const Locations &frames, DefaultContext given) {
@@ -153,6 +179,8 @@ void addConstructors(Class &cls) {
             return given.orThatOf(attribute.getContext()).own(location, "attribute");
           },
           nb::arg("attribute"), contextArg());
+  addFastPath<fastPlace>(cls, "file");
+  addFastPath<fastName>(cls, "name");
 }
 
 void addAccessors(Class &cls) {

@@ -1,6 +1,7 @@
 // The lists that MLIR keeps as arrays: operands, results, regions, successors and block arguments.
 
 #include "ir/Bindings.h"
+#include "ir/FastPath.h"
 #include "ir/Handles.h"
 #include "lifetime/UseCursor.h"
 #include "python/RawProperty.h"
@@ -164,7 +165,7 @@ struct List {
     });
   }
 
-  static PyObject *item(PyObject *self, Py_ssize_t index) {
+  [[gnu::flatten]] static PyObject *item(PyObject *self, Py_ssize_t index) {
     return slotBarrier(Kind::name, [&] {
       const List &list = payloadOf<List>(self);
       return wrap(list.at(checkIndex(index, list.size())));
@@ -179,6 +180,8 @@ struct List {
   }
 
   static PyObject *subscript(PyObject *self, PyObject *key) {
+    if (std::optional<int64_t> index = smallInt(key))
+      return item(self, *index);
     return slotBarrier(Kind::name, [&] {
       const List &list = payloadOf<List>(self);
       auto which = readSubscript(key, [&] { return list.size(); });

@@ -49,13 +49,13 @@ void Ref::throwStale(const char *noun, const char *relation) const {
                     watch->destroyer.load());
 }
 
-OpRef::OpRef(Operation *op, Tree &tree) : Ref(watchFor(op, tree)) {}
+[[gnu::flatten]] OpRef::OpRef(Operation *op, Tree &tree) : Ref(watchFor(op, tree)) {}
 
 OpRef OpRef::reached(Operation *op, Tree &origin) {
   return {op, origin.mayHaveCrossTreeUses() ? treeReached(op, origin) : origin};
 }
 
-BlockRef::BlockRef(Block *block, Tree &tree) : Ref(watchFor(block, tree)) {}
+[[gnu::flatten]] BlockRef::BlockRef(Block *block, Tree &tree) : Ref(watchFor(block, tree)) {}
 
 BlockRef BlockRef::reached(Block *block, Tree &origin) {
   if (!block)
@@ -64,7 +64,7 @@ BlockRef BlockRef::reached(Block *block, Tree &origin) {
           origin.mayHaveCrossTreeUses() ? treeReached(block->getParentOp(), origin) : origin};
 }
 
-ValueRef::ValueRef(Value value, Tree &tree) : Ref(watchFor(value, tree)) {
+[[gnu::flatten]] ValueRef::ValueRef(Value value, Tree &tree) : Ref(watchFor(value, tree)) {
   if (auto result = dyn_cast<OpResult>(value))
     index = result.getResultNumber();
 }

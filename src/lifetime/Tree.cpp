@@ -58,6 +58,15 @@ Tree *treeOwning(Operation *root) {
   return watch && ownedRoot(*watch->tree) == root ? watch->tree : nullptr;
 }
 
+/// For an op whose references have been dropped, which MLIR would do anew at each level of regions.
+void destroyInsideOut(Operation *op) {
+  for (Region &region : op->getRegions())
+    for (Block &block : region)
+      while (!block.empty())
+        destroyInsideOut(&block.back());
+  op->erase();
+}
+
 /// Frees the trees that it is given, unless they are in use, and then those that only they used.
 class Collector {
 public:
@@ -124,7 +133,7 @@ private:
     for (Tree *member : group) {
       member->context.noteEdit();
       member->context.lists.forgetInside(ownedRoot(*member));
-      ownedRoot(*member)->destroy();
+      destroyInsideOut(ownedRoot(*member));
       discard(*member);
     }
   }

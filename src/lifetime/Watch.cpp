@@ -87,7 +87,10 @@ void Watch::abandon(const char *cause) {
 }
 
 void Watch::destroy() {
-  SpinLock lock;
+  // Only then can another thread be freeing IR of this context. The lock is most of the cost.
+  std::optional<SpinLock> lock;
+  if (tree->context.mutex.isHeld() || tree->context.isSharedWithC())
+    lock.emplace();
   if (isAlive())
     watchedMemory.find(allocation)->store(nullptr, std::memory_order_relaxed);
   else if (this != tree->root)

@@ -1,8 +1,8 @@
 // Building an op from lists: Operation.create, and the long form of OpView.__init__ and
 // build_generic, which classes written in Python use, mlir-tblgen's among them.
 
-#include "builtin/FastPath.h"
 #include "ir/DefaultArguments.h"
+#include "ir/FastPath.h"
 #include "ods/Bindings.h"
 #include "ods/Draft.h"
 #include "ods/Inference.h"
