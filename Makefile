@@ -44,11 +44,13 @@ sanitize: build-sanitize/build.ninja
 fuzz: build
 	PYTHONPATH=tests $(VENV)/python -m jit.fuzz 20000
 
-bench: build build/peers/ready
+bench: build build/peers/ready build/networks/ready
 	cmake --build build --target floor
 	build/peers/peer/bin/python benchmarks/run.py $(VENV)/python build/benchmarks/floor build/peers
 	$(VENV)/python benchmarks/growth.py
+	$(VENV)/python benchmarks/jit.py --write
 	$(VENV)/python benchmarks/elementwise.py --write
+	PYTHONPATH="$(CURDIR)/build/python" build/networks/torch/bin/python benchmarks/networks.py build/networks --write
 
 # With the flags and headers of `make build`, so that ccache has most of it.
 wheel: .venv/ready
@@ -91,4 +93,12 @@ build-sanitize/build.ninja: | .venv/ready
 
 build/peers/ready: benchmarks/peers.sh | .venv/ready
 	benchmarks/peers.sh $(VENV)/python build/peers
+	touch $@
+
+# PyTorch takes 6 GB, and so has an environment of its own.
+build/networks/ready: benchmarks/export_networks.py | .venv/ready
+	$(VENV)/python -m venv build/networks/torch
+	build/networks/torch/bin/pip install -q torch torchvision transformers onnx onnxscript onnxruntime
+	build/networks/torch/bin/pip install -q --no-deps torch-mlir==20261001
+	build/networks/torch/bin/python benchmarks/export_networks.py build/networks
 	touch $@

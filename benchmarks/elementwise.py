@@ -8,16 +8,15 @@ import math
 import os
 import sys
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from manual import DOCS, rewrite
 
 import mlir.jit
-from jit import best_seconds  # type: ignore[import-not-found]
+from jit import best_seconds
 from mlir import ir
 
-PAGE = Path(__file__).parent.parent / "docs" / "jit.md"
 # Small enough for the cache, where neither side waits for memory.
 TIMED_ELEMENTS = 1 << 14
 CHUNK = 1 << 16
@@ -140,7 +139,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("functions", nargs="*", help="all by default")
     parser.add_argument("--stride", type=int, default=127, help="tries every Nth bit pattern")
-    parser.add_argument("--write", action="store_true", help=f"puts the table into {PAGE.name}")
+    parser.add_argument("--write", action="store_true", help="puts the table into the manual")
     options = parser.parse_args()
     if unknown := set(options.functions) - {case.name for case in cases()}:
         parser.error(f"no such function: {', '.join(sorted(unknown))}")
@@ -167,9 +166,7 @@ def main() -> None:
     if wrong:
         sys.exit("More than 4 units off: " + ", ".join(wrong))
     if options.write:
-        before, opening, rest = PAGE.read_text(encoding="utf-8").partition("<!-- elementwise -->\n")
-        table = "".join(line + "\n" for line in lines)
-        PAGE.write_text(before + opening + table + rest[rest.index("<!-- end -->") :], "utf-8")
+        rewrite(DOCS / "jit.md", {"elementwise": "\n" + "\n".join(lines) + "\n"})
 
 
 if __name__ == "__main__":

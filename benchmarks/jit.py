@@ -1,8 +1,9 @@
 """Times mlir.jit beside NumPy on one thread, and fails if a result is wrong or a goal is missed.
 
-python benchmarks/jit.py
+python benchmarks/jit.py [--write]
 """
 
+import argparse
 import os
 import sys
 import time
@@ -16,6 +17,7 @@ os.environ.pop("OPENBLAS_CORETYPE", None)
 os.environ.pop("OPENBLAS_L2_SIZE", None)
 
 import numpy as np
+from manual import DOCS, figures, rewrite
 
 import mlir.jit
 from mlir import ir
@@ -34,7 +36,7 @@ class Case(NamedTuple):
     goal: float = 0
     max_seconds: float = float("inf")
     dynamic: bool = False
-    dtype: type[np.floating[Any]] = np.float32
+    dtype: type[np.number[Any]] = np.float32
 
 
 def zeros(*extents: tuple[ir.Value, int]) -> Any:
@@ -46,8 +48,10 @@ def zeros(*extents: tuple[ir.Value, int]) -> Any:
             sizes.append(tensor.dim(source, arith.constant(ir.IndexType.get(), dimension)))
         else:
             sizes.append(shaped.shape[dimension])
-    element = shaped.element_type
-    return linalg.fill(arith.constant(element, 0.0), outs=[tensor.empty(sizes, element)])
+    is_real = isinstance(shaped.element_type, ir.FloatType)
+    element = shaped.element_type if is_real else ir.IntegerType.get_signless(32)
+    zero = arith.constant(element, 0.0 if is_real else 0)
+    return linalg.fill(zero, outs=[tensor.empty(sizes, element)])
 
 
 def matmul(a: ir.Value, b: ir.Value) -> Any:
@@ -64,6 +68,15 @@ def chain(a: ir.Value, b: ir.Value, c: ir.Value) -> Any:
     return arith.maximumf(arith.mulf(arith.subf(arith.mulf(arith.addf(a, b), c), a), b), c)
 
 
+def transpose(a: ir.Value) -> Any:
+    return linalg.transpose(a, outs=[zeros((a, 1), (a, 0))], permutation=[1, 0]).result
+
+
+def softmax(a: Any) -> Any:
+    powers = np.exp(a - a.max(1, keepdims=True))
+    return powers / powers.sum(1, keepdims=True)
+
+
 def cases() -> Iterator[Case]:
     def product(m: int, n: int, k: int, note: str = "", **options: Any) -> Case:
         return Case(f"matmul {m}x{n}x{k}{note}", [(m, k), (k, n)], matmul, np.matmul, **options)
@@ -74,7 +87,16 @@ def cases() -> Iterator[Case]:
         yield product(m, n, k, goal=0.5)
         yield product(m, n, k, ", dynamic", goal=0.5, dynamic=True)
     yield product(512, 512, 512, ", f64", dtype=np.float64)
+    yield Case(
+        "matmul 512x512x512, i8 to i32",
+        [(512, 512)] * 2,
+        matmul,
+        lambda a, b: a.astype(np.float32) @ b.astype(np.float32),
+        dtype=np.int8,
+    )
     yield product(64, 64, 64)
+    yield product(1, 1024, 1024, ", dynamic", goal=0.5, dynamic=True)
+    yield product(1024, 1, 1024, ", dynamic", goal=0.5, dynamic=True)
     yield Case(
         "matmul, bias and ReLU 1024x1024x256",
         [(1024, 256), (256, 1024), (1024,)],
@@ -100,6 +122,14 @@ def cases() -> Iterator[Case]:
         lambda a, b, c: np.maximum(((a + b) * c - a) * b, c),
         goal=2,
     )
+    yield Case("transpose 1000x777", [(1000, 777)], transpose, lambda a: a.T.copy(), goal=1)
+    yield Case(
+        "softmax 1024x1024",
+        [(1024, 1024)],
+        lambda a: linalg.softmax([a.type], a, a, 1),
+        softmax,
+        goal=2,
+    )
     for name in ("exp", "tanh", "sin"):
         yield Case(f"{name}, 1M", [(1 << 20,)], getattr(math, name), getattr(np, name))
     yield Case(
@@ -111,9 +141,10 @@ def cases() -> Iterator[Case]:
     )
 
 
-def compile_case(case: Case) -> tuple[mlir.jit.Function, float]:
+def compile_case(case: Case, threads: int = 1) -> tuple[mlir.jit.Function, float]:
+    dtype = np.dtype(case.dtype)
     with ir.Context(), ir.Location.unknown():
-        element = ir.Type.parse(f"f{np.finfo(case.dtype).bits}")
+        element = ir.Type.parse(f"{dtype.kind}{8 * dtype.itemsize}")
         unknown = ir.ShapedType.get_dynamic_size()
         types = [
             ir.RankedTensorType.get([unknown] * len(shape) if case.dynamic else shape, element)
@@ -123,14 +154,18 @@ def compile_case(case: Case) -> tuple[mlir.jit.Function, float]:
         with ir.InsertionPoint(module.body):
             func.func(*types, name="f")(lambda *arguments: case.build(*arguments))
         start = time.process_time()
-        function = mlir.jit.compile(module).f
+        function = mlir.jit.compile(module, threads=threads).f
         return function, time.process_time() - start
 
 
-def best_seconds(functions: Sequence[Callable[..., Any]], arrays: Sequence[Any]) -> list[float]:
-    """The least processor time of a call to each function. They take turns, to share any noise."""
+def best_seconds(
+    functions: Sequence[Callable[..., Any]],
+    arrays: Sequence[Any],
+    clock: Callable[[], float] = time.thread_time,
+) -> list[float]:
+    """The least time of a call to each function. They take turns, to share any noise."""
     timers = [
-        timeit.Timer("f(*arrays)", timer=time.thread_time, globals={"f": f, "arrays": arrays})
+        timeit.Timer("f(*arrays)", timer=clock, globals={"f": f, "arrays": arrays})
         for f in functions
     ]
     calls = max(1, int(ROUND_SECONDS * 10 / timers[0].timeit(10)))
@@ -144,18 +179,37 @@ def show(seconds: float) -> str:
     return f"{seconds * 1e6:.{0 if seconds >= 1e-4 else 2}f} µs"
 
 
+def measure(case: Case, missed: list[str]) -> list[str]:
+    rng = np.random.default_rng(0)
+    arrays = [rng.standard_normal(shape).astype(case.dtype) for shape in case.shapes]
+    function, compiling = compile_case(case)
+    np.testing.assert_allclose(function(*arrays), case.reference(*arrays), 1e-5, 1e-3)
+    ours, theirs = best_seconds([function, case.reference], arrays)
+    one, two = best_seconds([function, compile_case(case, threads=2)[0]], arrays, time.perf_counter)
+    if theirs / ours < case.goal or ours > case.max_seconds or compiling > MAX_COMPILE_SECONDS:
+        missed.append(case.name)
+    ratios = (f"{ratio:.2f}x" for ratio in (theirs / ours, one / two))
+    return [case.name, show(ours), show(theirs), *ratios, f"{compiling:.2f} s"]
+
+
 def main() -> None:
-    rng, missed = np.random.default_rng(0), []
-    print("| Workload | Keel | NumPy | Speed against NumPy | Compiling |\n|---|--:|--:|--:|--:|")
-    for case in cases():
-        arrays = [rng.standard_normal(shape).astype(case.dtype) for shape in case.shapes]
-        function, compiling = compile_case(case)
-        np.testing.assert_allclose(function(*arrays), case.reference(*arrays), 1e-5, 1e-3)
-        ours, theirs = best_seconds([function, case.reference], arrays)
-        cells = case.name, show(ours), show(theirs), f"{theirs / ours:.2f}x", f"{compiling:.2f} s"
-        print("|", " | ".join(cells), "|", flush=True)
-        if theirs / ours < case.goal or ours > case.max_seconds or compiling > MAX_COMPILE_SECONDS:
-            missed.append(case.name)
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--write", action="store_true", help="puts the table into the manual")
+    options = parser.parse_args()
+    missed: list[str] = []
+    table = figures(
+        [
+            "Workload",
+            "Keel",
+            "NumPy",
+            "Speed against NumPy",
+            "Gain from a second thread",
+            "Compiling",
+        ],
+        (measure(case, missed) for case in cases()),
+    )
+    if options.write:
+        rewrite(DOCS / "jit.md", {"speed": table})
     if missed:
         sys.exit("Goals missed: " + "; ".join(missed))
 

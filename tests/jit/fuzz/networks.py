@@ -10,13 +10,12 @@ from .program import ANY, Function, Program, chance, constant, is_float, pick, s
 class Network(Function):
     """A tensor is its name and its value. The first dimension, the batch, may be dynamic."""
 
-    def __init__(self, rng):
+    def __init__(self, rng, element, shape, is_dynamic):
         super().__init__(rng)
-        self.element = pick(rng, ["f32", "f32", "f32", "f64", "i32"])
+        self.element = element
         self.suffix = "f" if is_float(self.element) else "i"
         self.arrays, self.batch = [], None
-        shape = [pick(rng, [1, 1, 2]), pick(rng, [1, 3, 8, 20]), *rng.integers(3, 15, 2)]
-        is_dynamic, values = chance(rng, 0.3), self.random(shape)
+        values = self.random(shape)
         name = self.parameter(shaped([ANY if is_dynamic else shape[0], *shape[1:]], self.element))
         self.arrays.append(values)
         self.tensors = [(name, values)]
@@ -110,7 +109,9 @@ class Network(Function):
             [0, int(chance(self.rng, 0.1)), *map(int, self.rng.integers(least, least + 2, 2))]
             for _ in range(2)
         )
-        value = pick(self.rng, [0, 0, 1])
+        return self.pad_by(x, low, high, pick(self.rng, [0, 0, 1]))
+
+    def pad_by(self, x, low, high, value):
         number, padded = (
             self.number(value),
             np.pad(x[1], list(zip(low, high, strict=True)), constant_values=value),
@@ -188,16 +189,14 @@ class Network(Function):
             if np.array_equal(*(np.delete(t[1].shape, axis) for t in (x, y)))
         ]
         others = [pick(self.rng, fitting) for _ in range(self.rng.integers(1, 3))]
-        names, values = zip(
-            *(self.scale(y) if chance(self.rng, 0.6) else y for y in [x, *others]), strict=True
-        )
-        order = self.rng.permutation(len(names))
-        whole = np.concatenate([values[i] for i in order], axis)
-        types = ", ".join(self.type(values[i].shape) for i in order)
-        operands = ", ".join(names[i] for i in order)
-        return self.op(
-            f"tensor.concat dim({axis}) {operands} : ({types}) -> {self.type(whole.shape)}"
-        ), whole
+        pieces = [self.scale(y) if chance(self.rng, 0.6) else y for y in [x, *others]]
+        return self.join([pieces[i] for i in self.rng.permutation(len(pieces))], axis)
+
+    def join(self, pieces, axis):
+        names, values = zip(*pieces, strict=True)
+        whole, types = np.concatenate(values, axis), ", ".join(self.type(y.shape) for y in values)
+        signature = f"({types}) -> {self.type(whole.shape)}"
+        return self.op(f"tensor.concat dim({axis}) {', '.join(names)} : {signature}"), whole
 
     def slice(self, x):
         starts = [0, *(int(self.rng.integers(size // 2 + 1)) for size in x[1].shape[1:])]
@@ -255,7 +254,9 @@ LAYERS = [
 
 
 def generate(rng):
-    network = Network(rng)
+    element = pick(rng, ["f32", "f32", "f32", "f64", "i32"])
+    shape = [pick(rng, [1, 1, 2]), pick(rng, [1, 3, 8, 20]), *rng.integers(3, 15, 2)]
+    network = Network(rng, element, shape, is_dynamic=chance(rng, 0.3))
     tensors = network.tensors
     for _ in range(rng.integers(2, 8)):
         tensors.append(
