@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import mlir.jit
-from jit_support import compile_text, function, identity, structured
+from jit_support import compile_text, function, identity, shaped, structured
 from mlir import ir
 from test_docs import program_of
 
@@ -317,6 +317,14 @@ def test_other_processors(kernels):
           odd_layer(x, 1, x, 1, &result, &rows, &error));
     CHECK(!old_layer(x, 1, x, 1, &result, &rows, &error) && result[7] == 7);
     free(result);""")
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="it names x86 processors")
+@pytest.mark.parametrize("cpu, register", [("x86-64", "xmm"), ("icelake-server", "zmm")])
+def test_the_schedule_suits_the_processor(cpu, register):
+    factor = shaped("??", "i8")
+    compile_text(structured("matmul", [factor] * 2, shaped("??", "i32"))).f.export("k.o", cpu=cpu)
+    assert re.search(rf"(pmaddwd|vpdpwssd) .*%{register}", run("objdump", "-d", "k.o"))
 
 
 def test_the_runtime_has_all_that_compiled_code_may_call(kernels):

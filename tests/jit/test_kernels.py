@@ -167,3 +167,20 @@ def test_transposes(rng, element):
     for shape in [(0, 9), (1, 1), (8, 8), (7, 40), (33, 95), (300, 257)]:
         a = whole_numbers(rng, shape, element, limit=99)
         assert_same(f(a, np.zeros_like(a).T), a.T)
+
+
+def test_a_consumer_without_vectors_leaves_a_product_its_own(rng):
+    t, c = shaped((32, 32)), shaped((32, 32), "complex<f32>")
+    identity = "affine_map<(i, j) -> (i, j)>"
+    kernels = compile_text(f"""func.func @f(%a: {t}, %b: {t}, %out: {c}) -> {c} {{
+      %product = linalg.matmul ins(%a, %a : {t}, {t}) outs(%b : {t}) -> {t}
+      %r = linalg.generic {{indexing_maps = [{identity}, {identity}],
+                           iterator_types = ["parallel", "parallel"]}}
+          ins(%product : {t}) outs(%out : {c}) {{
+      ^bb0(%x: f32, %old: complex<f32>):
+        %z = complex.create %x, %x : complex<f32>
+        linalg.yield %z : complex<f32> }} -> {c}
+      return %r : {c} }}""")
+    a = whole_numbers(rng, (32, 32))
+    assert_same(kernels.f(a, a, a + 0j), (a @ a + a) * np.complex64(1 + 1j))
+    assert "fastmath<contract> : vector<" in kernels.stages["vectorized"]

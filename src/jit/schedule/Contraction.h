@@ -1,4 +1,4 @@
-// The kernel for matrix products, and for every nest that has one inside: batches, convolutions.
+// Finds the matrix product in a nest that has one inside, such as a batch or a convolution.
 
 #pragma once
 
@@ -14,17 +14,17 @@ struct Contraction {
   unsigned packed;
   unsigned n;
   /// The tile of C that is kept in registers.
-  int64_t rows, vectors;
+  int64_t rows, vectors, lanes;
+  /// Whether B can be packed while compiling.
   bool isConstant;
 
   llvm::SmallVector<unsigned> rowLoops(const Nest &nest) const;
+  /// For one k of one tile.
+  int64_t cyclesOfStep() const;
 };
 
 /// The quickest way to see the merged `nest` as a product, if it is large enough for packing to
 /// pay.
 std::optional<Contraction> findContraction(const Nest &nest, const ConstantPacker &packer);
-
-void buildContraction(KernelBuilder &builder, Nest nest, Contraction contraction,
-                      ConstantPacker &packer);
 
 } // namespace keel::jit

@@ -10,6 +10,8 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/IRMapping.h"
 
+#include <unordered_map>
+
 namespace keel::jit {
 
 /// The kernels of a module. The layers of a network repeat, and each shape is compiled once.
@@ -90,6 +92,7 @@ public:
   Pointer locate(const Access &access, const Point &point);
   mlir::Value load(Pointer from, int64_t lanes, const Index &stride = 1);
   void store(mlir::Value value, Pointer to, int64_t lanes, const Index &stride = 1);
+  void clear(Pointer to, int64_t lanes);
   void prefetch(Pointer line);
   /// Leaves a vector as it is.
   mlir::Value broadcast(mlir::Value value, int64_t lanes);
@@ -119,6 +122,7 @@ private:
   KernelLibrary &library;
   mlir::ImplicitLocOpBuilder caller;
   llvm::SmallVector<std::pair<Access, mlir::Value>> bases;
+  mlir::Block *entry = nullptr;
   Values buffers;
 };
 

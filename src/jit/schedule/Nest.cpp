@@ -172,7 +172,7 @@ bool Nest::relabel(Nest &other, const Access &shared) const {
 }
 
 bool Nest::startWith(Nest producer) {
-  if (!relabel(producer, Access(producer.outputs.front())))
+  if (wouldBeSlowedBy(producer) || !relabel(producer, Access(producer.outputs.front())))
     return false;
   start = std::move(producer.finish);
   equalities.append(producer.equalities);
@@ -183,7 +183,8 @@ bool Nest::finishWith(Nest consumer) {
   Body &body = consumer.finish;
   auto *shared =
       llvm::find_if(body.reads, [&](const Read &read) { return read.root == outputs[0].root; });
-  if (shared == body.reads.end() || !relabel(consumer, Access(*shared)))
+  if (shared == body.reads.end() || wouldBeSlowedBy(consumer) ||
+      !relabel(consumer, Access(*shared)))
     return false;
   body.running = {shared->value};
   body.reads.erase(shared);

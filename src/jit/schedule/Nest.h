@@ -67,7 +67,8 @@ struct Nest {
   Nest(GenericOp op, Views &views, mlir::OpOperand &measure, const Target &target);
 
   // These take in an elementwise nest that writes or reads the same elements as the one output of
-  // this. They change nothing and return false if its loops cannot be put in terms of ours.
+  // this. They change nothing and return false if its loops cannot be put in terms of ours, or if
+  // it would keep the reduction from using vectors.
   bool startWith(Nest producer);
   bool finishWith(Nest consumer);
 
@@ -93,6 +94,7 @@ struct Nest {
 
 private:
   void keepLoops(llvm::ArrayRef<unsigned> kept);
+  bool wouldBeSlowedBy(const Nest &other) const { return other.lanes() == 1 && lanes() > 1; }
   bool relabel(Nest &other, const Access &shared) const;
 
   /// Sizes that the checks before the ops have found to be equal.

@@ -5,6 +5,8 @@
 #include "jit/lowering/Constants.h"
 #include "jit/schedule/Kernel.h"
 
+#include <map>
+
 namespace keel::jit {
 
 /// The side of the squares that are transposed in registers.

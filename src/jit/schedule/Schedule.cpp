@@ -2,7 +2,7 @@
 
 #include "jit/lowering/Aliases.h"
 #include "jit/lowering/Collect.h"
-#include "jit/schedule/Contraction.h"
+#include "jit/schedule/Product.h"
 #include "jit/schedule/Sweep.h"
 
 #include "mlir/Dialect/Linalg/Utils/Utils.h"
@@ -225,7 +225,7 @@ private:
     }
     KernelBuilder builder(caller, library);
     if (contraction)
-      buildContraction(builder, std::move(nest), *contraction, packer);
+      buildProduct(builder, std::move(nest), *contraction, packer);
     else
       buildSweep(builder, std::move(nest), packer);
   }
