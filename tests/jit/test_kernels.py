@@ -184,3 +184,21 @@ def test_a_consumer_without_vectors_leaves_a_product_its_own(rng):
     a = whole_numbers(rng, (32, 32))
     assert_same(kernels.f(a, a, a + 0j), (a @ a + a) * np.complex64(1 + 1j))
     assert "fastmath<contract> : vector<" in kernels.stages["vectorized"]
+
+
+@pytest.mark.parametrize("order", [[2, 0, 1], [1, 0, 2], [2, 1, 0]])
+def test_weights_are_transposed_and_reshaped_while_compiling(rng, order):
+    moved = whole_numbers(rng, (6, 8, 40))
+    weights = moved.transpose(np.argsort(order)).copy()
+    w, m, flat = shaped(weights.shape), shaped(moved.shape), shaped((48, 40))
+    x, y = shaped((9, 48)), shaped((9, 40))
+    kernels = compile_text(f"""func.func @f(%x: {x}, %y: {y}) -> {y} {{
+      %w = {constant(weights, w)}
+      %empty = tensor.empty() : {m}
+      %moved = linalg.transpose ins(%w : {w}) outs(%empty : {m}) permutation = {order}
+      %flat = tensor.collapse_shape %moved [[0, 1], [2]] : {m} into {flat}
+      %r = linalg.matmul ins(%x, %flat : {x}, {flat}) outs(%y : {y}) -> {y}
+      return %r : {y} }}""")
+    a, c = whole_numbers(rng, (9, 48)), whole_numbers(rng, (9, 40))
+    assert_same(kernels.f(a, c), a @ moved.reshape(48, 40) + c)
+    assert len(kernel_calls(kernels)) == 1

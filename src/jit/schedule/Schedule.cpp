@@ -2,6 +2,7 @@
 
 #include "jit/lowering/Aliases.h"
 #include "jit/lowering/Collect.h"
+#include "jit/schedule/Fusion.h"
 #include "jit/schedule/Product.h"
 #include "jit/schedule/Sweep.h"
 
@@ -74,8 +75,12 @@ public:
         aliases(module), views(scheduled), packer(constants), library(module) {}
 
   void run() {
-    for (GenericOp op : ops)
-      chooseLayouts(op);
+    for (GenericOp op : ops) {
+      if (copiesConstantAhead(op))
+        fused.insert(op);
+      else
+        chooseLayouts(op);
+    }
     SmallVector<Group, 0> groups;
     for (GenericOp op : ops)
       if (op.getNumReductionLoops() != 0)
@@ -113,6 +118,43 @@ private:
   }
 
   Nest nestOf(GenericOp op) { return {op, views, outputOf(op), target}; }
+
+  /// If `op` only copies a constant, lets the users of the copy read that instead. A reshape has
+  /// kept such an op from being fused.
+  bool copiesConstantAhead(GenericOp op) {
+    Value copy = outputOf(op).get();
+    if (!onlyForwards(op) || op.getNumDpsInits() != 1 ||
+        !op.getMatchingIndexingMap(&outputOf(op)).isIdentity())
+      return false;
+    Nest nest = nestOf(op);
+    if (nest.finish.reads.size() != 1 || nest.loops.empty())
+      return false;
+    Read &read = nest.finish.reads.front();
+    auto isKnown = [](const Loop &loop) { return loop.extent.isKnown(); };
+    if (nest.finish.results.front() != read.value || !llvm::all_of(nest.loops, isKnown) ||
+        !packer.canPack(nest, read))
+      return false;
+    auto writesCopy = [&](Operation *user) {
+      return user != op && llvm::any_of(cast<GenericOp>(user).getOutputs(), [&](Value output) {
+               return aliases.mayOverlap(output, copy);
+             });
+    };
+    std::optional<SmallVector<Operation *>> users = views.soleUsersOf(copy);
+    if (!users || llvm::any_of(*users, writesCopy))
+      return false;
+
+    ImplicitLocOpBuilder builder(op.getLoc(), copy.getDefiningOp());
+    read.root = builder.clone(*read.root.getDefiningOp())->getResult(0);
+    auto redirect = [&] {
+      return views.redirect(copy, {read.root, read.offset, views.of(copy).sizes, read.strides});
+    };
+    if (redirect())
+      return true;
+    if (!read.movesWith(nest.loops.size() - 1))
+      return false;
+    packer.pack(nest, read, nest.loops.size() - 1, std::nullopt, builder);
+    return redirect();
+  }
 
   void chooseLayouts(GenericOp op) {
     std::optional<unsigned> loop = preferredLoop(nestOf(op), constants);

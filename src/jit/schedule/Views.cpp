@@ -149,6 +149,25 @@ std::optional<SmallVector<Operation *>> Views::soleUsersOf(Value root) const {
   return users;
 }
 
+bool Views::redirect(Value root, const View &source) {
+  SmallVector<Value> family = familyOf(root);
+  auto forget = [&] {
+    for (Value view : family)
+      known.erase(view);
+  };
+  forget();
+  known[root] = source;
+  for (Value view : llvm::drop_begin(family)) {
+    std::optional<View> derived = derive(view);
+    if (!derived) {
+      forget();
+      return false;
+    }
+    known[view] = std::move(*derived);
+  }
+  return true;
+}
+
 void Views::preferInnermost(Value memref, unsigned dimension) {
   Value root = of(memref).root;
   if (!orders.try_emplace(root).second || of(memref).strides[dimension] == 1 || !soleUsersOf(root))

@@ -33,6 +33,9 @@ public:
   /// unless its layout is not ours to choose or has been chosen.
   void preferInnermost(mlir::Value memref, unsigned dimension);
 
+  /// Has all views of the allocation `root` lead into `source` instead, if they can.
+  bool redirect(mlir::Value root, const View &source);
+
 private:
   /// The dimensions of an allocation that go after all others, from the first up to the second.
   using Order = std::pair<unsigned, unsigned>;
