@@ -151,6 +151,10 @@ static std::string denseArrayClass(StringRef scalar) {
 Attribute Syntax::wrap(const Datum &value, MLIRContext *context) const {
   if (std::optional<Attribute> given = value.as<Attribute>(); given && fits(*given))
     return *given;
+  // In C++, `{}` is also zero and the empty string.
+  if (value.is<List>() && std::get<List>(value).empty() && kind != Kind::List &&
+      kind != Kind::DenseArray)
+    return wrap(kind == Kind::String ? Datum(std::string()) : Datum(0), context);
   std::optional<int64_t> integer = value.as<int64_t>();
   if (cases)
     return integer ? wrapCase(*this, *integer, context) : Attribute();

@@ -177,6 +177,26 @@ def test_one_namespace_serves_many_contexts(shapes):
         ext.load_td(SHAPES)
 
 
+def test_empty_braces_as_a_default(load):
+    load("""include "mlir/IR/EnumAttr.td"
+      def Flags : I32BitEnum<"Flags", "", [I32BitEnumCaseNone<"none">, I32BitEnumCaseBit<"on", 0>]>;
+      def FlagsAttr : EnumAttr<D, Flags, "flags"> { let assemblyFormat = "`<` $value `>`"; }
+      def AOp : Op<D, "a"> {
+        let arguments = (ins DefaultValuedAttr<FlagsAttr, "{}">:$flags);
+        let assemblyFormat = "attr-dict";
+      }
+      def BType : TypeDef<D, "B"> {
+        let mnemonic = "b";
+        let parameters = (ins DefaultValuedParameter<"int", "{}">:$size,
+                              DefaultValuedParameter<"std::string", "{}">:$name);
+        let assemblyFormat = "(`<` struct(params)^ `>`)?";
+      }""")
+    plain, spelt = ir.Module.parse("d.a d.a {flags = #d.flags<none>}").body
+    assert str(plain.flags) == "#d.flags<none>"
+    assert str(spelt) == "d.a"
+    assert ir.Type.parse('!d.b<size = 0, name = "">') == ir.Type.parse("!d.b")
+
+
 OWN_CPP = """\
 def Even : Type<CPred<"isEven($_self)">, "an even width">;
 def Long : AttrConstraint<CPred<"for (;;) {}">>;
