@@ -97,9 +97,15 @@ static Datum valueIn(const Field &field, Attribute stored) {
     return held.getValue();
   if (auto text = dyn_cast_if_present<StringAttr>(stored))
     return text.getValue();
-  if (auto number = dyn_cast_if_present<IntegerAttr>(stored); number && !field.syntax.cases)
-    return number.getType().isInteger(1) ? Datum(!number.getValue().isZero())
-                                         : Datum(number.getValue());
+  if (auto number = dyn_cast_if_present<IntegerAttr>(stored); number && !field.syntax.cases) {
+    Type type = number.getType();
+    if (type.isInteger(1))
+      return !number.getValue().isZero();
+    // That of I32Attr, like that of UI32Attr, is a uint32_t.
+    bool isUnsigned = field.type && type.isInteger() && !type.isSignedInteger() &&
+                      type.getIntOrFloatBitWidth() < 64;
+    return isUnsigned ? Datum(number.getValue().getZExtValue()) : Datum(number.getValue());
+  }
   return field.syntax.unwrap(stored);
 }
 

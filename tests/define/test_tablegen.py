@@ -197,6 +197,17 @@ def test_empty_braces_as_a_default(load):
     assert ir.Type.parse('!d.b<size = 0, name = "">') == ir.Type.parse("!d.b")
 
 
+@pytest.mark.parametrize(
+    ("kind", "type_", "is_large"),
+    [("UI8Attr", "ui8", True), ("I8Attr", "i8", True), ("SI8Attr", "si8", False)],
+)
+def test_an_accessor_has_the_sign_that_it_has_in_cpp(load, kind, type_, is_large):
+    load(f"""def AOp : Op<D, "a", [PredOpTrait<"it is large", CPred<"getN() > 100">>]> {{
+      let arguments = (ins {kind}:$n); }}""")
+    all_ones = 255 if type_ == "ui8" else -1
+    assert accepts(f'"d.a"() <{{n = {all_ones} : {type_}}}> : () -> ()') == is_large
+
+
 OWN_CPP = """\
 def Even : Type<CPred<"isEven($_self)">, "an even width">;
 def Long : AttrConstraint<CPred<"for (;;) {}">>;
