@@ -1,5 +1,5 @@
-// IR on which a pass of MLIR 22 crashes, given certain options. The linker sends the making of each
-// pass manager through here, so that the checks hold whoever runs the pass.
+// IR on which a pass of MLIR 22 crashes. The linker sends the making of each pass manager through
+// here, so that the checks hold whoever runs the pass.
 
 #include "compat/PassOptions.h"
 
@@ -7,6 +7,7 @@
 #include "mlir/Dialect/Affine/LoopUtils.h"
 #include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
 #include "mlir/Dialect/SparseTensor/IR/SparseTensor.h"
+#include "mlir/IR/SymbolTable.h"
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassInstrumentation.h"
 #include "mlir/Pass/PassManager.h"
@@ -80,11 +81,40 @@ LogicalResult checkSparseKernels(Pass *pass, Operation *root) {
   return failure(result.wasInterrupted());
 }
 
+/// Whether there is a func.func whose uses cannot be found.
+bool hidesUsesOfFunction(Operation *root) {
+  auto check = [&](Operation *op) {
+    return WalkResult(success(op->getName().getStringRef() != "func.func" ||
+                              SymbolTable::getSymbolUses(op, root).has_value()));
+  };
+  return root->walk(check).wasInterrupted();
+}
+
+/// Some passes take for granted that each op has a dialect. Others that they can find the uses of a
+/// symbol, which they cannot if such an op has one region, since it might be a symbol table.
+LogicalResult checkUnknownDialects(StringRef pass, Operation *root) {
+  bool needsDialects = pass == "math-extend-to-supported-types" || pass == "xegpu-vector-linearize";
+  bool normalizes = pass == "normalize-memrefs";
+  if (!needsDialects && !normalizes && pass != "inline" && pass != "duplicate-function-elimination")
+    return success();
+  Operation *found = nullptr;
+  root->walk([&](Operation *op) {
+    if (!op->getDialect() && (needsDialects || op->getNumRegions() == 1))
+      found = op;
+    return WalkResult(success(!found));
+  });
+  if (!found || (normalizes && !hidesUsesOfFunction(root)))
+    return success();
+  return found->emitOpError("is of an unregistered dialect")
+         << (needsDialects ? "" : " and has one region") << ", which " << pass << " cannot take";
+}
+
 class InputChecks final : public PassInstrumentation {
   void runBeforePass(Pass *pass, Operation *op) override {
     StringRef name = pass->getArgument();
     if ((name == "convert-affine-for-to-gpu" && failed(checkGpuMapping(pass, op))) ||
-        (name == "sparsification" && failed(checkSparseKernels(pass, op))))
+        (name == "sparsification" && failed(checkSparseKernels(pass, op))) ||
+        (op->getContext()->allowsUnregisteredDialects() && failed(checkUnknownDialects(name, op))))
       signalPassFailure(pass);
   }
 };

@@ -1,6 +1,5 @@
 """Passes that crash mlir-opt on valid IR raise instead. Each case has a process of its own."""
 
-import os
 import subprocess
 import sys
 from textwrap import dedent
@@ -51,27 +50,29 @@ def test_a_crash_that_ruins_the_ir(threads):
     assert ["erased by a crash inside MLIR" in line for line in stale] == [True, True]
 
 
-@pytest.mark.skipif("asan" in os.environ.get("LD_PRELOAD", ""), reason="its stray read succeeds")
 def test_a_crash_that_leaves_the_ir_whole():
     done = run("""
         from mlir.dialects.transform import interpreter
 
-        context.allow_unregistered_dialects = True
-        module = ir.Module.parse('"unknown.op"() : () -> ()')
+        module = ir.Module.parse(
+            "func.func @f() { %m = memref.alloc() : memref<2xmemref<2xf32>> return }"
+        )
         before = str(module)
         script = ir.Module.parse('''module attributes {transform.with_named_sequence} {
           transform.named_sequence @main(%root: !transform.any_op {transform.consumed}) {
-            transform.apply_registered_pass "math-extend-to-supported-types" to %root
+            transform.apply_registered_pass "promote-buffers-to-stack" to %root
               : (!transform.any_op) -> !transform.any_op
             transform.yield } }''')
+        function = module.body.operations[0]
         try:
-            interpreter.apply_named_sequence(module, script.body.operations[0], script)
+            interpreter.apply_named_sequence(function, script.body.operations[0], script)
         except ir.MLIRError as error:
             print(error)
         assert str(module) == before
     """)
     assert done.returncode == 0
-    assert "MLIR crashed in a transform (Segmentation fault); the IR is valid" in done.stdout
+    assert "MLIR crashed in a transform (neither the scoping op" in done.stdout
+    assert "the IR is valid" in done.stdout
 
 
 def test_a_crash_in_python_code_is_not_hidden():
