@@ -1,12 +1,8 @@
-#include "context/Verify.h"
 #include "dialects/Bindings.h"
 #include "dialects/Support.h"
 #include "ir/DefaultArguments.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMTypes.h"
-#include "mlir/Target/LLVMIR/Export.h"
-#include "llvm/IR/LLVMContext.h"
-#include "llvm/IR/Module.h"
 
 namespace keel {
 
@@ -164,28 +160,6 @@ static void bindArrayAndFunctionTypes(nb::module_ &module) {
       .property("is_var_arg", [](LLVMFunctionType self) { return self.isVarArg(); });
 }
 
-static Text translateModule(const OpOrModule &module) {
-  verifyOrThrow(module.op);
-  mlir::Operation *op = module.op.get();
-  if (!op->hasTrait<mlir::OpTrait::SymbolTable>() ||
-      !op->hasTrait<mlir::OpTrait::IsIsolatedFromAbove>())
-    throwValueError("module must be a module, not a {0}", op->getName());
-
-  std::string text;
-  Context &context = Context::of(module.op);
-  context.loadDialectOf(LLVMStructType::name);
-  runOrThrow(context, PyExc_ValueError, "module cannot be translated to LLVM IR", [&] {
-    // Translation edits its input.
-    mlir::OwningOpRef<mlir::Operation *> copy = op->clone();
-    llvm::LLVMContext llvmContext;
-    std::unique_ptr<llvm::Module> translated = mlir::translateModuleToLLVMIR(*copy, llvmContext);
-    if (translated)
-      text = printed(*translated);
-    return mlir::success(translated != nullptr);
-  });
-  return {std::move(text)};
-}
-
 void bindLLVM(nb::module_ &module) {
   bindStructType(module);
   bindArrayAndFunctionTypes(module);
@@ -199,9 +173,6 @@ void bindLLVM(nb::module_ &module) {
           },
           nb::arg("address_space") = nb::none(), nb::kw_only(), contextArg())
       .property("address_space", [](LLVMPointerType self) { return self.getAddressSpace(); });
-
-  module.def("translate_module_to_llvmir", translateModule, nb::arg("module"),
-             "A module in the llvm dialect as LLVM IR text.");
 }
 
 } // namespace keel

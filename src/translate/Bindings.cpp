@@ -4,7 +4,8 @@ namespace keel {
 
 void bindTranslate(nb::module_ &root) {
   nb::module_ translate = root.def_submodule("translate", "From and to other languages.");
-  bindLlvmIR(translate);
+  auto dialect = nb::borrow<nb::module_>(root.attr("llvm"));
+  bindLlvmIR(translate, dialect);
   bindMachineCode(translate);
   bindCpp(translate);
   bindSpirv(translate);

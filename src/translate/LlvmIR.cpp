@@ -1,8 +1,9 @@
-// to_llvm_ir, to_llvm_bitcode and from_llvm_ir.
+// to_llvm_ir, to_llvm_bitcode, from_llvm_ir, and the llvm dialect's translate_module_to_llvmir.
 
 #include "translate/LlvmIR.h"
 
 #include "compat/Binaries.h"
+#include "context/Verify.h"
 #include "ir/Source.h"
 #include "translate/Bindings.h"
 
@@ -51,6 +52,18 @@ Text toText(const OpOrModule &module) {
                    result.text = printed(translated);
                  });
   return result;
+}
+
+/// Here valid IR that cannot be translated is a ValueError.
+Text translateModule(const OpOrModule &module) {
+  verifyOrThrow(module.op);
+  try {
+    return toText(module);
+  } catch (nb::python_error &error) {
+    if (!error.matches(nb::module_::import_("mlir._mlir_libs._errors").attr("MLIRError")))
+      throw;
+    throwValueError("{0}", nb::str(error.value()).c_str());
+  }
 }
 
 nb::bytes toBitcode(const OpOrModule &module) {
@@ -129,7 +142,9 @@ void withLlvmModule(const OpRef &module, StringRef failure, function_ref<void(Op
   });
 }
 
-void bindLlvmIR(nb::module_ &translate) {
+void bindLlvmIR(nb::module_ &translate, nb::module_ &dialect) {
+  dialect.def("translate_module_to_llvmir", translateModule, "module"_a,
+              "A module in the llvm dialect as LLVM IR text.");
   translate
       .def("to_llvm_ir", toText, "module"_a, "A module in the llvm dialect as the text of LLVM IR.")
       .def("to_llvm_bitcode", toBitcode, "module"_a, "A module in the llvm dialect as bitcode.")

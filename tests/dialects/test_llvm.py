@@ -73,6 +73,14 @@ def test_failed_translation_raises(body):
         llvm.translate_module_to_llvmir(body.module)
 
 
+def test_what_only_llvm_finds_invalid_is_named_in_the_error(context, capfd):
+    module = ir.Module.parse("""
+      llvm.func @f() attributes {passthrough = ["noinline", "alwaysinline"]} { llvm.return }""")
+    with pytest.raises(ValueError, match="'noinline and alwaysinline' are incompatible"):
+        llvm.translate_module_to_llvmir(module)
+    assert capfd.readouterr().err == ""
+
+
 def test_struct_cannot_contain_itself(context):
     first, second = Struct.get_identified("first"), Struct.get_identified("second")
     first.set_body([second])
