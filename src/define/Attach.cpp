@@ -1,5 +1,6 @@
 #include "define/Attach.h"
 
+#include "analysis/Analysis.h"
 #include "context/Verify.h"
 #include "define/Bindings.h"
 #include "define/OpModel.h"
@@ -53,29 +54,18 @@ void addAttach(InterfaceModel model) {
                   "of this class.");
 }
 
-/// What `ask` gives for the op, which may take a call of Python.
-template <typename Interface>
-static auto answer(const OpRef &ref, auto ask) {
-  Boundary call(Context::of(ref));
-  auto op = cast<Interface>(ref.get());
-  decltype(ask(op)) result{};
-  call.finish(call.run([&] { result = ask(op); }), "The op is too malformed to ask");
-  return result;
-}
-
 void bindInterfaceClasses(nb::module_ &ir) {
   Class effects = createInterfaceClass<MemoryEffectOpInterface>(ir, "MemoryEffectsOpInterface",
                                                                 "What an op does to memory.");
   effects.method("get_effects", [](Self<InterfaceOf<MemoryEffectOpInterface>> self) {
     OpRef ref = self->op;
-    return ods::wrapEffects(
-        answer<MemoryEffectOpInterface>(ref,
-                                        [](MemoryEffectOpInterface op) {
-                                          SmallVector<MemoryEffects::EffectInstance> found;
-                                          op.getEffects(found);
-                                          return found;
-                                        }),
-        ref);
+    auto op = cast<MemoryEffectOpInterface>(ref.get());
+    auto find = [&] {
+      SmallVector<MemoryEffects::EffectInstance> found;
+      op.getEffects(found);
+      return found;
+    };
+    return ods::wrapEffects(askAbout(ref, find), ref);
   });
   addAttach({effects.object(), traits::memoryEffects, &Hooks::effects, "get_effects"});
 
@@ -87,8 +77,9 @@ void bindInterfaceClasses(nb::module_ &ir) {
   Class speculatable = createInterfaceClass<ConditionallySpeculatable>(
       ir, "ConditionallySpeculatable", "Whether an op can be hoisted.");
   speculatable.method("getSpeculatability", [](Self<InterfaceOf<ConditionallySpeculatable>> self) {
-    return answer<ConditionallySpeculatable>(
-        OpRef(self->op), [](ConditionallySpeculatable op) { return op.getSpeculatability(); });
+    OpRef ref = self->op;
+    auto op = cast<ConditionallySpeculatable>(ref.get());
+    return askAbout(ref, [&] { return op.getSpeculatability(); });
   });
   addAttach({speculatable.object(), traits::speculatable, &Hooks::speculatability,
              "get_speculatability"});
