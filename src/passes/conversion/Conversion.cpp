@@ -32,13 +32,6 @@ Transformation::Reach reachOf(const OpRef &root, const OpRef &scope) {
   return staysInside ? Transformation::Reach::Inside : Transformation::Reach::Beside;
 }
 
-bool isTrue(nb::handle object) {
-  int answer = PyObject_IsTrue(object.ptr());
-  if (answer < 0)
-    throw nb::python_error();
-  return answer;
-}
-
 /// Has a Python exception from `call` say which op it was raised for.
 template <typename Call>
 void blaming(Operation *op, const Call &call) {
@@ -133,7 +126,7 @@ ConversionTarget::DynamicLegalityCallbackFn Conversion::legalityBy(nb::handle co
     run.callBack([&] {
       blaming(op, [&] {
         if (nb::object answer = invoke(condition, wrap(OpRef(op, root.tree()))); !answer.is_none())
-          verdict = isTrue(answer);
+          verdict = static_cast<bool>(nb::bool_(answer));
       });
     });
     return verdicts[condition.ptr()] = verdict;
@@ -232,7 +225,7 @@ LogicalResult Conversion::callPattern(Operation *op, ConversionPatternRewriter &
         if (!result.is_none() && (asOp(result) || asValue(result)))
           throwWrongType("the result of a pattern", "None or False (applied), or True (no match)",
                          result);
-        applied = !isTrue(result);
+        applied = !static_cast<bool>(nb::bool_(result));
       });
     });
   });
