@@ -43,11 +43,7 @@ NB_MODULE(keel, root) {
 
   bindCore(root, ir);
   bindBuiltin(ir);
-  bindBulkEdits();
-  bindModuleMerge();
-  bindDisplay();
-  bindReprs(ir);
-  bindPickling();
+  bindExtras(ir);
   bindNativeDialects(root);
   bindOds(root, ir);
   bindPasses(root);

@@ -6,10 +6,16 @@
 
 namespace keel {
 
+/// Calls the rest in order.
+void bindExtras(nanobind::module_ &ir);
+
 void bindBulkEdits();
-void bindDisplay();
+void bindInlining();
+void bindFolding();
+void bindOpInterfaces(nanobind::module_ &ir);
 void bindModuleMerge();
-void bindPickling();
+void bindDisplay();
 void bindReprs(nanobind::module_ &ir);
+void bindPickling();
 
 } // namespace keel

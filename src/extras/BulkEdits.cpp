@@ -1,8 +1,6 @@
 // The bulk edits of ir.Block and ir.Region, and find_all.
 
 #include "extras/Bindings.h"
-#include "extras/Inlining.h"
-#include "extras/OpInterfaces.h"
 #include "ir/Cloning.h"
 #include "lifetime/BulkEdit.h"
 
@@ -97,13 +95,6 @@ void bindBulkEdits() {
   for (PyTypeObject *cls : {classes.operationBase, classes.module})
     Class(cls).method("find_all", findAll, nb::arg("kind"), nb::arg("kinds"),
                       "The ops inside that have one of these classes or names, in printed order.");
-
-  bindInlining();
-  bindFolding();
-  // The package cannot be imported yet, but the submodule has been registered.
-  nb::object name = nb::handle(reinterpret_cast<PyObject *>(classes.block)).attr("__module__");
-  auto ir = nb::borrow<nb::module_>(stealOrThrow(PyImport_GetModule(name.ptr())));
-  bindOpInterfaces(ir);
 }
 
 } // namespace keel

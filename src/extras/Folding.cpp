@@ -1,7 +1,8 @@
 // `op.try_fold()`.
 
 #include "context/Verify.h"
-#include "extras/Inlining.h"
+#include "extras/Bindings.h"
+#include "ir/Handles.h"
 #include "lifetime/BulkEdit.h"
 #include "lifetime/Recorder.h"
 

@@ -1,6 +1,7 @@
 #include "extras/Inlining.h"
 
 #include "context/Verify.h"
+#include "extras/Bindings.h"
 #include "ir/DefaultArguments.h"
 #include "lifetime/BulkEdit.h"
 #include "lifetime/Copy.h"

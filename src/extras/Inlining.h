@@ -1,5 +1,5 @@
-// Inlining of calls and regions, and the folding of one op. MLIR works on a copy where it can, and
-// the result comes in through src/lifetime, so these are safe inside patterns and conversions.
+// Inlining of calls and regions. MLIR works on a copy, and the result comes in through
+// src/lifetime, so it is safe inside patterns and conversions.
 
 #pragma once
 
@@ -12,8 +12,5 @@ mlir::Operation *findCallee(const OpRef &call);
 
 /// Replaces `call` with a copy of its callee's body, and returns what stands for its results.
 llvm::SmallVector<ValueRef> inlineCall(const OpRef &call);
-
-void bindInlining();
-void bindFolding();
 
 } // namespace keel

@@ -1,5 +1,6 @@
 #include "extras/OpInterfaces.h"
 
+#include "extras/Bindings.h"
 #include "extras/Inlining.h"
 #include "passes/RewriteLog.h"
 

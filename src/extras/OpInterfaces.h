@@ -46,6 +46,4 @@ Class createInterfaceClass(nb::module_ &ir, const char *name, const char *doc) {
                     "Whether an op, or the ops of a class, have this interface.");
 }
 
-void bindOpInterfaces(nb::module_ &ir);
-
 } // namespace keel
