@@ -42,6 +42,11 @@ def test_callers_follow_through_names_and_fusions():
     ]
 
 
+def test_the_text_of_an_error_finds_its_python_line_in_a_fused_location():
+    location = ir.Location.fused([ir.Location.name("y"), ir.Location.file(__file__, 1, 1)])
+    assert str(ir.MLIRError.at(location, "no good")).endswith(f'\n    """{__doc__}"""')
+
+
 @pytest.mark.parametrize(("name", "line"), [("a.src", 0), ("a.src", 9), (__file__, 1)])
 def test_only_the_given_sources_are_shown(name, line):
     assert report(ir.Location.file(name, line, 1)) == [f"{name}:{line}:1: error: no good"]

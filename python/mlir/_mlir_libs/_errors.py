@@ -85,13 +85,10 @@ def _python_source(location: Location) -> Iterator[str]:
     """The line of Python that ``location`` points at, if it points at one."""
     import linecache
 
-    while location.is_a_callsite() or location.is_a_name():
-        location = location.callee if location.is_a_callsite() else location.child_loc
-    if (
-        location.is_a_file()
-        and location.filename.endswith((".py", ">"))
-        and "\0" not in location.filename
-    ):
-        line = linecache.getline(location.filename, location.start_line).strip()
+    from ._source_report import call_stack
+
+    place = next(call_stack(location), None)
+    if place and place.filename.endswith((".py", ">")) and "\0" not in place.filename:
+        line = linecache.getline(place.filename, place.start_line).strip()
         if line:
             yield "    " + line

@@ -23,7 +23,7 @@ def report(errors: Iterable[DiagnosticInfo], sources: Mapping[Any, str]) -> str:
 
 def _show(diagnostic: DiagnosticInfo, lines: Mapping[str, list[str]]) -> Iterator[str]:
     text = f"{diagnostic.severity.name.lower()}: {diagnostic.message}"
-    places = _call_stack(diagnostic.location)
+    places = list(call_stack(diagnostic.location))
     if not places:
         yield text
     for place in places:
@@ -37,12 +37,20 @@ def _show(diagnostic: DiagnosticInfo, lines: Mapping[str, list[str]]) -> Iterato
                 yield re.sub(r"[^\t]", " ", line[: place.start_col - 1]) + "^"
 
 
-def _call_stack(location: Any) -> list[FileLineColLoc]:
+def call_stack(location: Any) -> Iterator[FileLineColLoc]:
     """The places in files, innermost first. The first of fused locations stands for them all."""
-    if location.is_a_callsite():
-        return _call_stack(location.callee) + _call_stack(location.caller)
-    if location.is_a_name():
-        return _call_stack(location.child_loc)
-    if location.is_a_fused():
-        return next(filter(None, map(_call_stack, location.locations)), [])
-    return [location] if location.is_a_file() else []
+    pending = [location]
+    while pending:
+        location = pending.pop()
+        if location.is_a_callsite():
+            pending += location.caller, location.callee
+        elif location.is_a_name():
+            pending.append(location.child_loc)
+        elif location.is_a_fused():
+            for places in map(call_stack, location.locations):
+                if first := next(places, None):
+                    yield first
+                    yield from places
+                    break
+        elif location.is_a_file():
+            yield location
