@@ -387,6 +387,23 @@ def test_a_file_as_an_editor_saves_it(context, tmp_path, encoding):
     assert str(ir.Module.parse(PROGRAM)) == PROGRAM
 
 
+ACCENTED = f'{HEAD} def AOp : Op<D, "a"> {{ let summary = "Größe à 5 €"; }}'
+
+
+def test_accents_in_a_string(context, tmp_path):
+    (tmp_path / "D.td").write_text(ACCENTED, "utf-8")
+    assert ext.load_td(tmp_path / "D.td").AOp.__doc__.strip() == "Größe à 5 €"
+
+
+def test_a_string_must_be_utf8_but_a_comment_need_not(context, tmp_path):
+    path = tmp_path / "D.td"
+    path.write_text(ACCENTED, "cp1252")
+    with pytest.raises(ValueError, match=r"D.td:6:.*'summary' of AOp is not valid UTF-8"):
+        ext.load_td(path)
+    path.write_text(f'{HEAD} def AOp : Op<D, "a">; // Größe\n', "cp1252")
+    assert ext.load_td(path).AOp.OPERATION_NAME == "d.a"
+
+
 def test_a_generated_module_needs_no_td_file(context, tmp_path, monkeypatch):
     subprocess.run([PYGEN, SHAPES, "-o", tmp_path], check=True)
     monkeypatch.syspath_prepend(tmp_path)

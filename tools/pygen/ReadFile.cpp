@@ -2,6 +2,7 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/ConvertUTF.h"
+#include "llvm/Support/JSON.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/SourceMgr.h"
 #include "llvm/Support/VirtualFileSystem.h"
@@ -46,6 +47,15 @@ private:
   vfs::InMemoryFileSystem cleaned;
   unsigned numOpened = 0;
 };
+
+/// A comment may hold any bytes, but strings end up in Python.
+void checkStringsAreUTF8(const RecordKeeper &records) {
+  for (const auto &[name, def] : records.getDefs())
+    for (const RecordVal &field : def->getValues())
+      if (!json::isUTF8(field.getValue()->getAsUnquotedString()))
+        PrintFatalError(def->getLoc(), "the field '" + field.getName() + "' of " + name +
+                                           " is not valid UTF-8; save its file as UTF-8");
+}
 
 StringRef dialectOf(const Record &def) {
   if (def.isSubClassOf("Dialect"))
@@ -95,6 +105,7 @@ std::vector<std::string> readFile(StringRef path, ArrayRef<std::string> includeD
     std::exit(1);
   // Errors in records find their lines through TableGen's global source manager.
   SrcMgr = std::move(sources);
+  checkStringsAreUTF8(records);
   if (dialect.name.empty())
     dialect.name = chooseDialect(records, path, includeDirs.back());
   readOps(records, dialect);
