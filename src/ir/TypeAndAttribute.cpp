@@ -38,27 +38,34 @@ bool isBareType(StringRef text) {
          });
 }
 
-/// Whether `text` is short, and will parse to `result` whatever happens to the context.
+/// Whether each dialect that `text` names is loaded, and can gain no types or attributes.
+bool namesOnlyFixedDialects(StringRef text, MLIRContext *context) {
+  for (size_t sign = 0; (sign = text.find_first_of("!#")) != StringRef::npos;) {
+    text = text.drop_front(sign + 1);
+    Dialect *dialect = context->getLoadedDialect(text.take_front(text.find_first_of(".<")));
+    if (!dialect || isa<ExtensibleDialect>(dialect))
+      return false;
+  }
+  return true;
+}
+
+/// Whether `text` is short, and will parse to `result` whatever happens to the context. The text
+/// decides where it can, since a walk misses parts, such as the type of dense elements.
 template <typename Result>
 bool isWorthKeeping(StringRef text, Result result) {
   if (text.size() > longestShortText)
     return false;
-  bool namesDialect = text.contains('!') || text.contains('#');
-  if (isPlain(result))
-    return !namesDialect;
-  if (!namesDialect)
+  if (text.find_first_of("!#") == StringRef::npos)
+    return isPlain(result);
+  if (text.contains("distinct") || text.contains("dense_resource") ||
+      !namesOnlyFixedDialects(text, result.getContext()))
     return false;
-  auto check = [](auto part, bool varies) {
-    return WalkResult(failure(varies || isa<ExtensibleDialect>(part.getDialect()) ||
-                              part.template hasTrait<mlir::detail::StorageUserTrait::IsMutable>()));
+  auto check = [](auto part) {
+    return WalkResult(failure(part.template hasTrait<mlir::detail::StorageUserTrait::IsMutable>()));
   };
   return !result
-              .template walk<WalkOrder::PreOrder>(
-                  [&](Type part) { return check(part, isa<OpaqueType>(part)); },
-                  [&](Attribute part) {
-                    return check(part,
-                                 isa<OpaqueAttr, DistinctAttr, DenseResourceElementsAttr>(part));
-                  })
+              .template walk<WalkOrder::PreOrder>([&](Type part) { return check(part); },
+                                                  [&](Attribute part) { return check(part); })
               .wasInterrupted();
 }
 

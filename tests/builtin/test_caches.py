@@ -124,13 +124,33 @@ def test_parsed_text():
         assert ir.Attribute.parse(text).value.shape[2] == size
 
 
-def test_text_that_can_mean_something_else_is_parsed_again(loose_context):
-    for text in ("[distinct[0]<1>]", "[#arith.fastmath<fast>, distinct[0]<1>]"):
-        assert ir.Attribute.parse(text) != ir.Attribute.parse(text)
-    ir.Type.parse("tensor<!any.type>")
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[distinct[0]<1>]",
+        "[#arith.fastmath<fast>, distinct[0]<1>]",
+        "dense<1> : tensor<1xi8, [#arith.fastmath<fast>, distinct[0]<1>]>",
+        "[#arith.fastmath<fast>, dense_resource<blob> : tensor<1xi8>]",
+    ],
+)
+def test_text_that_makes_something_new_is_parsed_again(text):
+    assert ir.Attribute.parse(text) != ir.Attribute.parse(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "tensor<!any.type>",
+        '"a" : !any.type',
+        'dense<"a"> : tensor<1x!any.string>',
+        "dense<1> : tensor<1xi32, #any.encoding>",
+    ],
+)
+def test_text_of_an_unregistered_dialect_is_parsed_again(loose_context, text):
+    ir.Attribute.parse(text)
     loose_context.allow_unregistered_dialects = False
-    with pytest.raises(ir.MLIRError):
-        ir.Type.parse("tensor<!any.type>")
+    with pytest.raises(ir.MLIRError, match="unregistered dialect"):
+        ir.Attribute.parse(text)
 
 
 def test_a_type_without_attributes_is_refused_or_read_like_any_other():
