@@ -7,6 +7,7 @@
 #include "passes/Pipeline.h"
 #include "passes/Registration.h"
 
+#include "mlir/Interfaces/CallInterfaces.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -22,11 +23,23 @@ Instrumentation &instrument(PassManager &passes) {
   return *added;
 }
 
+/// How much `op` alone gives the usual passes to do, where most ops count as one.
+int64_t weightOf(Operation *op) {
+  // Inlining can double the IR with every second call.
+  constexpr int64_t callWeight = 8, elementsPerOp = 64;
+  if (isa<CallOpInterface>(op))
+    return callWeight;
+  // Folding goes through a constant's elements.
+  auto constant = op->hasTrait<OpTrait::ConstantLike>()
+                      ? op->getAttrOfType<DenseElementsAttr>("value")
+                      : nullptr;
+  return constant && !constant.isSplat() ? 1 + constant.size() / elementsPerOp : 1;
+}
+
 /// Whether the usual passes are done with `op` sooner than a thread could take it over.
 bool isSmall(Operation *op) {
-  constexpr unsigned mostOps = 64;
-  unsigned count = 0;
-  auto visit = [&](Operation *) { return WalkResult(success(++count <= mostOps)); };
+  int64_t room = 64;
+  auto visit = [&](Operation *each) { return WalkResult(success((room -= weightOf(each)) >= 0)); };
   return !op->walk<WalkOrder::PreOrder>(visit).wasInterrupted();
 }
 

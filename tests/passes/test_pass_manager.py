@@ -147,8 +147,26 @@ def test_keeps_its_context_alive():
     assert str(passes) == "any(cse)"
 
 
-def test_other_threads_run_during_a_pass():
-    module, passes = functions(2000), PassManager.parse("builtin.module(canonicalize)")
+def calls_that_double(levels):
+    text = "func.func @f0() { return }"
+    for level in range(levels):
+        call = f"call @f{level}() : () -> ()\n"
+        text += f"func.func @f{level + 1}() {{ {call * 2} return }}"
+    return ir.Module.parse(text)
+
+
+def large_constant(size):
+    return ir.Module.parse(f"""func.func @f() -> tensor<{size}xi32> {{
+      %c = arith.constant dense<{list(range(size))}> : tensor<{size}xi32>
+      return %c : tensor<{size}xi32>
+    }}""")
+
+
+@pytest.mark.parametrize(
+    ("make", "size"), [(functions, 2000), (calls_that_double, 12), (large_constant, 8192)]
+)
+def test_other_threads_run_during_a_pass(make, size):
+    module, passes = make(size), PassManager.parse("builtin.module(canonicalize)")
     go, ran = threading.Event(), []
     thread = threading.Thread(target=lambda: (go.wait(), ran.append(True)))
     interval = sys.getswitchinterval()
@@ -157,7 +175,8 @@ def test_other_threads_run_during_a_pass():
     try:
         thread.start()
         go.set()
-        for _ in range(100):
+        # A short run may be over before the system has woken the thread.
+        for _ in range(50_000):
             if not ran:
                 passes.run(module)
         assert ran
