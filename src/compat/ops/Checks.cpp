@@ -1,12 +1,12 @@
 #include "compat/ops/Checks.h"
 
+#include "compat/ops/KnownTraits.h"
 #include "compat/ops/TransformRules.h"
 #include "compat/ops/VerifierRules.h"
 
 #include "mlir/IR/DialectRegistry.h"
 #include "mlir/IR/ExtensibleDialect.h"
 
-#include <atomic>
 #include <mutex>
 #include <typeinfo>
 
@@ -23,30 +23,6 @@ template <typename Method>
 size_t slotOf(Method method) {
   return llvm::bit_cast<std::array<size_t, 2>>(method)[0] / sizeof(void *);
 }
-
-/// Which traits an op class has, among those that it has been asked about. MLIR goes through all of
-/// the class's own for each question, which takes a tenth of a pass. Any thread may use it.
-class KnownTraits {
-public:
-  template <typename Ask>
-  bool has(TypeID trait, Ask ask) {
-    auto key = reinterpret_cast<uintptr_t>(trait.getAsOpaquePointer());
-    size_t first = key * 0x9e3779b97f4a7c15 >> 59;
-    for (size_t probe = 0; probe < 4; ++probe) {
-      std::atomic<uintptr_t> &slot = answers[(first + probe) % answers.size()];
-      uintptr_t answer = slot.load(std::memory_order_relaxed);
-      if (LLVM_UNLIKELY(!answer))
-        slot.store(answer = key | ask(), std::memory_order_relaxed);
-      if (LLVM_LIKELY((answer & ~uintptr_t(1)) == key))
-        return answer & 1;
-    }
-    return ask();
-  }
-
-private:
-  /// A TypeID, which is aligned, with the answer in its lowest bit.
-  std::array<std::atomic<uintptr_t>, 32> answers{};
-};
 
 /// Whether the table is that of an op class written in C++, whose traits are part of its type.
 bool hasFixedTraits(void *const *functions) {
