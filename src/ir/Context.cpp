@@ -3,7 +3,7 @@
 #include "context/ThreadPool.h"
 #include "ir/Bindings.h"
 #include "ir/DefaultArguments.h"
-#include "python/QuickMethod.h"
+#include "ir/WithBlock.h"
 
 using namespace mlir;
 
@@ -23,22 +23,10 @@ int clearContext(PyObject *self) {
   return 0;
 }
 
-PyObject *enter(PyObject *self, PyObject *const *, Py_ssize_t count) {
-  return slotBarrier("Context.__enter__", [&] {
-    if (count)
-      throwTypeError("it takes no arguments");
-    if (!nb::inst_ready(self))
-      throwTypeError("the context was never initialized");
-    enterDefault(*nb::inst_ptr<Context>(self), DefaultKind::Context, self);
-    return nb::borrow(self);
-  });
-}
-
-PyObject *exit(PyObject *self, PyObject *const *args, Py_ssize_t count) {
-  return slotBarrier("Context.__exit__", [&] {
-    exitDefault(self, count ? args[0] : Py_None);
-    return nb::none();
-  });
+Context &initialized(nb::handle self) {
+  if (!nb::inst_ready(self))
+    throwTypeError("the context was never initialized");
+  return *nb::inst_ptr<Context>(self);
 }
 
 std::string addressOf(llvm::ThreadPoolInterface &pool) {
@@ -143,8 +131,7 @@ void bindContext(nb::module_ &ir) {
            "Loads every registered dialect now. Otherwise each loads on first use.");
   bindThreading(context);
   Class cls(reinterpret_cast<PyTypeObject *>(context.ptr()));
-  addQuickMethod(cls, "__enter__", enter);
-  addQuickMethod(cls, "__exit__", exit);
+  addWithBlock<"Context", DefaultKind::Context, initialized>(cls);
 }
 
 } // namespace keel

@@ -2,7 +2,7 @@
 
 #include "ir/Bindings.h"
 #include "ir/DefaultArguments.h"
-#include "python/QuickMethod.h"
+#include "ir/WithBlock.h"
 
 using namespace mlir;
 
@@ -34,21 +34,7 @@ PyObject *construct(PyObject *, PyObject *const *args, size_t flaggedCount, PyOb
   });
 }
 
-PyObject *enter(PyObject *self, PyObject *const *, Py_ssize_t count) {
-  return slotBarrier("InsertionPoint.__enter__", [&] {
-    if (count)
-      throwTypeError("it takes no arguments");
-    enterDefault(Context::of(payloadOf<Position>(self).block), DefaultKind::InsertionPoint, self);
-    return nb::borrow(self);
-  });
-}
-
-PyObject *exit(PyObject *self, PyObject *const *args, Py_ssize_t count) {
-  return slotBarrier("InsertionPoint.__exit__", [&] {
-    exitDefault(self, count ? args[0] : Py_None);
-    return nb::none();
-  });
-}
+Context &contextOf(nb::handle self) { return Context::of(payloadOf<Position>(self).block); }
 
 } // namespace
 
@@ -56,8 +42,7 @@ void bindInsertionPoint(nb::module_ &ir) {
   Class cls = Class::create<Position>(
       ir, "InsertionPoint",
       {.doc = "Where new ops go: the end of a block, or before an op.", .open = true});
-  addQuickMethod(cls, "__enter__", enter);
-  addQuickMethod(cls, "__exit__", exit);
+  addWithBlock<"InsertionPoint", DefaultKind::InsertionPoint, contextOf>(cls);
   classes.insertionPoint = cls.pointer();
   cls.method(
          "__init__", [](Self<Position> self, const BlockRef &block) { *self = atEnd(block); },

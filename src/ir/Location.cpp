@@ -6,7 +6,7 @@
 #include "ir/Bindings.h"
 #include "ir/DefaultArguments.h"
 #include "ir/FastPath.h"
-#include "python/QuickMethod.h"
+#include "ir/WithBlock.h"
 
 using namespace mlir;
 
@@ -212,21 +212,8 @@ void addAccessors(Class &cls) {
       });
 }
 
-PyObject *enter(PyObject *self, PyObject *const *, Py_ssize_t count) {
-  return slotBarrier("Location.__enter__", [&] {
-    if (count)
-      throwTypeError("it takes no arguments");
-    auto location = fromPython<Location>(self, "self", "a Location");
-    enterDefault(Context::of(location.getContext()), DefaultKind::Location, self);
-    return nb::borrow(self);
-  });
-}
-
-PyObject *exit(PyObject *self, PyObject *const *args, Py_ssize_t count) {
-  return slotBarrier("Location.__exit__", [&] {
-    exitDefault(self, count ? args[0] : Py_None);
-    return nb::none();
-  });
+Context &contextOf(nb::handle self) {
+  return Context::of(fromPython<Location>(self, "self", "a Location").getContext());
 }
 
 } // namespace
@@ -240,8 +227,7 @@ void bindLocation(nb::module_ &ir) {
       createFamily<Location>(ir, "Location", "Where a piece of IR came from.", "cast_from_loc");
   addConstructors(cls);
   addAccessors(cls);
-  addQuickMethod(cls, "__enter__", enter);
-  addQuickMethod(cls, "__exit__", exit);
+  addWithBlock<"Location", DefaultKind::Location, contextOf>(cls);
   cls.staticProperty(
          "current", []()->Annotated<"mlir.ir.Location | None"> {
            const nb::object &current = currentDefaults().location;
