@@ -16,7 +16,7 @@ mlir::FloatAttr checkedFloatAttr(mlir::Type type, double value, mlir::LocationAt
 /// From a str or bytes.
 mlir::StringAttr toStringAttr(nb::handle text, Context &context);
 
-/// From the names along a path of symbols.
+/// From the name of a symbol, or the names along a path of them.
 mlir::FlatSymbolRefAttr toFlatSymbolRefAttr(llvm::StringRef name, Context &context);
 mlir::SymbolRefAttr toSymbolRefAttr(llvm::ArrayRef<llvm::StringRef> names, Context &context);
 

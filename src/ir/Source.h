@@ -48,7 +48,7 @@ std::string runPrinter(Context &context, llvm::function_ref<void(llvm::raw_ostre
 std::string printPart(const OpRef &op, mlir::OpPrintingFlags flags,
                       llvm::function_ref<void(llvm::raw_ostream &, mlir::AsmState &)> print);
 
-/// The text of `op`; in generic form if it is invalid. Runs no Python code.
+/// The text of `op`; in generic form if it is invalid.
 std::string printOp(const OpRef &op, mlir::OpPrintingFlags flags = {});
 
 } // namespace keel
