@@ -180,6 +180,7 @@ Class createFamily(nb::handle scope, const char *name, const char *doc, const ch
        .open = isOpen<Family>,
        .slots = {slot(Py_tp_richcompare, compare<Family>), slot(Py_tp_hash, hash)}});
   familyClass<Family> = cls.pointer();
+  familyComparison<Family> = compare<Family>;
 
   cls.property("context", [](Family self) { return contextObject(Context::of(self.getContext())); })
       .method("__str__", [](Family self) { return Text{textFor(self)}; })

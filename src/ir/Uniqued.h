@@ -45,6 +45,10 @@ concept IsUniqued = llvm::is_one_of<FamilyOf<T>, mlir::Type, mlir::Attribute, ml
 /// The Python class at the root of a family.
 template <typename Family>
 inline PyTypeObject *familyClass = nullptr;
+/// The tp_richcompare that it starts with. A program that sets `__eq__` or `__lt__` on the class
+/// replaces that with a slot that unrelated classes have too.
+template <typename Family>
+inline richcmpfunc familyComparison = nullptr;
 
 /// T's name in signatures and stubs. Without a KEEL_PYTHON_NAME it is that of the family.
 template <typename T>
@@ -70,7 +74,7 @@ template <IsUniqued T>
 std::optional<T> unwrap(nb::handle object) {
   using Family = FamilyOf<T>;
   // Only subclasses share this slot, and comparing it is quicker than walking the bases.
-  if (Py_TYPE(object.ptr())->tp_richcompare != familyClass<Family>->tp_richcompare &&
+  if (Py_TYPE(object.ptr())->tp_richcompare != familyComparison<Family> &&
       !PyObject_TypeCheck(object.ptr(), familyClass<Family>))
     return std::nullopt;
   const Uniqued &payload = payloadOf<Uniqued>(object);

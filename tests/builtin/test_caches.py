@@ -3,6 +3,7 @@
 Each test makes more objects than a cache has room for, twice, with keys that differ in one part.
 """
 
+import fractions
 import itertools
 import math
 
@@ -212,6 +213,13 @@ def test_replaced_methods_are_called(monkeypatch):
     assert (casts, str(number), d0 * 2) == ([number], "text", "product")
     monkeypatch.undo()
     assert (ir.IntegerAttr(number).value, str(number), str(2 * d0)) == (1, "1 : i64", "d0 * 2")
+
+
+def test_a_comparison_that_a_program_adds_makes_no_other_object_a_type(monkeypatch):
+    monkeypatch.setattr(ir.Type, "__lt__", lambda self, other: False, raising=False)
+    with pytest.raises(TypeError, match="incompatible function arguments"):
+        ir.TypeAttr.get(fractions.Fraction(1, 3))
+    assert str(ir.TypeAttr.get(ir.IndexType.get())) == "index"
 
 
 def test_a_property_can_be_extended_like_any_other():
