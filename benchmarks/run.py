@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib.pyplot as plt
+from manual import rewrite
 
 HERE = Path(__file__).parent
 PAGE = HERE.parent / "docs" / "performance.md"
@@ -234,16 +235,6 @@ def machine() -> str:
     )
 
 
-def rewrite(path: Path, sections: dict[str, str]) -> None:
-    """Puts each text between the comment that names it and the next `<!-- end -->`."""
-    page = path.read_text(encoding="utf-8")
-    for name, text in sections.items():
-        print(text)
-        before, opening, rest = page.partition(f"<!-- {name} -->")
-        page = before + opening + text + rest[rest.index("<!-- end -->") :]
-    path.write_text(page, encoding="utf-8")
-
-
 def main(keel_python: str, floor: str, peers: str) -> None:
     keel, jaxlib = (
         Implementation(keel_python, "mlir"),
@@ -264,6 +255,7 @@ def main(keel_python: str, floor: str, peers: str) -> None:
         "footprint": footprint_table(keel, jaxlib, Path(peers, "upstream19", "bin", "python")),
     }
     draw(times)
+    print(*sections.values(), sep="\n\n")
     rewrite(PAGE, {name: f"\n{text}\n" for name, text in sections.items()})
     rewrite(README, {"headline": headline(times, everyday)})
 
