@@ -29,5 +29,8 @@ def mlir_opt(source, *options):
 
 
 def breaks_mlir_opt(source, *options):
-    """Whether it crashes, or runs out of processor time or memory."""
-    return mlir_opt(source, *options).returncode < 0
+    """Whether it crashes, or runs out of processor time or memory.
+
+    What a read out of bounds finds depends on the run's addresses, so it gets several runs.
+    """
+    return any(mlir_opt(source, *options).returncode < 0 for _ in range(10))

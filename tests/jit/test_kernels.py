@@ -202,3 +202,32 @@ def test_weights_are_transposed_and_reshaped_while_compiling(rng, order):
     a, c = whole_numbers(rng, (9, 48)), whole_numbers(rng, (9, 40))
     assert_same(kernels.f(a, c), a @ moved.reshape(48, 40) + c)
     assert len(kernel_calls(kernels)) == 1
+
+
+@pytest.mark.parametrize("element", ["index", "ui8", "si32", "i1"])
+def test_elements_that_memory_holds_in_another_type(rng, element):
+    dtype = {"index": np.int64, "ui8": np.uint8, "si32": np.int32, "i1": np.bool_}[element]
+    t = shaped("??", element)
+    f = compile_text(f"""func.func @f(%a: {t}, %b: {t}) -> {t} {{
+      %r = linalg.transpose ins(%a : {t}) outs(%b : {t}) permutation = [1, 0]
+      return %r : {t} }}""").f
+    a = rng.integers(0, 3, (37, 70)).astype(dtype)
+    assert_same(f(a, np.zeros_like(a).T), a.T)
+
+
+@pytest.mark.parametrize("size", [40, "?"])
+def test_a_product_of_indices(rng, size):
+    t, maps = shaped((size, size), "index"), ("m, k", "k, n", "m, n")
+    indexing = ", ".join(f"affine_map<(m, n, k) -> ({each})>" for each in maps)
+    f = compile_text(f"""func.func @f(%a: {t}, %c: {t}) -> {t} {{
+      %r = linalg.generic {{indexing_maps = [{indexing}],
+                           iterator_types = ["parallel", "parallel", "reduction"]}}
+          ins(%a, %a : {t}, {t}) outs(%c : {t}) {{
+      ^bb0(%x: index, %y: index, %old: index):
+        %term = arith.muli %x, %y : index
+        %new = arith.addi %old, %term : index
+        linalg.yield %new : index }} -> {t}
+      return %r : {t} }}""").f
+    for side in [40, 1][: 1 + (size == "?")]:
+        a = whole_numbers(rng, (side, side), "i64", limit=2**20)
+        assert_same(f(a, a), a @ a + a)

@@ -54,8 +54,11 @@ print(sorted(name for name in visible() - before if "llvm" in name or "mlir" in 
     assert run(script, tmp_path, input=" ".join(exported)) == "[]\n"
 
 
-def test_the_extension_exports_only_the_c_api():
-    assert [name for name in symbols(EXTENSION, "-D") if name[:4] != "mlir"] == ["PyInit__mlir"]
+def test_the_extension_exports_no_name_that_another_llvm_has():
+    ours = "mlir", "keel"  # The C API, and what plug-ins call
+    assert [name for name in symbols(EXTENSION, "-D") if not name.startswith(ours)] == [
+        "PyInit__mlir"
+    ]
 
 
 def test_signal_handlers_stay_the_users(tmp_path):

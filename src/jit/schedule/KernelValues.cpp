@@ -27,7 +27,8 @@ Type storedType(Type element) {
 Value reinterpret(ImplicitLocOpBuilder &builder, Value value, Type type) {
   if (value.getType() == type)
     return value;
-  if (getElementTypeOrSelf(value).isIndex() || getElementTypeOrSelf(type).isIndex())
+  if (!isa<MemRefType>(value.getType()) &&
+      (getElementTypeOrSelf(value).isIndex() || getElementTypeOrSelf(type).isIndex()))
     return arith::IndexCastOp::create(builder, type, value);
   return UnrealizedConversionCastOp::create(builder, type, value).getResult(0);
 }
