@@ -293,7 +293,9 @@ def is_mapped(path):
     [
         lambda path: path.write_bytes(b""),
         lambda path: os.truncate(path, 10),
-        lambda path: subprocess.run(["shred", "-n0", "-z", path], check=True),
+        lambda path: subprocess.run(
+            ["shred", "-n0", "-z", path], check=True, env={"PATH": os.defpath}
+        ),
         lambda path: compile_text(TEXT).save(path),
         Path.unlink,
     ],

@@ -179,6 +179,7 @@ for allowed in (cores[:1], cores[:2]):
     )
 
 
+@pytest.mark.skipif("asan" in os.environ.get("LD_PRELOAD", ""), reason="it needs room of its own")
 def test_a_call_does_without_threads_that_cannot_start():
     run_python(
         PRELUDE

@@ -238,8 +238,8 @@ private:
 
     SmallVector<unsigned> others =
         llvm::filter_to_vector(reductions, [&](unsigned r) { return r != loop; });
-    partial =
-        builder.repeat(others, extentsOf(others), point, partial, [&](Point at, Values before) {
+    partial = builder.repeat(
+        others, extentsOf(others), point, partial, [&](Point at, const Values &before) {
           Values after;
           for (const Strip &strip : strips) {
             Values own(ArrayRef(before).slice(after.size(), kinds.size()));
