@@ -77,8 +77,9 @@ Lanes tanh(Lanes x) {
   Lanes a = atMost(abs(x), 10), rounded = mulAdd(a, 2 * log2e, rounder + bias);
   Lanes r = mulAdd(rounded - (rounder + bias), -ln2 / 2, a);
   Lanes power = (rounded.bits() << 23).bitsAsFloat();
-  Lanes h =
-      mulAdd(mulAdd(polynomial(r, coefficients::tanh), r * r, r), power, mulAdd(power, 0.5, -0.5));
+  // The polynomial takes longest, so all else is ready for it.
+  Lanes scaled = r * power, rest = mulAdd(power, 0.5, -0.5) + scaled;
+  Lanes h = mulAdd(polynomial(r, coefficients::tanh), r * scaled, rest);
   return copySign(h / (h + 1), x);
 }
 
