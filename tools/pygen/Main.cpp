@@ -116,7 +116,8 @@ int main(int argc, char **argv) {
   writeFile(generated + "_enum_gen.pyi", stub(dialect, /*withOps=*/false, /*withEnums=*/true));
   bool isPlugin = !options.plugin.empty();
   if (isPlugin) {
-    writeFile(options.plugin, kindsSource(dialect, *&options.headers));
+    std::vector<std::string> headers(options.headers.begin(), options.headers.end());
+    writeFile(options.plugin, kindsSource(dialect, headers));
     writeFile(generated + "_types_gen.py", kindsModule(dialect, /*isStub=*/false));
     writeFile(generated + "_types_gen.pyi", kindsModule(dialect, /*isStub=*/true));
   }
@@ -125,7 +126,7 @@ int main(int argc, char **argv) {
   if (options.noPublicModule || isHandWritten(exported))
     return 0;
   writeFile(exported, isPlugin ? pluginModule(dialect) : publicModule(dialect));
-  if (!isPlugin)
+  if (!isPlugin && !isHandWritten(exported + "i"))
     writeFile(exported + "i", stub(dialect, /*withOps=*/true, /*withEnums=*/true));
   return 0;
 }

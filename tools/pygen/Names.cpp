@@ -48,4 +48,9 @@ std::string memberName(StringRef name) {
   return taken ? result + "_" : result;
 }
 
+std::string parameterName(StringRef name) {
+  bool taken = is_contained({"cls", "context", "get", "isinstance", "typeid"}, name);
+  return pythonName(name) + (taken ? "_" : "");
+}
+
 } // namespace keel::pygen

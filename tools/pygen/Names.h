@@ -14,4 +14,7 @@ std::string pythonName(llvm::StringRef name);
 /// An identifier that also leaves OpView's own members and the constructor's `loc` and `ip` free.
 std::string memberName(llvm::StringRef name);
 
+/// An identifier that leaves the members of a type's or attribute's class free, and those of `get`.
+std::string parameterName(llvm::StringRef name);
+
 } // namespace keel::pygen

@@ -182,7 +182,7 @@ json::Object DefinitionReader::readParametric(const Record &def) const {
                          {"members", json::Array()}};
   for (const tblgen::AttrOrTypeParameter &parameter : parametric.getParameters()) {
     json::Object field = fields.write(parameter);
-    field["python_name"] = pythonName(parameter.getName());
+    field["python_name"] = parameterName(parameter.getName());
     append(described, "members", std::move(field));
   }
   SetVector<const Record *> traits;

@@ -10,6 +10,7 @@
 #include "llvm/TableGen/Parser.h"
 #include "llvm/TableGen/Record.h"
 
+#include <algorithm>
 #include <set>
 
 using namespace llvm;
@@ -35,7 +36,9 @@ public:
       text = converted;
     text.consume_front("\xEF\xBB\xBF");
     std::string name = "/" + std::to_string(numOpened++);
-    cleaned.addFile(name, 0, MemoryBuffer::getMemBufferCopy(join(split(text, "\r\n"), "\n"), path));
+    std::string plain = join(split(text, "\r\n"), "\n");
+    std::ranges::replace(plain, '\r', '\n');
+    cleaned.addFile(name, 0, MemoryBuffer::getMemBufferCopy(plain, path));
     return cleaned.openFileForRead(name);
   }
 

@@ -58,9 +58,7 @@ void KindReader::annotate(const json::Array &syntax, CompiledParameter &paramete
 
 CompiledParameter KindReader::readParameter(StringRef name, StringRef cppType,
                                             std::optional<StringRef> fallback) const {
-  CompiledParameter parameter{.name = pythonName(name), .cppType = cppType.str()};
-  if (is_contained({"cls", "context", "get", "isinstance", "typeid"}, name))
-    parameter.name += "_";
+  CompiledParameter parameter{.name = parameterName(name), .cppType = cppType.str()};
   std::string text = substitute(fallback.value_or(""), "$_ctxt", "request.context");
   text = substitute(text, "$_builder", "::mlir::Builder(request.context)");
   if (!StringRef(text).contains('$'))

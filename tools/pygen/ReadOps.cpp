@@ -262,12 +262,19 @@ void readOps(const RecordKeeper &records, Dialect &dialect) {
   TypeKindReader typeKinds(records);
   // Several files of a dialect may include one op, but each has it only once.
   StringSet<> names;
+  StringMap<std::string> opOfClass;
+  for (const Op &op : make_second_range(dialect.ops))
+    opOfClass[op.className] = op.name;
   for (const Record *def : records.getAllDerivedDefinitionsIfDefined("Op")) {
     if (def->getValueAsDef("opDialect")->getValueAsString("name") != dialect.name)
       continue;
     Op op = readOp(tblgen::Operator(def), typeKinds);
     if (!names.insert(op.name).second)
       PrintFatalError(def, "another op is called '" + op.name + "' too");
+    const std::string &owner = opOfClass.try_emplace(op.className, op.name).first->second;
+    if (owner != op.name)
+      PrintFatalError(def, "the classes of " + owner + " and " + op.name + " are both called '" +
+                               op.className + "'");
     dialect.ops.insert({op.name, op});
   }
 }

@@ -12,7 +12,7 @@ from mlir._mlir_libs import _mlir
 from mlir._reexport_table import ENUMS_NAMES, OPS_NAMES
 from mlir._reexports import bind
 from mlir._stand_ins import add_adaptors
-from mlir.ir import AttrBuilder, Attribute, Context, Dialect, IntegerAttr, IntegerType
+from mlir.ir import AttrBuilder, Attribute, Context, Dialect, IntegerAttr, IntegerType, StringAttr
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -121,7 +121,7 @@ class _EnumBuilder:
             return IntegerAttr.get(IntegerType.get_signless(self._width, context), number)
         text = str(self._enum(x) if type(x) is int else x)
         if not text.isidentifier() and text in self._enum._spellings.values():
-            text = f'"{text}"'
+            text = str(StringAttr.get(text, context))
         return Attribute.parse(f"{self._prefix}{text}{self._suffix}", context)
 
 

@@ -78,10 +78,12 @@ class _ClassMaker:
             self.dialect.unimplemented[cls.__name__] = lacking
         getattr(self.dialect, family).append(cls)
 
-    def add_op(self, entry: dict[str, Any], predicates: _Predicates) -> None:
+    def add_op(
+        self, entry: dict[str, Any], predicates: _Predicates, source: ModuleType | None
+    ) -> None:
         row = entry["row"] = _as_tuples(entry["row"])
         _, class_name, function_name, *_ = row
-        generated = getattr(self.module, class_name, None)
+        generated = getattr(source, class_name, None) if source else None
         cls = self._derive(class_name, generated or ir.OpView)
         if generated is None:
             for name, member in _mlir.ods.class_members(row, self.module.__name__).items():
@@ -124,13 +126,13 @@ def make_dialect(
         for entry in definition.pop(family):
             maker.add_parametric(entry, family)
     for entry in definition.pop("ops"):
-        maker.add_op(entry, predicates)
+        maker.add_op(entry, predicates, generated)
     if maker.unused:
         raise ValueError(f"implementations: the dialect has no class {next(iter(maker.unused))}")
     add_adaptors(vars(module), [cls.__name__ for cls in maker.dialect.operations])
     maker.dialect._shared = {**definition, "predicates": predicates}
     maker.dialect._source = text, predicates, implementations
-    vars(module)["_Dialect"] = maker.dialect
+    vars(module).update(Dialect=maker.dialect, _Dialect=maker.dialect)
     return module
 
 

@@ -3,6 +3,7 @@
 import importlib
 import os
 import runpy
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -11,7 +12,7 @@ import pytest
 
 from ir_support import run_python
 from mlir import ir
-from mlir.dialects import _ods_tables, arith
+from mlir.dialects import _ods_tables, arith, ext
 from ods_support import LIBS, PYGEN, tblgen
 
 HERE = Path(__file__).parent
@@ -83,12 +84,13 @@ def test_inside_a_package(tmp_path):
     """)
 
 
-def test_how_a_file_was_saved_does_not_matter(tmp_path):
+@pytest.mark.parametrize("newline", [b"\r\n", b"\r"])
+def test_how_a_file_was_saved_does_not_matter(tmp_path, newline):
     source = tmp_path / "a földer" / "My Toy.td"
     source.parent.mkdir()
     source.write_bytes(b'\xef\xbb\xbfinclude "Toy.td"\r\n')
     source.with_name(TOY.name).write_bytes(
-        b"\xef\xbb\xbf" + TOY.read_bytes().replace(b"\n", b"\r\n")
+        b"\xef\xbb\xbf" + TOY.read_bytes().replace(b"\n", newline)
     )
     assert generate(source, tmp_path / "out put") == generate(TOY, tmp_path / "clean")
 
@@ -98,6 +100,45 @@ def test_a_hand_written_module_is_kept(tmp_path):
     files = generate(TOY, tmp_path)
     assert files["toy.py"] == "from ._toy_ops_gen import *\n"
     assert "toy.pyi" not in files
+
+
+def test_a_hand_written_stub_is_kept(tmp_path):
+    (tmp_path / "toy.pyi").write_text("class AddOp: ...\n")
+    assert generate(TOY, tmp_path)["toy.pyi"] == "class AddOp: ...\n"
+
+
+def with_toy(folder, definitions):
+    shutil.copy(TOY, folder)
+    source = folder / "More.td"
+    source.write_text(f'include "Toy.td"\n{definitions}\n', encoding="utf-8")
+    return source
+
+
+def test_a_case_with_quotes_in_it_stays_text(loose_context, tmp_path):
+    definitions = r"""
+        def Mark : I32EnumAttr<"Mark", "", [I32EnumAttrCase<"odd", 0, "\"\\é>">]>;
+        def MarkAttr : EnumAttr<Toy_Dialect, Mark, "mark"> {
+          let assemblyFormat = "`<` $value `>`";
+        }"""
+    generate(with_toy(tmp_path, definitions), tmp_path / "out")
+    enums = runpy.run_path(tmp_path / "out" / "_toy_enum_gen.py")
+    assert str(enums["_markattr"](enums["Mark"].odd)) == r'#toy.mark<"\22\\\C3\A9>">'
+
+
+def test_names_that_python_needs_for_something_else(context, tmp_path):
+    definitions = """
+        def Toy_Paint : Toy_Op<"Dialect">;
+        def Op_Color : Toy_Op<"color">;
+        def Box : TypeDef<Toy_Dialect, "Box"> {
+          let mnemonic = "box";
+          let parameters = (ins "int":$context, "int":$get, "int":$cls);
+          let assemblyFormat = "`<` params `>`";
+        }"""
+    toy = ext.load_td(with_toy(tmp_path, definitions))
+    assert (toy.Dialect.name, toy.Paint().name) == ("toy", "toy.Dialect")
+    assert toy.color().name == "toy.color"
+    box = toy.BoxType.get(1, get_=2, cls_=3)
+    assert (str(box), box.context, box.context_.value) == ("!toy.box<1, 2, 3>", context, 1)
 
 
 @pytest.mark.parametrize(
@@ -110,12 +151,15 @@ def test_a_hand_written_module_is_kept(tmp_path):
         ),
         ('def X : Toy_Op<"x"> { let arguments = (ins I1:$aB, I1:$a_b); }', "a_b"),
         ('def X : Toy_Op<"x", [FirstAttrDerivedResultType]>;', "needs an attribute"),
+        (
+            'def Wide_AddOp : Toy_Op<"wide_add">;',
+            "and toy.wide_add are both called 'AddOp'",
+        ),
     ],
 )
 def test_a_bad_file_gets_file_line_and_cause(tmp_path, definition, cause):
-    source = tmp_path / "Bad.td"
-    source.write_text(f'include "Toy.td"\n{definition}\n')
-    done = pygen(source, "--dialect", "toy", "-I", HERE, "-o", tmp_path / "out")
+    source = with_toy(tmp_path, definition)
+    done = pygen(source, "--dialect", "toy", "-o", tmp_path / "out")
     assert done.returncode == 1
     assert f"{source}:2:" in done.stderr
     assert cause in done.stderr
@@ -130,8 +174,8 @@ def test_a_missing_file_or_dialect(tmp_path):
 
 
 def test_the_command_runs_the_program():
-    command = [sys.executable, "-c", "from mlir._pygen import main; main()", "--help"]
-    assert "--dialect" in subprocess.run(command, capture_output=True, text=True).stdout
+    program = "import sys; from mlir._pygen import main; sys.argv.append('--help'); main()"
+    assert "--dialect" in run_python(program)
 
 
 def test_format_1_still_loads(f):
@@ -199,7 +243,14 @@ def test_modules_from_mlir_tblgen_run_unchanged(tmp_path):
 PROGRAM = """
 import toy
 from mlir import ir
-from mlir.dialects import arith, memref
+from mlir.dialects import affine, amdgpu, arith, builtin, func, gpu, irdl, llvm, memref, ml_program
+from mlir.dialects import nvgpu, pdl, quant, scf, smt, sparse_tensor, tensor
+
+one = arith.ConstantOp(ir.IndexType.get(), 1)
+loop = scf.ForOp(one, one, one, func.CallOp(func.FuncOp("f", ([], [])), []))
+space: int = llvm.PointerType.get().address_space
+scf.YieldOp([loop.induction_variable])
+scf.ForOp(one, one, 1)  # arg-type
 
 def build(x: ir.Value, buffer: ir.Value) -> ir.Value[ir.IndexType]:
     add = arith.AddFOp(x, toy.add(x, x, fill_color=toy.Color.red), fastmath="fast")
@@ -215,7 +266,8 @@ def build(x: ir.Value, buffer: ir.Value) -> ir.Value[ir.IndexType]:
 """
 
 
-def test_mypy_catches_wrong_operands(folder, tmp_path):
+def test_mypy_knows_generated_and_hand_written_builders(folder, tmp_path):
+    """It checks the imported modules too, so only the marked lines may be at fault."""
     (tmp_path / "program.py").write_text(PROGRAM)
     done = subprocess.run(
         [sys.executable, "-m", "mypy", "--strict", "--explicit-package-bases", "program.py"],
