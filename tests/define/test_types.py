@@ -167,15 +167,17 @@ def test_the_base_classes_serve_irdl():
             ir.DynamicType.get(name, [])
 
 
-def test_a_parameter_can_be_called_typeid(context):
+def test_a_parameter_can_be_called_typeid_or_cls(context):
     class Own(ext.Dialect, name="own"):
         pass
 
     class Tagged(Own.Type, name="tagged"):
         typeid: int
+        cls: int = 0
 
     Own.load()
     assert Tagged(Tagged.get(3)).typeid.value == 3
+    assert Tagged.get(3, cls=4).cls.value == 4
     with pytest.raises(ValueError, match="Cannot cast"):
         Tagged(ir.IndexType.get())
 

@@ -277,8 +277,10 @@ class ConstraintReader:
         elif cls in _SHAPED and len(arguments) == 2:
             shape, element = arguments
             parts = [("has_elements", self.read_type(element).test)]
-            if shape not in (Any, ...):
+            if isinstance(shape, list | tuple):
                 parts.append(("has_shape", [None if size is Any else size for size in shape]))
+            elif shape not in (Any, ...):
+                raise TypeError(f"the shape in {_spell(annotation)} must be a list, or Any")
         else:
             raise TypeError(
                 f"{_spell(annotation)} must have a value for each argument of {cls.__name__}.get"

@@ -53,7 +53,7 @@ def complete(cls: Any, entry: dict[str, Any]) -> None:
     cls._entry = {**entry, "typeid": cls.static_typeid}
     setattr(cls, "type_name" if issubclass(cls, ir.Type) else "attr_name", entry["name"])
     for index, member in enumerate(entry["members"]):
-        if member["python_name"] in ("context", "get"):
+        if member["python_name"] in ("context", "get", "static_typeid"):
             raise ValueError(f"{cls.__name__} needs the name {member['python_name']!r} for itself")
         setattr(cls, member["python_name"], _parameter(index))
 
@@ -63,6 +63,20 @@ class _Parametric(Member):
 
     static_typeid: ClassVar[ir.TypeID]
     _get: ClassVar[Callable[..., Any]]
+
+    def __init_subclass__(
+        cls,
+        *,
+        name: str | None = None,
+        dialect: type | None = None,
+        assembly_format: str | None = None,
+    ) -> None:
+        super().__init_subclass__()
+        fields = declare_fields(cls)
+        family = "types" if issubclass(cls, ir.Type) else "attributes"
+        with join_dialect(cls, family, name, dialect, assembly_format) as full_name:
+            if full_name:
+                complete(cls, _describe(cls, full_name, fields))
 
     def __init__(self, other: Any) -> None:
         """Casts `other`, which must be of this kind."""
@@ -75,7 +89,7 @@ class _Parametric(Member):
         return f"{type(self).__name__}({self})"
 
     @classmethod
-    def get(cls, *params: Any, context: ir.Context | None = None, **named: Any) -> Self:
+    def get(cls, /, *params: Any, context: ir.Context | None = None, **named: Any) -> Self:
         """One with these parameters: attributes, types, or Python values for attributes."""
         if not hasattr(cls, "_entry"):
             raise TypeError(f"{cls.__name__} has no name, so there is none to get")
@@ -104,34 +118,11 @@ def _remaining(name: str, members: Iterable[dict[str, Any]], named: dict[str, An
     return values
 
 
-def _define(
-    cls: type[Member],
-    family: str,
-    name: str | None,
-    dialect: type | None,
-    assembly_format: str | None,
-) -> None:
-    fields = declare_fields(cls)
-    with join_dialect(cls, family, name, dialect, assembly_format) as full_name:
-        if full_name:
-            complete(cls, _describe(cls, full_name, fields))
-
-
 class Type(_Parametric, ir.DynamicType):
     """The base of types. A subclass with a `name` is one."""
 
     _get = staticmethod(ir.DynamicType.get)
     _parameters = vars(ir.DynamicType)["params"]
-
-    def __init_subclass__(
-        cls,
-        *,
-        name: str | None = None,
-        dialect: type | None = None,
-        assembly_format: str | None = None,
-    ) -> None:
-        super().__init_subclass__()
-        _define(cls, "types", name, dialect, assembly_format)
 
 
 class Attribute(_Parametric, ir.DynamicAttr):
@@ -139,13 +130,3 @@ class Attribute(_Parametric, ir.DynamicAttr):
 
     _get = staticmethod(ir.DynamicAttr.get)
     _parameters = vars(ir.DynamicAttr)["params"]
-
-    def __init_subclass__(
-        cls,
-        *,
-        name: str | None = None,
-        dialect: type | None = None,
-        assembly_format: str | None = None,
-    ) -> None:
-        super().__init_subclass__()
-        _define(cls, "attributes", name, dialect, assembly_format)
