@@ -16,6 +16,7 @@ from mlir import _pickling, ir
 from mlir._mlir_libs import _mlir
 from mlir.dialects import arith, llvm, scf
 from mlir.dialects.transform import interpreter
+from mlir.passmanager import PassManager
 from passes.test_examples import example
 from safety.call_everything import ATTRIBUTES, TYPES, constants_of, objects_of
 
@@ -240,6 +241,17 @@ def test_stored_pickles_still_open(version):
     assert len(others) >= 5
     for value, text in others:
         assert (str(value), value.context) == (text, module.context)
+
+
+def test_an_error_keeps_its_pass_and_its_notes(context):
+    passes = PassManager()
+    passes.add(lambda op, pass_: pass_.signal_pass_failure(), "refuse", "refuse")
+    with pytest.raises(ir.MLIRError) as caught:
+        passes.run(ir.Module.create())
+    caught.value.add_note("in worker 3")
+    loaded = round_trip(caught.value)
+    assert (loaded.failed_pass, loaded.__notes__) == ("refuse", ["in worker 3"])
+    assert str(loaded) == str(caught.value)
 
 
 def test_process_pool_example():

@@ -9,6 +9,7 @@ import pytest
 from mlir import ir
 from mlir.dialects import transform
 from mlir.dialects.transform import bufferization, debug, loop, structured
+from mlir.passmanager import register_pass
 
 pytestmark = pytest.mark.usefixtures("context")
 
@@ -91,3 +92,21 @@ def test_the_example():
     assert output.stdout.count("scf.for") == 3
     assert "vector<4x8xf32>, vector<8x16xf32> into vector<4x16xf32>" in output.stdout
     assert output.stdout.endswith("The result matches NumPy.\n")
+
+
+def test_a_callbacks_own_mlir_error_reaches_the_caller_as_it_is(context):
+    @register_pass("test-raise-own-error", replace=True)
+    def refuse(op, pass_):
+        raise ir.MLIRError.at(op.location, "not in my language")
+
+    schedule = ir.Module.parse("module attributes {transform.with_named_sequence} {}")
+    with ir.InsertionPoint(schedule.body):
+        main = transform.NamedSequenceOp("__transform_main", [transform.any_op_t()], [])
+    with ir.InsertionPoint(main.body):
+        transform.apply_registered_pass(
+            main.bodyTarget.type, main.bodyTarget, "test-raise-own-error"
+        )
+        transform.YieldOp()
+    with pytest.raises(ir.MLIRError) as caught:
+        main.apply(ir.Module.create())
+    assert (caught.type, caught.traceback[-1].name) == (ir.MLIRError, "refuse")

@@ -53,9 +53,10 @@ class MLIRError(Exception):
             lines.extend(_describe(" note", note) for note in error.notes)
         return "\n".join([*lines, *self._closing_lines])
 
-    def __reduce__(self) -> tuple[type[MLIRError], tuple[str]]:
+    def __reduce__(self) -> tuple[object, ...]:
         # Diagnostics belong to a context, so another process gets them as text.
-        return type(self), (str(self),)
+        kept = {name: vars(self)[name] for name in vars(self).keys() & {"failed_pass", "__notes__"}}
+        return type(self), (str(self),), kept
 
 
 def name_missing_dialect(error: BaseException, source: bytes) -> None:

@@ -1,7 +1,6 @@
 """Applies a script in the transform dialect to payload IR."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 from .... import ir
 from ...._mlir_libs import _mlirTransformInterpreter as _native
@@ -20,11 +19,12 @@ def _unpack_operation(op: _Root) -> ir.Operation:
     return op.operation
 
 
-@contextmanager
-def _as_transform_error() -> Iterator[None]:
+def _run(native: Callable[..., None], *arguments: object) -> None:
     try:
-        yield
+        native(*arguments)
     except ir.MLIRError as error:
+        if error.__traceback__ and error.__traceback__.tb_next:
+            raise  # A callback's own.
         raise TransformError(error.message, error.error_diagnostics) from None
 
 
@@ -39,10 +39,13 @@ def apply_named_sequence(
     If ``transform_root`` is not inside ``transform_module``, that module is a library: its symbols
     are first copied in beside ``transform_root``.
     """
-    with _as_transform_error():
-        _native.apply_named_sequence(
-            payload_root, transform_root, transform_module, transform_options
-        )
+    _run(
+        _native.apply_named_sequence,
+        payload_root,
+        transform_root,
+        transform_module,
+        transform_options,
+    )
 
 
 def copy_symbols_and_merge_into(target: _Root, other: _Root) -> None:
@@ -51,8 +54,7 @@ def copy_symbols_and_merge_into(target: _Root, other: _Root) -> None:
     A definition takes the place of its declaration, and private symbols are renamed where they
     collide. If public definitions collide, ``target`` stays as it was.
     """
-    with _as_transform_error():
-        _native.copy_symbols_and_merge_into(target, other)
+    _run(_native.copy_symbols_and_merge_into, target, other)
 
 
 _reexport(globals())
