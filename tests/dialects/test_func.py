@@ -107,6 +107,21 @@ def test_explicit_results_leave_the_return_to_the_body(top):
     assert top.module.operation.verify()
 
 
+def test_traced_function_takes_a_location_and_a_place(top):
+    here = ir.Location.name("here")
+    traced = func.func(name="g", loc=here, ip=ir.InsertionPoint(top.pair))(lambda: None)
+    assert (traced.func_op.location, symbols(top)) == (here, ["f", "g", "pair"])
+
+
+def test_mistakes_in_tracing_are_named(top):
+    with pytest.raises(TypeError, match="takes the input types"):
+        func.func(lambda: None)
+    for returned in 3, "":
+        with pytest.raises(TypeError, match="expected a value, an op or a list"):
+            func.func(name="g")(lambda returned=returned: returned)
+    assert symbols(top) == ["f", "pair"]
+
+
 def test_every_form_of_call(body):
     types = [body.i.type] * 2
     func.CallOp(body.pair, [])

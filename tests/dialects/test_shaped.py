@@ -88,3 +88,13 @@ def test_bad_subviews_are_refused(body):
     with pytest.raises(ValueError, match="MemRefType"):
         memref.subview(body.tensor, [0], [3], [1])
     assert body.names() == []
+
+
+def test_generate_knows_the_types_of_its_indices(body):
+    here, last = ir.Location.name("here"), arith.AddIOp(body.n, body.n)
+    generate = tensor.generate(
+        ir.Type.parse("tensor<2x3xindex>"), [], loc=here, ip=ir.InsertionPoint(last)
+    )
+    assert generate(lambda row, column: column).location == here
+    assert "^bb0(%arg7: index, %arg8: index): tensor.yield %arg8" in body.text()
+    assert body.names() == ["tensor.generate", "arith.addi"]

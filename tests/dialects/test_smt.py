@@ -29,6 +29,14 @@ def test_solver_passes_values_through(body):
     assert "smt.yield %arg7 : i32" in body.text()
 
 
+def test_an_annotation_that_became_text_is_explained(body):
+    def scope(n: "body.n.type"): ...
+
+    with pytest.raises(ValueError, match="from __future__ import annotations"):
+        smt.solver(inputs=[body.n])(scope)
+    assert body.names() == []
+
+
 def test_foreign_op_in_a_solver_raises(context):
     module = ir.Module.parse("smt.solver() : () -> () { %0 = arith.constant true }")
     with pytest.raises(ValueError, match="non-SMT"):

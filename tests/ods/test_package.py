@@ -13,7 +13,7 @@ import pytest
 import mlir.dialects
 from ir_support import run_python
 from mlir import ir
-from mlir.dialects import _arith_ops_gen, _loader, arith
+from mlir.dialects import _arith_ops_gen, _loader, arith, transform
 from ods_support import BINDINGS, builder_of, ops_of, table_arguments
 
 
@@ -110,7 +110,8 @@ def test_builders_behave_like_functions():
     assert arith.AddIOp.__init__.__qualname__ == "AddIOp.__init__"
     assert arith.addi.__doc__.startswith("integer addition operation\n\nPerforms N-bit addition")
     assert inspect.isroutine(arith.addi)
-    for each in (arith.addi, arith.constant, arith.AddIOp, arith.CmpIPredicate.slt):
+    assert (transform.cast.__name__, transform.yield_.__name__) == ("cast", "yield_")
+    for each in arith.addi, arith.constant, arith.AddIOp, arith.CmpIPredicate.slt, transform.cast:
         assert pickle.loads(pickle.dumps(each)) is each
         assert copy.deepcopy(each) is each
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from types import FunctionType
 
+from .._mlir_libs._mlir.ods import entry_arguments, entry_block
 from ..ir import ArrayAttr, Operation, OpResultList, OpView, ShapedType, Value
 from ._ods_common import get_op_result_or_value
 
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
     from typing import Any, SupportsIndex, TypeAlias, TypeVar
 
-    from ..ir import Block, IntegerAttr, Region
+    from ..ir import Block, BlockArgument, BlockArgumentList, IntegerAttr, Region
 
     ValueLike: TypeAlias = Value | Operation | OpView | OpResultList
     ValuesLike: TypeAlias = ValueLike | Iterable[ValueLike]
@@ -53,6 +54,8 @@ def as_values(source: ValuesLike | None) -> list[Value]:
             return [source]
         if isinstance(source, (OpView, Operation)):
             return list(source.results)
+        if isinstance(source, (int, float, str)):
+            raise TypeError(f"expected a value, an op or a list of them, not {source!r}")
     return [item if isinstance(item, Value) else as_value(item) for item in source]
 
 
@@ -113,6 +116,23 @@ def plain_parameters(function: object) -> tuple[str, ...] | None:
     if code.co_flags & _STARRED or code.co_posonlyargcount or code.co_kwonlyargcount:
         return None
     return code.co_varnames[: code.co_argcount]
+
+
+class CountedLoop(OpMixin):
+    """Precedes a generated loop whose block takes the counter and then the carried values."""
+
+    @property
+    def body(self) -> Block:
+        return entry_block(self)
+
+    @property
+    def induction_variable(self) -> BlockArgument:
+        return entry_block(self).arguments[0]
+
+    @property
+    def inner_iter_args(self) -> BlockArgumentList:
+        """The carried values as the body sees them."""
+        return entry_arguments(self, 1)
 
 
 class Transaction:

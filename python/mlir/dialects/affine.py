@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from .._mlir_libs._mlir.ods import entry_arguments as _entry_arguments
 from .._mlir_libs._mlir.ods import entry_block as _entry_block
 from .._reexports import reexport as _reexport
 from ..ir import *
 from ..ir import AffineMap, AffineMapAttr, IndexType, InsertionPoint, IntegerSetAttr, Value
 from . import _affine_ops_gen as _gen
 from ._affine_ops_gen import _Dialect
-from ._building import as_index, as_values, carried_values, optional_block
+from ._building import CountedLoop, as_index, as_values, carried_values, optional_block
 from ._ods_common import _cext, get_default_loc_context
 
 TYPE_CHECKING = False
@@ -19,8 +18,6 @@ if TYPE_CHECKING:
 
     from ..ir import (
         Block,
-        BlockArgument,
-        BlockArgumentList,
         IntegerAttr,
         IntegerSet,
         Location,
@@ -55,7 +52,7 @@ def _bound(
 
 
 @_cext.register_operation(_Dialect, replace=True)
-class AffineForOp(_gen.AffineForOp):
+class AffineForOp(CountedLoop, _gen.AffineForOp):
     """A loop whose bounds are each an int, a value, or an affine map with its operands."""
 
     def __init__(
@@ -84,19 +81,6 @@ class AffineForOp(_gen.AffineForOp):
             types, lower_operands, upper_operands, carried, lower, upper, stride, loc=loc, ip=ip
         )
         self.region.blocks.append(IndexType.get(self.context), *types)
-
-    @property
-    def body(self) -> Block:
-        return _entry_block(self)
-
-    @property
-    def induction_variable(self) -> BlockArgument:
-        return _entry_block(self).arguments[0]
-
-    @property
-    def inner_iter_args(self) -> BlockArgumentList:
-        """The carried values as the body sees them."""
-        return _entry_arguments(self, 1)
 
 
 def for_(

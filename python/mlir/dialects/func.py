@@ -93,7 +93,12 @@ class FuncOp(FunctionLike, _gen.FuncOp):  # type: ignore[misc]
 
     @classmethod
     def from_py_func(
-        cls, *inputs: Type, results: Sequence[Type] | None = None, name: str | None = None
+        cls,
+        *inputs: Type,
+        results: Sequence[Type] | None = None,
+        name: str | None = None,
+        loc: Location | None = None,
+        ip: InsertionPoint | None = None,
     ) -> Callable[[Callable[..., ValuesLike | None]], _TracedFunction]:
         """Decorator: runs a Python function once, on block arguments, to build a function's body.
 
@@ -101,10 +106,12 @@ class FuncOp(FunctionLike, _gen.FuncOp):  # type: ignore[misc]
         `func.return` itself. It gets the op as `func_op` if it takes that keyword. In its place
         comes a function that builds a call, and holds the op as its attribute `func_op`.
         """
+        if len(inputs) == 1 and not isinstance(inputs[0], Type) and callable(inputs[0]):
+            raise TypeError("func.func: the decorator takes the input types, as in @func.func()")
 
         def decorate(function: Callable[..., ValuesLike | None]) -> _TracedFunction:
             symbol = name or function.__name__
-            op = cls(symbol, (inputs, () if results is None else results))
+            op = cls(symbol, (inputs, () if results is None else results), loc=loc, ip=ip)
             try:
                 result_types = _trace(op, function, results is None)
             except BaseException:

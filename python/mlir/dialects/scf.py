@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from .._mlir_libs._mlir.ods import entry_arguments as _entry_arguments
 from .._mlir_libs._mlir.ods import entry_block as _entry_block
 from .._reexports import reexport as _reexport
 from ..ir import *
 from ..ir import Attribute, IndexType, InsertionPoint, Value
 from . import _scf_ops_gen as _gen
 from ._building import (
+    CountedLoop,
     Transaction,
     as_index,
     as_values,
@@ -30,7 +30,6 @@ if TYPE_CHECKING:
     from ..ir import (
         ArrayAttr,
         Block,
-        BlockArgument,
         BlockArgumentList,
         DenseI64ArrayAttr,
         Location,
@@ -46,7 +45,7 @@ if not MYPY:
 
 
 @_cext.register_operation(_Dialect, replace=True)
-class ForOp(_gen.ForOp):
+class ForOp(CountedLoop, _gen.ForOp):
     """A counted loop that carries `iter_args` from one iteration to the next."""
 
     @_cext.builders.scf_for
@@ -60,19 +59,6 @@ class ForOp(_gen.ForOp):
         loc: Location | None = None,
         ip: InsertionPoint | None = None,
     ) -> None: ...
-
-    @property
-    def body(self) -> Block:
-        return _entry_block(self)
-
-    @property
-    def induction_variable(self) -> BlockArgument:
-        return _entry_block(self).arguments[0]
-
-    @property
-    def inner_iter_args(self) -> BlockArgumentList:
-        """The carried values as the body sees them."""
-        return _entry_arguments(self, 1)
 
 
 def for_(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from .._reexports import reexport as _reexport
 from ..extras.meta import region_op
 from ..ir import *
-from ..ir import RankedTensorType
+from ..ir import IndexType, RankedTensorType
 from . import _tensor_ops_gen as _gen
 from ._building import split_indices
 from ._ods_common import _cext
@@ -15,7 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from ..ir import Attribute, InsertionPoint, Location, OpResult, Type
+    from ..ir import Attribute, InsertionPoint, Location, Operation, OpResult, OpView, Type
     from ._building import IndicesLike, ValueLike
 
 MYPY = False
@@ -59,12 +59,22 @@ def _yield_element(returned: Sequence[ValueLike]) -> _gen.YieldOp:
     return _gen.YieldOp(returned[0])
 
 
-def _generate(result: Type, dynamic_extents: Sequence[ValueLike]) -> _gen.GenerateOp:
+def _generate(
+    result: Type,
+    dynamic_extents: Sequence[ValueLike],
+    *,
+    loc: Location | None = None,
+    ip: InsertionPoint | None = None,
+) -> _gen.GenerateOp:
     """Decorator: a tensor whose elements the decorated function computes from their indices."""
-    return _gen.GenerateOp(result, dynamic_extents)
+    return _gen.GenerateOp(result, dynamic_extents, loc=loc, ip=ip)
 
 
-generate = region_op(_generate, terminator=_yield_element)
+def _index_types(op: Operation | OpView) -> list[Type]:
+    return [IndexType.get(op.context)] * RankedTensorType(op.result.type).rank
+
+
+generate = region_op(_generate, terminator=_yield_element, argument_types=_index_types)
 
 if False:  # Only mypy reads this.
     from ._tensor_ops_gen import *

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import keyword
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
@@ -151,6 +152,8 @@ def function_for(builder: Callable[_P, _Op], returns: Callable[[_Op], _R]) -> Ca
     def function(*args: _P.args, **kwargs: _P.kwargs) -> _R:
         return returns(builder(*args, **kwargs))
 
+    name = builder.OPERATION_NAME.rpartition(".")[2]  # type: ignore[attr-defined]
+    function.__name__ = function.__qualname__ = name + "_" * keyword.iskeyword(name)
     return function
 
 
