@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mlir import ir
+from mlir import ir, jit
 from mlir.dialects import func
 
 
@@ -47,8 +47,6 @@ def type_of(value):
 
 
 def run(body, *values):
-    from mlir import jit
-
     return jit.compile(build(map(type_of, values), body)).f(*values)
 
 

@@ -140,11 +140,9 @@ def test_block_arguments():
     assert (added.arg_number, list(block.arguments)) == (0, [added])
 
 
-def test_a_pass_replaces_a_use_that_only_garbage_has(loose_context):
-    i32 = ir.IntegerType.get_signless(32)
-
+def test_a_pass_replaces_a_use_that_only_garbage_has():
     def make(*operands):
-        return ir.Operation.create("t.op", [i32], list(operands), ip=False)
+        return ir.Operation.create("t.op", [i32()], list(operands), ip=False)
 
     def edit(*_):
         old, new = make(), make()

@@ -151,6 +151,7 @@ def test_dropped_user_does_not_block_an_erase():
         source.erase()
     del chain
     assert list(source.result.uses) == []
+    source.erase()
 
 
 def test_dead_handle_keeps_no_ir():

@@ -2,11 +2,10 @@
 
 import contextlib
 import itertools
-import subprocess
-import sys
 
 import pytest
 
+from ir_support import run_python
 from linalg_support import arguments, body_names
 from mlir import ir
 from mlir.dialects import arith, linalg, tensor
@@ -283,7 +282,7 @@ from mlir.dialects.linalg.opdsl import lang
 assert (TypeFn, index, TensorDef) == (lang.TypeFn, lang.index, lang.TensorDef)
 assert matmul is linalg.matmul and "yaml" not in sys.modules
 """
-    subprocess.run([sys.executable, "-c", script], check=True)
+    run_python(script)
 
 
 def test_convolution_dimensions_follow_from_maps():

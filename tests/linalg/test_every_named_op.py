@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from linalg_support import add_function, arguments, type_of
-from mlir import ir
+from mlir import ir, jit
 from mlir.dialects import _linalg_ops_gen, linalg
 
 NAMES = sorted(
@@ -77,8 +77,6 @@ def test_all_of_mlirs_named_ops_are_found():
 
 @pytest.mark.parametrize("name", NAMES)
 def test_named_and_generic_forms_agree(context, name):
-    from mlir import jit
-
     operands = operands_for(name)
     module = ir.Module.create()
     for form, op_name in (("named", name), ("generic", "generic")):

@@ -179,21 +179,8 @@ def test_every_unary_function():
     def apply(X=TensorDef(T), Y=TensorDef(T, output=True), fun=UnaryFnAttrDef(default=UnaryFn.exp)):
         Y[None] = fun(X[None])
 
-    expected = {
-        name: getattr(np, name)
-        for name in (
-            "exp",
-            "log",
-            "abs",
-            "ceil",
-            "floor",
-            "reciprocal",
-            "round",
-            "sqrt",
-            "square",
-            "tanh",
-        )
-    }
+    in_numpy = "exp log abs ceil floor reciprocal round sqrt square tanh"
+    expected = {name: getattr(np, name) for name in in_numpy.split()}
     expected |= {"negf": np.negative, "rsqrt": lambda v: v**-0.5, "erf": np.vectorize(math.erf)}
     assert set(expected) == {name for name in vars(UnaryFn) if not name.startswith("_")}
     x = np.array([0.25, 1.75, 3.0])
@@ -232,7 +219,7 @@ def test_zeros_of_both_signs_stay_apart():
     assert body_names(op).count("arith.constant") == 2
 
 
-def test_deep_and_shared_expressions_take_linear_time():
+def test_a_deep_expression_with_sharing_is_not_walked_as_a_tree():
     def square_often(value):
         for _ in range(3000):
             value = value * value

@@ -1,12 +1,11 @@
 """Programs that look into generated classes, or change them."""
 
 import inspect
-import subprocess
-import sys
 import typing
 
 import pytest
 
+from ir_support import run_python
 from mlir import ir
 from mlir.dialects import _arith_enum_gen, arith, cf, func, memref, scf
 
@@ -66,8 +65,7 @@ with ir.Context(), ir.Location.unknown():
     one = arith.constant(ir.F32Type.get(), 1)
     print(arith.AddFOp(one, one, fastmath="ninf").fastmath)
 """
-    printed = subprocess.check_output([sys.executable, "-c", program], text=True)
-    assert printed.strip() == "#arith.fastmath<nnan>"
+    assert run_python(program).strip() == "#arith.fastmath<nnan>"
 
 
 def test_a_whole_float_is_a_case(context):

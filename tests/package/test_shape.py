@@ -2,13 +2,12 @@
 
 import enum
 import importlib
-import subprocess
-import sys
 import typing
 
 import numpy as np
 import pytest
 
+from ir_support import run_python
 from mlir import _reexport_table, ir
 from mlir.dialects import _arith_enum_gen, _arith_ops_gen, arith, gpu, linalg, scf
 from mlir.extras import types as T
@@ -22,15 +21,9 @@ def starred(module):
     return names
 
 
-def run(program):
-    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return done.stdout.strip()
-
-
 def test_every_listed_name_is_there():
     """In a process of its own, because `transform.extras` registers casters."""
-    run("""
+    run_python("""
 import importlib
 from mlir._reexport_table import ROWS
 for name, row in ROWS.items():
@@ -68,7 +61,7 @@ def test_a_name_added_later_is_exported(monkeypatch):
 
 
 def test_neighbours_load_only_when_used():
-    assert run("""
+    assert run_python("""
 import sys
 from mlir.ir import *
 from mlir import ir

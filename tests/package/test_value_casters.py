@@ -1,10 +1,8 @@
 """Conveniences build the same IR when a user's caster has wrapped every value."""
 
-import subprocess
-import sys
+from ir_support import run_python
 
 PROGRAM = """
-import sys
 from mlir import ir
 from mlir.dialects import affine, arith, func, gpu, linalg, memref, scf, tensor
 from mlir.dialects.linalg import TV, D, S, TensorDef
@@ -16,7 +14,7 @@ class Symbolic(ir.Value):
         raise AssertionError("a builder took a value for a Python object")
     __eq__ = __ne__ = __hash__ = __bool__ = __index__ = __len__ = __iter__ = __getitem__ = refuse
 
-if sys.argv[1:]:
+if wrapped:
     for cls in ir.IndexType, ir.IntegerType, ir.F32Type, ir.RankedTensorType, ir.MemRefType:
         ir.register_value_caster(cls.static_typeid)(Symbolic)
 
@@ -32,7 +30,7 @@ with ir.Context(), ir.Location.unknown(), ir.InsertionPoint((module := ir.Module
     @func.func(T.index(), T.f32(), T.bool(), T.memref(8, T.f32()))
     def f(i, x, flag, buffer):
         two = arith.constant(T.index(), 2)
-        assert isinstance(two, Symbolic) == bool(sys.argv[1:])
+        assert isinstance(two, Symbolic) == wrapped
         assert memref._is_constant_int_like(two) and not memref._is_static_int_like(i)
         memref.subview(buffer, [two], [two], [two])
         memref.subview(buffer, [i], [4], [1])
@@ -63,16 +61,8 @@ with ir.Context(), ir.Location.unknown(), ir.InsertionPoint((module := ir.Module
 """
 
 
-def build(*arguments):
-    done = subprocess.run(
-        [sys.executable, "-c", PROGRAM, *arguments], capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
 def test_a_caster_changes_nothing():
-    plain = build()
+    plain = run_python("wrapped = False" + PROGRAM)
     assert "[2] [2] [2]" in plain
     assert "linalg.add" in plain
-    assert build("wrapped") == plain
+    assert run_python("wrapped = True" + PROGRAM) == plain

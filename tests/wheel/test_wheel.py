@@ -12,9 +12,7 @@ from pathlib import Path
 import pytest
 
 from plugin_support import EXAMPLE, PROBE, TOGETHER, build_environment
-from test_docs import program_of
-
-ROOT = Path(__file__).parents[2]
+from test_docs import ROOT, program_of
 
 # The newest symbol versions of RHEL 9, which manylinux_2_34 stands for.
 NEWEST = {
@@ -63,16 +61,7 @@ def plugin_wheels(wheel, tmp_path_factory):
     for source in (EXAMPLE, PROBE):
         project = shutil.copytree(source, folder / source.name)
         for command in (
-            [
-                "pip",
-                "wheel",
-                "--no-deps",
-                "--find-links",
-                wheel.parent,
-                "--wheel-dir",
-                "built",
-                ".",
-            ],
+            ["pip", "wheel", "--no-deps", "--find-links", wheel.parent, "-w", "built", "."],
             ["sh", "-c", "auditwheel repair --exclude libkeel_plugins.so -w ../dist built/*.whl"],
         ):
             subprocess.run(command, cwd=project, env=environment, check=True)
