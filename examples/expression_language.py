@@ -196,7 +196,7 @@ def main() -> None:
         kernels = mlir.jit.compile(module)
     try:
         print(kernels[list(kernels)[-1]](*options.arguments))
-    except TypeError as error:
+    except (TypeError, RecursionError) as error:
         sys.exit(str(error))
 
 
