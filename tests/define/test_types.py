@@ -194,3 +194,57 @@ def test_a_verifier_that_raises_has_not_rejected(context, capfd):
     with pytest.raises(ZeroDivisionError):
         Broken.get()
     assert not capfd.readouterr().err
+
+
+@pytest.mark.parametrize("as_attribute", [False, True])
+def test_a_base_without_a_name_accepts_only_its_subclasses(context, as_attribute):
+    class Lang(ext.Dialect, name="lang"):
+        pass
+
+    class Number(Lang.Type):
+        pass
+
+    def op_taking(name, base):
+        class Op(Lang.Operation, name=name):
+            part: base if as_attribute else ext.Result[base]
+
+        return Op
+
+    ops = [op_taking(*each) for each in (("a", Number), ("b", Lang.Type), ("c", ext.Type))]
+
+    class Whole(Number, name="whole"):
+        pass
+
+    class Text(Lang.Type, name="text"):
+        pass
+
+    def accepts(op, type_):
+        try:
+            return op(type_).verify()
+        except ir.MLIRError:
+            return False
+
+    Lang.load()
+    types = Whole.get(), Text.get(), ir.F32Type.get()
+    assert [[accepts(op, each) for each in types] for op in ops] == [
+        [True, False, False],
+        [True, True, False],
+        [True, True, True],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("annotation", "message"),
+    [
+        (ext.Operand[ir.IndexType, ir.F32Type], "takes one constraint"),
+        (ext.Operand[ir.RankedTensorType[4, ir.FloatType]], "shape in .* must be a list"),
+    ],
+)
+def test_a_malformed_subscript_is_explained(annotation, message):
+    class Lang(ext.Dialect, name="lang"):
+        pass
+
+    with pytest.raises(TypeError, match=f"Op.x: .*{message}"):
+
+        class Op(Lang.Operation, name="op"):
+            x: annotation

@@ -231,11 +231,10 @@ class ConstraintReader:
             constraint.test = ("typeid", cls.static_typeid)
             if not cls._entry["members"]:
                 constraint.only = maker_of(cls[()])
-        elif issubclass(cls, ir.DynamicType | ir.DynamicAttr) and not cls.__module__.startswith(
-            "mlir._"
-        ):
-            # ext.Type, ext.Attribute and a dialect's own bases.
+        elif cls.__module__ == f"{__package__}._parametric":  # ext.Type or ext.Attribute
             return Constraint(("class", ir.Type) if family is ir.Type else None, "anything", family)
+        elif hasattr(cls, "_dialect"):  # A base without a name, whose subclasses may come later.
+            constraint.test = ("python", lambda each: isinstance(each, cls))
         elif cls is ir.Attribute:
             constraint.test = None
         elif cls is ir.TypeAttr:

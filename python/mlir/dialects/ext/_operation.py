@@ -106,6 +106,8 @@ def _read_part(field: Field, reader: ConstraintReader) -> _Part:
         raise TypeError(f"its default must be None or a specifier, not {specifier.default!r}")
     if is_optional and (item is not None or kind in ("region", "successor")):
         raise ValueError(f"{'a sequence' if item is not None else 'a ' + kind} cannot be optional")
+    if len(get_args(single)) > 1:
+        raise TypeError("it takes one constraint; join choices with |")
     constraint = reader.read_type(*get_args(single) or [Any])
     entry = {"constraint": constraint.test, "summary": constraint.summary, "type": constraint.only}
     arity = "many" if item is not None else "optional" if is_optional else "one"
