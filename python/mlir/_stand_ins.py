@@ -47,6 +47,9 @@ class _Member:
     def __mro_entries__(self, bases: object) -> object:
         return resolve_bases((self._load(),))
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return load, (self._source,)
+
     def __eq__(self, other: object) -> bool:
         return bool(self._load() == other)
 
@@ -73,6 +76,9 @@ class _Adaptor(_Member):
                 if type(module) is ModuleType and vars(module).get(name) is self:
                     vars(module)[name] = self._class
         return self._class
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return getattr, (self._op_class, "Adaptor")
 
 
 def add_adaptors(module: dict[str, Any], op_classes: list[str]) -> None:

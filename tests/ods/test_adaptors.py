@@ -66,6 +66,17 @@ def test_classes_are_made_on_first_use():
     """)
 
 
+def test_a_stand_in_copies_and_pickles_as_what_it_stands_for():
+    run_python("""
+        from mlir.dialects import arith, scf
+        optional, first, second = scf.Optional, arith.AddIOpAdaptor, arith.SubIOpAdaptor
+        import copy, pickle, typing
+        assert copy.deepcopy(optional) is typing.Optional
+        assert copy.copy(first) is arith.AddIOp.Adaptor
+        assert pickle.loads(pickle.dumps(second)) is arith.SubIOp.Adaptor
+    """)
+
+
 def test_a_registered_adaptor_reaches_patterns(monkeypatch):
     monkeypatch.setattr(arith.AddIOp, "Adaptor", arith.AddIOp.Adaptor)
 
