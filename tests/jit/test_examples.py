@@ -34,6 +34,7 @@ def test_expression_language(program, arguments, expected):
         ("f(x) =\n y", "2:2: there is no variable y"),
         ("f(x) = sqrt(x, x)", "1:8: there is no function sqrt of 2 arguments"),
         (FIBONACCI, "takes 1 argument, but got 0"),
+        ("f() = f() + 1", "overflowed the stack"),
     ],
 )
 def test_expression_language_errors(program, message):
