@@ -78,6 +78,10 @@ inline constexpr llvm::StringLiteral constant = "keel_runtime.constant.";
 inline constexpr llvm::StringLiteral kernel = "keel_runtime.kernel.";
 inline constexpr llvm::StringLiteral sharedKernel = "keel_runtime.shared_kernel.";
 
+/// The attribute of a kernel that the schedule has optimised as it wrote it. It comes with
+/// noinline.
+inline constexpr llvm::StringLiteral optimizedKernel = "keel-optimized";
+
 inline bool isKernel(llvm::StringRef name) {
   return name.starts_with(kernel) || name.starts_with(sharedKernel);
 }

@@ -58,7 +58,7 @@ void optimize(Module &module, TargetMachine &machine) {
 
   FunctionPassManager light = kernelPipeline();
   for (Function &function : module) {
-    if (abi::isKernel(function.getName()) && function.hasFnAttribute(Attribute::NoInline)) {
+    if (function.hasFnAttribute(abi::optimizedKernel)) {
       light.run(function, functions);
       function.addFnAttr(Attribute::OptimizeNone);
     }
@@ -66,7 +66,7 @@ void optimize(Module &module, TargetMachine &machine) {
   functions.clear();
   builder.buildPerModuleDefaultPipeline(OptimizationLevel::O2).run(module, modules);
   for (Function &function : module)
-    if (abi::isKernel(function.getName()))
+    if (function.hasFnAttribute(abi::optimizedKernel))
       function.removeFnAttr(Attribute::OptimizeNone);
 }
 

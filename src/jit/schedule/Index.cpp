@@ -79,4 +79,10 @@ Index max(const Index &a, const Index &b) {
       a, b, [](uint64_t x, uint64_t y) { return std::max(x, y); }, std::max(a.bound(), b.bound()));
 }
 
+Index partOf(const Index &extent, const Index &start, const Index &block) {
+  bool areAllAlike = extent.known() && block.known() &&
+                     (extent.bound() <= block.bound() || (extent % block).is(0));
+  return min(areAllAlike ? extent : extent - start, block);
+}
+
 } // namespace keel::jit

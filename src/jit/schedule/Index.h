@@ -37,4 +37,8 @@ private:
   uint64_t limit = UINT64_MAX;
 };
 
+/// How much of `extent` is left from `start`, up to `block`. `start` is where one of the blocks
+/// that cover `extent` begins.
+Index partOf(const Index &extent, const Index &start, const Index &block);
+
 } // namespace keel::jit

@@ -71,9 +71,8 @@ void KernelBuilder::build(ArrayRef<Index> extents, const Index &work,
   OwningOpRef<func::FuncOp> kernel =
       func::FuncOp::create(getLoc(), "", getFunctionType(ValueRange(arguments).getTypes(), {}));
   kernel->setPrivate();
-  // That also marks it as one that needs little optimisation.
   if (!isScalar && work.known().value_or(INT64_MAX) > maxInlinedWork)
-    kernel.get()->setAttr("passthrough", getStrArrayAttr({"noinline"}));
+    kernel.get()->setAttr("passthrough", getStrArrayAttr({"noinline", abi::optimizedKernel}));
   entry = kernel->addEntryBlock();
   setInsertionPointToStart(entry);
   setInsertionPoint(func::ReturnOp::create(*this));
@@ -123,6 +122,10 @@ Values KernelBuilder::isolate(func::FuncOp kernel) {
   });
   kernel.setType(getFunctionType(entry->getArgumentTypes(), {}));
   return captured;
+}
+
+SmallVector<Index> KernelBuilder::extentsOf(const Nest &nest, ArrayRef<unsigned> loops) {
+  return llvm::map_to_vector(loops, [&](unsigned loop) { return extentOf(nest, loop); });
 }
 
 Value KernelBuilder::equal(const Index &a, const Index &b) {

@@ -60,6 +60,8 @@ public:
              llvm::function_ref<void(const Point &first, Index count)> run);
 
   Index index(const Monomial &size) { return {*this, size.materialize(*this)}; }
+  Index extentOf(const Nest &nest, unsigned loop) { return index(nest.loops[loop].extent); }
+  llvm::SmallVector<Index> extentsOf(const Nest &nest, llvm::ArrayRef<unsigned> loops);
   mlir::Value equal(const Index &a, const Index &b);
   /// The same pointer or index, but LLVM cannot tell. It would try every way to regroup the terms
   /// of an address in an inner loop.

@@ -47,9 +47,9 @@ public:
 
   void build() {
     chooseBlocks();
-    Index rows = builder.index(nest.volume(rowLoops)), columns = extentOf(n);
+    Index rows = builder.index(nest.volume(rowLoops)), columns = builder.extentOf(nest, n);
     numTiles = divideCeil(rows, height);
-    SmallVector<Index> extents = extentsOf(batchLoops);
+    SmallVector<Index> extents = builder.extentsOf(nest, batchLoops);
     extents.append({divideCeil(columns, blockColumns), numTiles});
     Index work = builder.index(nest.volume(batchLoops)) * numTiles * divideCeil(columns, width) *
                  (builder.index(nest.volume(reductions)) + 1) * cyclesOfStep;
@@ -94,10 +94,6 @@ private:
   };
 
   bool isShort(unsigned loop) const { return nest.loops[loop].extent.estimate() < transposedSide; }
-  Index extentOf(unsigned loop) { return builder.index(nest.loops[loop].extent); }
-  SmallVector<Index> extentsOf(ArrayRef<unsigned> loops) {
-    return llvm::map_to_vector(loops, [&](unsigned loop) { return extentOf(loop); });
-  }
 
   /// The size of the fewest blocks of up to `most` that cover `extent`, so that none is a sliver.
   static Index evenBlock(const Index &extent, const Index &most) {
@@ -111,7 +107,7 @@ private:
     Index left = most;
     blockDepth = 1;
     for (unsigned loop : llvm::reverse(reductions)) {
-      Index extent = max(extentOf(loop), 1), turns = evenBlock(extent, left);
+      Index extent = max(builder.extentOf(nest, loop), 1), turns = evenBlock(extent, left);
       if (loop == reductions.back())
         turns = min(min(divideCeil(turns, transposedSide) * transposedSide, extent), most);
       blockTurns.insert(blockTurns.begin(), turns);
@@ -120,7 +116,7 @@ private:
       left = left / extent;
     }
     Index mostPanels = Index(nest.target.blockBytes / (width * bytesOf(b.element))) / blockDepth;
-    blockColumns = evenBlock(divideCeil(extentOf(n), width), mostPanels) * width;
+    blockColumns = evenBlock(divideCeil(builder.extentOf(nest, n), width), mostPanels) * width;
   }
 
   /// The first point of the `position`th block of the depth, in the batch and columns of `corner`.
@@ -131,24 +127,17 @@ private:
     return corner;
   }
 
-  /// How much of `extent` is left from `start`, up to `block`.
-  static Index partOf(const Index &extent, const Index &start, const Index &block) {
-    return extent.known() && block.known() && (extent % block).is(0) && !extent.is(0)
-               ? block
-               : min(extent - start, block);
-  }
-
   void runBlock(const Point &corner, const Index &depthBlock, const Index &firstTile,
                 const Index &count) {
     Block block{cornerOf(corner, depthBlock),
                 {},
                 1,
-                partOf(extentOf(n), corner[n], blockColumns),
+                partOf(builder.extentOf(nest, n), corner[n], blockColumns),
                 builder.equal(depthBlock, 0),
                 builder.equal(depthBlock, allDepthBlocks - 1),
                 {}};
     for (auto [loop, turns] : llvm::zip(reductions, blockTurns)) {
-      block.turns.push_back(partOf(extentOf(loop), block.corner[loop], turns));
+      block.turns.push_back(partOf(builder.extentOf(nest, loop), block.corner[loop], turns));
       block.depth = block.depth * block.turns.back();
     }
     if (!block.depth.known())
@@ -180,7 +169,8 @@ private:
 
   Point pointOfRow(const Block &block, const Index &row) {
     Point point = block.corner;
-    for (auto [loop, counter] : llvm::zip(rowLoops, builder.delinearize(row, extentsOf(rowLoops))))
+    for (auto [loop, counter] :
+         llvm::zip(rowLoops, builder.delinearize(row, builder.extentsOf(nest, rowLoops))))
       point[loop] = counter;
     return point;
   }
@@ -244,7 +234,7 @@ private:
           Index column = panel * width;
           Patch patch{builder.advance(source, column * columnStride),
                       rows,
-                      partOf(extentOf(n), block.corner[n] + column, width),
+                      partOf(builder.extentOf(nest, n), block.corner[n] + column, width),
                       rowStride,
                       columnStride,
                       runExtent(block),
@@ -290,7 +280,7 @@ private:
     Index start = block.corner[n] + panel * width;
     // More would make the code longer, and three would be computed as four.
     int64_t atOnce = vectors <= 2 ? width : lanes;
-    for (const Strip &strip : builder.strips(start, partOf(extentOf(n), start, width),
+    for (const Strip &strip : builder.strips(start, partOf(builder.extentOf(nest, n), start, width),
                                              nest.loops[n].extent, atOnce, lanes)) {
       builder.repeat(strip.turns, [&](const Index &turn) {
         Point corner = block.corner;

@@ -120,25 +120,12 @@ private:
     return costOf(nest.finish) <= shortBody ? 2 : 1;
   }
 
-  SmallVector<Index> extentsOf(ArrayRef<unsigned> loops) {
-    return llvm::map_to_vector(
-        loops, [&](unsigned each) { return builder.index(nest.loops[each].extent); });
-  }
-
-  /// How much of `some` loop is left from `start`, up to `block`.
-  Index lengthFrom(unsigned some, const Index &start, int64_t block) {
-    const Monomial &extent = nest.loops[some].extent;
-    if (extent.isKnown() && (extent.factor <= block || extent.factor % block == 0))
-      return std::min(extent.factor, block);
-    return min(builder.index(extent) - start, block);
-  }
-
   /// A step is a point of the outer loops and, if it is parallel, a block of the vector loop.
   void buildSteps(int64_t block, const Index &work,
                   function_ref<void(const Point &, const Index &length)> run) {
-    Index blocks = isAcross ? divideCeil(builder.index(nest.loops[loop].extent), block) : 1;
+    Index blocks = isAcross ? divideCeil(builder.extentOf(nest, loop), block) : 1;
     SmallVector<Index> extents = {blocks};
-    extents.append(extentsOf(outer));
+    extents.append(builder.extentsOf(nest, outer));
     builder.build(extents, work, [&](const Point &first, const Index &count) {
       builder.repeat(count, [&](const Index &turn) {
         Point step = first, point(nest.loops.size());
@@ -148,7 +135,7 @@ private:
         if (!isAcross)
           return run(point, 0);
         point[loop] = blocks.is(1) ? 0 : step.front() * block;
-        run(point, lengthFrom(loop, point[loop], block));
+        run(point, partOf(builder.extentOf(nest, loop), point[loop], block));
       });
     });
   }
@@ -170,7 +157,7 @@ private:
       return running;
     constexpr int64_t unroll = 2, longStep = 8;
     return builder.repeat(
-        reductions, extentsOf(reductions), point, running,
+        reductions, builder.extentsOf(nest, reductions), point, running,
         [&](const Point &at, const Values &before) {
           return builder.evaluate(nest.step, at, span, before);
         },
@@ -204,10 +191,11 @@ private:
       store(builder.evaluate(nest.start, at, span, {}), at, span);
     });
     unsigned innermost = reductions.back();
-    SmallVector<Index> extents = extentsOf(reductions);
+    SmallVector<Index> extents = builder.extentsOf(nest, reductions);
     extents.back() = divideCeil(extents.back(), termsAtOnce);
     builder.repeat(reductions, extents, point, {}, [&](Point row, const Values &) {
-      Index first = row[innermost] * termsAtOnce, count = lengthFrom(innermost, first, termsAtOnce);
+      Index first = row[innermost] * termsAtOnce,
+            count = partOf(builder.extentOf(nest, innermost), first, termsAtOnce);
       forEachVector(row, length, [&](Point at, Span span) {
         Values running =
             builder.repeat(count, load(at, span), [&](const Index &term, const Values &before) {
@@ -239,7 +227,8 @@ private:
     SmallVector<unsigned> others =
         llvm::filter_to_vector(reductions, [&](unsigned r) { return r != loop; });
     partial = builder.repeat(
-        others, extentsOf(others), point, partial, [&](Point at, const Values &before) {
+        others, builder.extentsOf(nest, others), point, partial,
+        [&](Point at, const Values &before) {
           Values after;
           for (const Strip &strip : strips) {
             Values own(ArrayRef(before).slice(after.size(), kinds.size()));
@@ -269,9 +258,9 @@ private:
   /// Goes through square blocks, and first copies to the stack the inputs that run along `other`.
   void buildTransposing(unsigned other, const Index &work) {
     llvm::erase(outer, other);
-    SmallVector<Index> extents = extentsOf(outer);
+    SmallVector<Index> extents = builder.extentsOf(nest, outer);
     for (unsigned each : {other, loop})
-      extents.push_back(divideCeil(builder.index(nest.loops[each].extent), squareBlock));
+      extents.push_back(divideCeil(builder.extentOf(nest, each), squareBlock));
     builder.build(extents, work, [&](const Point &first, const Index &count) {
       builder.repeat(count, [&](const Index &turn) {
         Point corner(nest.loops.size());
@@ -285,8 +274,8 @@ private:
   }
 
   void transposeBlock(const Point &corner, unsigned other) {
-    Index rows = lengthFrom(other, corner[other], squareBlock);
-    Index columns = lengthFrom(loop, corner[loop], squareBlock);
+    Index rows = partOf(builder.extentOf(nest, other), corner[other], squareBlock);
+    Index columns = partOf(builder.extentOf(nest, loop), corner[loop], squareBlock);
     SmallVector<std::pair<Value, Pointer>> copies;
     for (const Read &read : nest.finish.reads) {
       if (transposableLoop(nest, read, loop) != other)
