@@ -1,17 +1,26 @@
 #include "context/Workers.h"
 
 #include "context/Boundary.h"
+#include "platform/Threads.h"
 
-#include <sys/mman.h>
+#include <atomic>
+#include <sys/resource.h>
 
 namespace keel {
 namespace {
 
-/// LLVM's pool cannot recover from a thread that fails to start.
-bool hasRoomForStacks(unsigned threads) {
-  size_t size = threads * (size_t(16) << 20);
-  void *room = mmap(nullptr, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  return room != MAP_FAILED && munmap(room, size) == 0;
+/// Trying takes longer than a small run does, so a success is remembered. Not so in a limited
+/// address space, which the IR uses up.
+bool mayUseThreads(unsigned count) {
+  static std::atomic<unsigned> mostStarted = 0;
+  rlimit space{};
+  getrlimit(RLIMIT_AS, &space);
+  if (count <= mostStarted && space.rlim_cur == RLIM_INFINITY)
+    return true;
+  if (!canStartThreads(count))
+    return false;
+  mostStarted = count;
+  return true;
 }
 
 } // namespace
@@ -27,9 +36,9 @@ void Workers::stopRunning(const Lock &) {
 }
 
 void Workers::asyncEnqueue(llvm::unique_function<void()> task, llvm::ThreadPoolTaskGroup *group) {
-  if (!hasRoomForThreads)
-    hasRoomForThreads = hasRoomForStacks(pool.getMaxConcurrency());
-  if (!*hasRoomForThreads)
+  if (!usesThreads)
+    usesThreads = mayUseThreads(pool.getMaxConcurrency());
+  if (!*usesThreads)
     return call.runTask(task);
 
   auto counted = [this, group, task = std::move(task)]() mutable {

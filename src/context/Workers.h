@@ -11,7 +11,6 @@
 #include "llvm/Support/ThreadPool.h"
 
 #include <condition_variable>
-
 #include <mutex>
 #include <thread>
 
@@ -58,7 +57,7 @@ private:
   Boundary &call;
   llvm::ThreadPoolInterface &pool;
   std::thread::id caller = std::this_thread::get_id();
-  std::optional<bool> hasRoomForThreads;
+  std::optional<bool> usesThreads;
 
   std::mutex mutex;
   std::condition_variable changed;

@@ -1,13 +1,13 @@
 #include "jit/runtime/Pool.h"
 
+#include "platform/Threads.h"
+
 #include "llvm/ADT/ScopeExit.h"
 
-#include <atomic>
 #include <csignal>
 #include <latch>
 #include <map>
 #include <pthread.h>
-#include <thread>
 
 namespace keel::jit {
 namespace {
@@ -18,31 +18,12 @@ struct Pools {
   std::map<unsigned, llvm::DefaultThreadPool> bySize;
 };
 
-std::atomic<unsigned> forks = 0;
-
 Pools &poolsOfThisProcess() {
   static Pools *pools = [] {
-    pthread_atfork(nullptr, nullptr, [] {
-      ++forks;
-      pools = new Pools;
-    });
+    pthread_atfork(nullptr, nullptr, [] { pools = new Pools; });
     return new Pools;
   }();
   return *pools;
-}
-
-/// LLVM's pool ends the process if a thread fails to start, so this tries first.
-bool canStartThreads(unsigned count) {
-  std::latch allTried(1);
-  std::vector<std::jthread> threads;
-  threads.reserve(count);
-  try {
-    while (threads.size() < count)
-      threads.emplace_back([&] { allTried.wait(); });
-  } catch (const std::exception &) { // NOLINT(bugprone-empty-catch): the count tells.
-  }
-  allTried.count_down();
-  return threads.size() == count;
 }
 
 /// The pool starts a thread only when all others are busy.
@@ -78,7 +59,5 @@ llvm::ThreadPoolInterface *sharedPool(unsigned size) {
   startAllThreads(pool);
   return &pool;
 }
-
-unsigned forkCount() { return forks; }
 
 } // namespace keel::jit

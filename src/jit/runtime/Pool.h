@@ -14,7 +14,4 @@ unsigned availableCores();
 /// The pool of `size` threads that all calls share. Null if the system will not start that many.
 llvm::ThreadPoolInterface *sharedPool(unsigned size);
 
-/// Goes up in the child of a fork(), which has none of the threads.
-unsigned forkCount();
-
 } // namespace keel::jit

@@ -1,5 +1,6 @@
 #include "jit/runtime/Team.h"
 
+#include "context/ThreadPool.h"
 #include "jit/runtime/Pool.h"
 
 #include <thread>
@@ -38,7 +39,9 @@ int64_t Team::Job::startOf(int part) const {
   return int64_t(__int128(count) * share / __int128(roundStarts[numRounds] * threads));
 }
 
-Team::Team(unsigned size) : size(size), forks(forkCount()) { std::fegetenv(&environment); }
+Team::Team(unsigned size) : size(size), forks(ThreadPool::countForks()) {
+  std::fegetenv(&environment);
+}
 
 Call::Outcome Team::share(Call &call, Task task, void *state, int64_t count, int64_t work) {
   if (hasForked())
@@ -123,6 +126,6 @@ void Team::fail(Call::Outcome outcome, const Call::Details &details) {
   }
 }
 
-bool Team::hasForked() const { return forks != forkCount(); }
+bool Team::hasForked() const { return forks != ThreadPool::countForks(); }
 
 } // namespace keel::jit
