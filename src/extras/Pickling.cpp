@@ -5,6 +5,7 @@
 #include "extras/Placeholders.h"
 #include "ir/Bytecode.h"
 #include "ir/Handles.h"
+#include "python/Bytes.h"
 
 #include "mlir/IR/BuiltinDialect.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
@@ -17,7 +18,6 @@ namespace {
 
 constexpr int64_t bytecodeVersion = 6;
 
-nb::bytes toBytes(StringRef data) { return nb::bytes(data.data(), data.size()); }
 StringRef view(const nb::bytes &bytes) { return {bytes.c_str(), bytes.size()}; }
 
 /// The bytecode with placeholders, the shared parts, and whether it has unregistered dialects.

@@ -5,6 +5,7 @@
 #include "compat/Binaries.h"
 #include "context/Verify.h"
 #include "ir/Source.h"
+#include "python/Bytes.h"
 #include "translate/Bindings.h"
 
 #include "mlir/IR/SymbolTable.h"
@@ -72,7 +73,7 @@ nb::bytes toBitcode(const OpOrModule &module) {
   withLlvmModule(
       module.op, "Unable to translate to LLVM bitcode", /*prepare=*/nullptr,
       [&](llvm::Module &translated, Blame) { llvm::WriteBitcodeToFile(translated, stream); });
-  return bytesOf(bitcode);
+  return toBytes(bitcode);
 }
 
 OwningOpRef<ModuleOp> readLlvmIR(StringRef source, MLIRContext *context) {

@@ -1,6 +1,7 @@
 // to_object and to_assembly.
 
 #include "passes/Spelling.h"
+#include "python/Bytes.h"
 #include "translate/Bindings.h"
 #include "translate/Blame.h"
 #include "translate/LlvmIR.h"
@@ -137,7 +138,7 @@ void bindMachineCode(nb::module_ &translate) {
       .def(
           "to_object",
           [](const OpOrModule &module, const OptionalText &triple, const OptionalText &cpu) {
-            return bytesOf(generate(module.op, triple, cpu, CodeGenFileType::ObjectFile));
+            return toBytes(generate(module.op, triple, cpu, CodeGenFileType::ObjectFile));
           },
           "module"_a, nb::kw_only(), "triple"_a = nb::none(), "cpu"_a = nb::none(),
           "A module in the llvm dialect as an optimized, position-independent object file. The "

@@ -24,6 +24,4 @@ void loadDialect(Context &context, llvm::StringRef name);
 /// Throws ValueError if there are several.
 OpRef innerModule(const OpRef &op, llvm::StringRef name);
 
-inline nb::bytes bytesOf(llvm::StringRef data) { return nb::bytes(data.data(), data.size()); }
-
 } // namespace keel

@@ -5,6 +5,7 @@
 #include "jit/Bindings.h"
 #include "jit/runtime/Engine.h"
 #include "jit/runtime/WithoutGil.h"
+#include "python/Bytes.h"
 
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
@@ -197,7 +198,7 @@ public:
     std::unique_ptr<llvm::MemoryBuffer> buffer;
     withEngine([&](Engine &engine) { return engine.object().moveInto(buffer); });
     nb::module_::import_("pathlib").attr("Path")(path).attr("write_bytes")(
-        nb::bytes(buffer->getBufferStart(), buffer->getBufferSize()));
+        toBytes(buffer->getBuffer()));
   }
 
   static int traverse(PyObject *self, visitproc visit, void *arg) {
