@@ -1,11 +1,11 @@
 #include "plugins/Library.h"
 
+#include "platform/SharedLibraries.h"
 #include "plugins/Stamp.h"
 #include "python/Errors.h"
 
 #include "llvm/Object/ELF.h"
 #include "llvm/Support/MemoryBuffer.h"
-#include "llvm/Support/Path.h"
 
 #include <cstring>
 
@@ -37,13 +37,6 @@ Expected<StringMap<StringRef>> sectionsOf(StringRef contents) {
   return sections;
 }
 
-/// The library that plug-ins need, by a name that the dynamic loader finds only once it is loaded.
-std::string gatewayPath() {
-  Dl_info keel;
-  dladdr(&stamp, &keel);
-  return (sys::path::parent_path(keel.dli_fname) + "/libkeel_plugins.so").str();
-}
-
 template <size_t size>
 StringRef textOf(const std::array<char, size> &field) {
   return StringRef(field.data(), size).split('\0').first.trim();
@@ -53,12 +46,15 @@ StringRef textOf(const std::array<char, size> &field) {
 
 Library::Library(std::string file) : path(std::move(file)) {
   checkFile();
-  for (const std::string &each : {gatewayPath(), path})
+  // Plug-ins need the first by a name that the dynamic loader finds only once it is loaded.
+  for (const std::string &each : {bundledLibrary("libkeel_plugins.so"), path})
     if (handle = dlopen(each.c_str(), RTLD_NOW | RTLD_LOCAL); !handle)
       refuse(dlerror());
 }
 
 void Library::checkFile() const {
+  if (StringRef hazard = hazardOfLoading(path); !hazard.empty())
+    refuse(hazard);
   auto buffer = MemoryBuffer::getFile(path, /*IsText=*/false, /*RequiresNullTerminator=*/false);
   if (!buffer)
     refuse(buffer.getError().message());

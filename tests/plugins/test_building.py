@@ -56,8 +56,10 @@ void *mlirGetPassPluginInfo() { return mlir::SideEffects::DefaultResource::get()
         (RESOURCE, "target_compile_options(small PRIVATE -fvisibility=hidden)", "must share _ZZN"),
         ("", "keel_add_plugin(other SOURCES Plugin.cpp DIALECTS Ops.td)", "pairs of a name and"),
         ("", "keel_add_plugin(an-other SOURCES Plugin.cpp)", "cannot import a package named"),
+        ("", "keel_add_plugin(b SOURCES Plugin.cpp PACKAGE a.1)", "cannot import a package named"),
+        ("", "keel_add_plugin(b SOURCES Plugin.cpp PYTHON_DIR absent)", "must be a folder"),
     ],
-    ids=["back end", "shared", "static", "hidden", "pairs", "name"],
+    ids=["back end", "shared", "static", "hidden", "pairs", "name", "package", "folder"],
 )
 def test_mistakes(tmp_path, source, more, reason):
     done = build(tmp_path, source, more)

@@ -68,11 +68,15 @@ def test_built_by_gcc(python, tmp_path):
 def test_files_that_are_no_plugins(python, built, tmp_path):
     assert "No such file" in refusal(python, tmp_path / "missing.so")
     assert "Is a directory" in refusal(python, tmp_path)
+    os.mkfifo(tmp_path / "pipe")
+    assert "a pipe or a device" in refusal(python, tmp_path / "pipe")
     assert "not linked for Keel" in refusal(python, LLVM / "lib/libmlir_float16_utils.so")
     whole, damaged = built.probe.read_bytes(), tmp_path / "damaged.so"
-    for contents in (b"", b"text\n" * 100, whole[: len(whole) // 2]):
+    for contents in (b"", b"text\n" * 100, whole[:-100]):
         damaged.write_bytes(contents)
         assert "damaged or of another kind" in refusal(python, damaged)
+    damaged.write_bytes(whole[:5000])
+    assert "cut short" in refusal(python, damaged)
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,10 @@
 #include "jit/runtime/Libraries.h"
 
 #include "compat/ProcessState.h"
+#include "platform/SharedLibraries.h"
 
 #include "mlir/ExecutionEngine/ExecutionEngine.h"
 #include "llvm/IR/RuntimeLibcalls.h"
-#include "llvm/Support/Path.h"
 
 #include <dlfcn.h>
 
@@ -12,13 +12,6 @@ using llvm::StringRef;
 
 namespace keel::jit {
 namespace {
-
-/// The path of a library that ships beside this one.
-std::string bundled(StringRef name) {
-  Dl_info self;
-  dladdr(reinterpret_cast<void *>(&bundled), &self);
-  return (llvm::sys::path::parent_path(self.dli_fname) + "/" + name).str();
-}
 
 /// Null on failure, which dlerror() explains.
 void *openLibrary(const std::string &path, llvm::ArrayRef<std::string> earlier) {
@@ -72,11 +65,15 @@ Libraries::Libraries(llvm::ArrayRef<std::string> paths) {
     else
       handles.push_back(library);
   };
-  for (auto [position, path] : llvm::enumerate(paths))
-    load(path, paths.take_front(position));
+  for (auto [position, path] : llvm::enumerate(paths)) {
+    if (StringRef hazard = hazardOfLoading(path); hazard.empty())
+      load(path, paths.take_front(position));
+    else
+      unloadable.push_back((path + ": " + hazard).str());
+  }
   numGiven = handles.size();
-  load(bundled("libmlir_c_runner_utils.so"), {});
-  load(bundled("libmlir_runner_utils.so"), {});
+  load(bundledLibrary("libmlir_c_runner_utils.so"), {});
+  load(bundledLibrary("libmlir_runner_utils.so"), {});
 }
 
 void *Libraries::find(const std::string &name, Among among) const {
