@@ -15,6 +15,14 @@ using namespace nanobind::literals;
 namespace keel::plugins {
 namespace {
 
+/// With a sign bit even if it is positive, since a plug-in may keep the bits as an APInt.
+llvm::APSInt signedIntegerOf(nb::handle object) {
+  llvm::APSInt number(nb::str(stealOrThrow(PyNumber_Long(object.ptr()))).c_str());
+  return number.isSigned()
+             ? number
+             : llvm::APSInt(number.zext(number.getBitWidth() + 1), /*isUnsigned=*/false);
+}
+
 /// Converts the arguments of one call.
 class Reader {
 public:
@@ -35,7 +43,7 @@ public:
     if (!PyLong_Check(object.ptr()) && nb::isinstance<nb::iterable>(object))
       return depth < deepestList ? readList(object, name, depth) : Parameter{Parameter::Opaque()};
     if (PyIndex_Check(object.ptr()))
-      return {llvm::APSInt(nb::str(stealOrThrow(PyNumber_Long(object.ptr()))).c_str())};
+      return {signedIntegerOf(object)};
     if (nb::hasattr(object, "__float__"))
       return {toDouble(object)};
     return {Parameter::Opaque()};

@@ -82,6 +82,13 @@ Parameter encode(const T &value) {
 template <typename T>
 std::optional<T> decode(const Parameter &parameter, Request &request);
 
+/// APInt's own roundToDouble() gets some numbers of over 64 bits wrong.
+inline double nearestDouble(const llvm::APSInt &number) {
+  llvm::APFloat nearest(0.0);
+  nearest.convertFromAPInt(number, number.isSigned(), llvm::APFloat::rmNearestTiesToEven);
+  return nearest.convertToDouble();
+}
+
 template <typename T>
 std::optional<T> decodeInteger(const llvm::APSInt &number) {
   if constexpr (std::is_same_v<T, llvm::APSInt>) {
@@ -133,7 +140,7 @@ std::optional<T> decode(const Parameter &parameter, Request &request) {
     if (const auto *number = std::get_if<double>(value))
       return T(*number);
     if (integer)
-      return T(integer->signedRoundToDouble());
+      return T(nearestDouble(*integer));
   } else if constexpr (isText<T>) {
     if (const auto *text = std::get_if<std::string>(value))
       return T(*text);

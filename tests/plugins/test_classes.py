@@ -36,6 +36,18 @@ def test_parameters_go_both_ways(python):
 
 
 @in_new_interpreter
+def test_an_integer_keeps_its_value(python):
+    from keel_tests.probe import probe
+
+    with ir.Context():
+        identity = ir.AffineMap.get_identity(1)
+        for size in (0, 1, 2, 200, 2**63, 2**64 - 1, 2**100 + 1):
+            for number in (size, -size):
+                assert probe.RecordAttr.get("", number, True, map=identity).weight == float(number)
+                assert probe.WideAttr.get(number).bits == number
+
+
+@in_new_interpreter
 def test_casts(python):
     from keel_tests.probe import probe
 

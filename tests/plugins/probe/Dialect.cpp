@@ -24,7 +24,7 @@ namespace {
 
 void probe::ProbeDialect::initialize() {
   addTypes<BoxType, GridType, TokenType>();
-  addAttributes<RangeAttr, RecordAttr, SidesAttr>();
+  addAttributes<RangeAttr, RecordAttr, SidesAttr, WideAttr>();
   addOperations<FlipOp, ReadOp>();
 }
 

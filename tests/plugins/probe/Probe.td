@@ -55,6 +55,11 @@ def RangeAttr : AttrDef<Probe_Dialect, "Range"> {
   let parameters = (ins "std::pair<int, int>":$bounds);
 }
 
+def WideAttr : AttrDef<Probe_Dialect, "Wide"> {
+  let attrName = "probe.wide";
+  let parameters = (ins APIntParameter<"">:$bits);
+}
+
 def ReadOp : Op<Probe_Dialect, "read", [MemoryEffects<[MemRead]>]> {
   let results = (outs I64:$value);
   let assemblyFormat = "attr-dict";
