@@ -169,23 +169,11 @@ def test_results_are_the_callers_own():
 
 
 def test_each_kind_of_scalar():
-    types = [
-        "i1",
-        "i8",
-        "ui16",
-        "f32",
-        "index",
-        "f16",
-        "complex<f32>",
-        "f64",
-        "bf16",
-        "complex<f64>",
-    ]
-    names = [f"%a{i}" for i in range(len(types))]
-    compile_text(f"""func.func @f({", ".join(map(": ".join, zip(names, types, strict=True)))})
-      -> ({", ".join(types)}) {{ return {", ".join(names)} : {", ".join(types)} }}""").f.export(
-        "k.o"
-    )
+    types = "i1, i8, ui16, f32, index, f16, complex<f32>, f64, bf16, complex<f64>"
+    typed = {f"%a{i}": each for i, each in enumerate(types.split(", "))}
+    parameters = ", ".join(map(": ".join, typed.items()))
+    text = f"func.func @f({parameters}) -> ({types}) {{ return {', '.join(typed)} : {types} }}"
+    compile_text(text).f.export("k.o")
     run_c("""bool a; int8_t b; uint16_t c, f, i; float d, g[2]; int64_t e; double h, j[2];
     CHECK(!k_f(true, -2, 65535, 0.5f, INT64_MIN, 0x3c00, (float[]){1, 2}, 0.1, 0x3f80,
                (double[]){3, 4}, &a, &b, &c, &d, &e, &f, g, &h, &i, j, &error));
@@ -339,17 +327,40 @@ def test_the_runtime_has_all_that_compiled_code_may_call(kernels):
     [
         ("k.o", {"name": "a-b"}, ValueError, "name is 'a-b', which is no identifier of C"),
         ("k.o", {"name": "main"}, ValueError, "is reserved"),
+        ("k.o", {"name": ""}, ValueError, "no identifier"),
+        ("k.o", {"name": 'a"\n'}, ValueError, "no identifier"),
+        *(
+            ("k.o", {"name": name}, ValueError, f"export: name is '{name}', which is reserved")
+            for name in ("INT8_MAX", "UINT64_C", "SIZE_MAX", "NULL", "atexit", "signbit")
+        ),
         ("k.o", {"name": "exp"}, ValueError, "would replace a function of the C library"),
         ("k.o", {"cpu": "z80"}, ValueError, "cpu is 'z80'"),
         ("k.o", {"cpu": "i486"}, ValueError, "cpu is 'i486'"),
         ("k.h", {}, ValueError, r"cannot end in \.h"),
-        ("absent/k.o", {}, FileNotFoundError, "absent/k.o"),
+        ("k.c", {}, ValueError, r"cannot end in \.c"),
+        ("k.so", {}, ValueError, r"cannot end in \.so"),
+        ("k\0.o", {}, ValueError, "export: path must not hold a null character"),
+        (3, {}, TypeError, "export: path must be a str or an os.PathLike, not int"),
+        ("absent/k.o", {}, FileNotFoundError, "export: cannot write to path.*absent/k.o"),
     ],
 )
 def test_bad_arguments(kernels, path, options, error, message):
     with pytest.raises(error, match=message):
         kernels.add.export(path, **options)
     assert os.listdir() == []
+
+
+def test_an_object_is_not_written_without_its_header(kernels):
+    Path("k.o").write_text("old")
+    Path("k.h").mkdir()
+    with pytest.raises(IsADirectoryError, match=r"the header beside it: .*'k\.h'"):
+        kernels.add.export("k.o")
+    assert (sorted(os.listdir()), Path("k.o").read_text()) == (["k.h", "k.o"], "old")
+
+
+def test_a_name_in_capitals_and_a_path_in_any_script(kernels):
+    assert kernels.add.export("é ☃.o", name="SOFT_MAX") == "SOFT_MAX"
+    run_c("CHECK(!SOFT_MAX(NULL, 0, 0, 0, 0, NULL, 0, 0, 0, 0, &error));")
 
 
 @pytest.mark.parametrize("type_", ["tensor<*xf32>", "vector<4xf32>"])

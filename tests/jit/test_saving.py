@@ -3,6 +3,7 @@
 import copy
 import fcntl
 import gc
+import io
 import logging
 import multiprocessing
 import os
@@ -171,9 +172,14 @@ def test_any_damage_is_an_error(saved):
 
 def test_bad_paths(kernels, tmp_path):
     os.mkfifo(tmp_path / "pipe")
-    for call in (kernels.save, mlir.jit.load):
-        with pytest.raises(FileNotFoundError, match="absent/file"):
+    for name, call in ("save", kernels.save), ("load", mlir.jit.load):
+        with pytest.raises(FileNotFoundError, match=f"{name}: cannot .* path: No such") as caught:
             call(tmp_path / "absent/file")
+        assert caught.value.filename == str(tmp_path / "absent/file")
+        with pytest.raises(ValueError, match=f"{name}: path must not hold a null character"):
+            call(tmp_path / "a\0b")
+        with pytest.raises(TypeError, match=f"{name}: path must be a str or .*BytesIO"):
+            call(io.BytesIO())
         with pytest.raises(IsADirectoryError):
             call(tmp_path)
         with pytest.raises(OSError, match="not supported"):
@@ -192,6 +198,33 @@ def test_saving_follows_a_link_and_keeps_permissions(kernels, tmp_path):
     assert sorted(os.listdir(folder)) == ["link", "real"] and (folder / "link").is_symlink()
     assert stat.S_IMODE((folder / "real").stat().st_mode) == 0o640
     assert check_layer(mlir.jit.load(folder / "real").layer)
+
+
+def test_saving_through_a_link_makes_its_file(kernels, tmp_path):
+    (tmp_path / "latest").symlink_to("first")
+    kernels.save(tmp_path / "latest")
+    assert (tmp_path / "latest").is_symlink()
+    assert check_layer(mlir.jit.load(tmp_path / "first").layer)
+
+    (tmp_path / "loop").symlink_to("loop")
+    with pytest.raises(OSError, match="Too many levels of symbolic links"):
+        kernels.save(tmp_path / "loop")
+
+
+@pytest.mark.parametrize(("file_mode", "folder_mode"), [(0o444, 0o777), (0o666, 0o555)])
+def test_what_is_read_only_stays(kernels, tmp_path, monkeypatch, file_mode, folder_mode):
+    monkeypatch.chdir(tmp_path)
+    Path("kept").write_text("old")
+    Path("kept").chmod(file_mode)
+    tmp_path.chmod(folder_mode)
+    user = os.geteuid()
+    os.seteuid(user or 65534)  # Root may write anything.
+    try:
+        with pytest.raises(PermissionError, match="kept"):
+            kernels.save("kept")
+    finally:
+        os.seteuid(user)
+    assert (os.listdir(), Path("kept").read_text()) == (["kept"], "old")
 
 
 def test_a_failed_write_leaves_the_old_file(kernels, saved):
@@ -343,6 +376,12 @@ def test_a_mapping_ends_with_its_kernels(large):
     assert is_mapped(large)
     del f
     assert not is_mapped(large) and os.listdir("/proc/self/fd") == files
+
+
+def test_a_name_that_is_not_utf_8():
+    kernels = compile_text(r'func.func @"a\FF"() { return }')
+    f = pickle.loads(pickle.dumps(kernels[r"a\xff"]))
+    assert f.name == r"a\xff" and f.name in repr(f) and f() is None
 
 
 def test_a_function_called_save(tmp_path):

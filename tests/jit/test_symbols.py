@@ -3,6 +3,7 @@
 import ctypes
 import gc
 import math
+import os
 import pickle
 import subprocess
 import weakref
@@ -130,12 +131,22 @@ def test_the_order_of_the_search(library, tmp_path):
         ({"symbols": {"free": 1}}, ValueError, "cannot replace 'free'"),
         ({"shared_libs": ["libabsent.so"]}, OSError, "shared_libs cannot be loaded: libabsent.so"),
         ({"shared_libs": [""]}, ValueError, "empty path"),
-        ({"shared_libs": "libm.so.6"}, TypeError, "shared_libs"),
+        ({"shared_libs": "libm.so.6"}, TypeError, "shared_libs must be a sequence of paths, not s"),
+        ({"shared_libs": [1]}, TypeError, "each of shared_libs must be a str or an os.PathLike"),
+        ({"shared_libs": ["a\0"]}, ValueError, "each of shared_libs must not hold a null"),
     ],
 )
 def test_bad_arguments(settings, error, message):
     with pytest.raises(error, match=message):
         calling(**settings)
+
+
+def test_files_that_the_dynamic_loader_would_not_survive(library, tmp_path):
+    (tmp_path / "short.so").write_bytes(library.read_bytes()[:2000])
+    os.mkfifo(tmp_path / "pipe.so")
+    for name, cause in ("short.so", "the file is cut short"), ("pipe.so", "it is a pipe"):
+        with pytest.raises(OSError, match=f"shared_libs cannot be loaded: .*{name}: {cause}"):
+            calling(shared_libs=[tmp_path / name])
 
 
 def test_load_needs_them_again(library, tmp_path):

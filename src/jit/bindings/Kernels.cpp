@@ -42,14 +42,15 @@ KernelsObject makeKernels(const CompilationRef &compilation) {
 
 KernelsObject compile(const OpOrModule &module, const std::optional<OpOrModule> &schedule,
                       std::optional<int64_t> threads, const SymbolsArgument &symbols,
-                      const std::vector<Path> &sharedLibs, bool profile) {
+                      const PathsArgument &sharedLibs, bool profile) {
   return makeKernels(CompilationRef({module.op, schedule ? schedule->op : OpRef(), profile,
                                      Settings(threads, symbols, sharedLibs)}));
 }
 
-KernelsObject load(const Path &path, std::optional<int64_t> threads, const SymbolsArgument &symbols,
-                   const std::vector<Path> &sharedLibs) {
-  return makeKernels(CompilationRef({loadProgram(path), Settings(threads, symbols, sharedLibs)}));
+KernelsObject load(const PathArgument &path, std::optional<int64_t> threads,
+                   const SymbolsArgument &symbols, const PathsArgument &sharedLibs) {
+  return makeKernels(
+      CompilationRef({loadProgram(toPath(path.object)), Settings(threads, symbols, sharedLibs)}));
 }
 
 nb::object inPython(const char *name) { return nb::module_::import_("mlir.jit").attr(name); }
@@ -100,7 +101,7 @@ void bindCompilation(nb::module_ &module) {
            })
       .def_static(
           "unpickle",
-          [](const nb::bytes &stored, const std::vector<Path> &sharedLibs,
+          [](const nb::bytes &stored, const PathsArgument &sharedLibs,
              std::optional<int64_t> threads) {
             return Compilation(unpickleProgram(stored),
                                Settings(threads, {nb::none()}, sharedLibs));
@@ -132,12 +133,13 @@ void bindFunction(nb::module_ &module) {
       slot(Py_tp_call, callFunction), slot(Py_tp_traverse, traverse<Function>), {}};
   nb::class_<Function> cls(module, "Function", nb::type_slots(slots), nb::is_final(),
                            "A compiled function. It keeps its code alive, and needs no context.");
-  cls.def_prop_ro("name", [](const Function &self) { return self.getSignature().name; })
+  cls.def_prop_ro("name", [](const Function &self) { return Text{self.getSignature().name}; })
       .def(
           "export",
-          [](const Function &self, const Path &path, const std::optional<std::string> &name,
+          [](const Function &self, const PathArgument &path, const std::optional<std::string> &name,
              const std::string &cpu) {
-            return exportTo(*self.getCompilation(), self.getIndex(), path, name, cpu);
+            return exportTo(*self.getCompilation(), self.getIndex(), toPath(path.object), name,
+                            cpu);
           },
           "path"_a, nb::kw_only(), "name"_a = nb::none(), "cpu"_a = "native",
           "Writes the function as an object file, and a C header beside it. Returns its name in\n"
@@ -150,7 +152,7 @@ void bindFunction(nb::module_ &module) {
            })
       .def("__repr__", [](const Function &self) {
         const Signature &signature = self.getSignature();
-        return "<mlir.jit.Function " + signature.name + signature.spelling + ">";
+        return Text{"<mlir.jit.Function " + signature.name + signature.spelling + ">"};
       });
   addCopies(cls);
   enableVectorcall(cls);
@@ -181,8 +183,8 @@ void bindKernels(nb::module_ &module) {
          "module again.")
       .def(
           "save",
-          [](const Kernels &self, const Path &path) {
-            saveProgram(self.compilation->getProgram(), path);
+          [](const Kernels &self, const PathArgument &path) {
+            saveProgram(self.compilation->getProgram(), toPath(path.object));
           },
           "path"_a, "Writes the code and its IR to a file for `load`, all at once or not at all.")
       .def("profile", readProfile, nb::kw_only(), "reset"_a = false,

@@ -44,11 +44,19 @@ llvm::StringMap<void *> addressesIn(const nb::dict &symbols) {
   return addresses;
 }
 
+bool isPath(nb::handle object) {
+  return PyUnicode_Check(object.ptr()) || PyBytes_Check(object.ptr()) ||
+         nb::hasattr(object, "__fspath__");
+}
+
 /// A pickle may be loaded in another directory. A bare name that is no file is the system's to
 /// find.
-std::vector<std::string> absolutePaths(const std::vector<Path> &libraries) {
+std::vector<std::string> absolutePaths(nb::handle libraries) {
+  if (isPath(libraries))
+    throwWrongType("shared_libs", "a sequence of paths", libraries);
   std::vector<std::string> paths;
-  for (const Path &path : libraries) {
+  for (nb::handle library : itemsOf(libraries, "shared_libs")) {
+    Path path = toPath(library, "each of shared_libs");
     if (path.empty())
       throwValueError("shared_libs has an empty path");
     std::error_code ignored;
@@ -60,10 +68,20 @@ std::vector<std::string> absolutePaths(const std::vector<Path> &libraries) {
 
 } // namespace
 
+Path toPath(nb::handle object, llvm::StringRef argument) {
+  if (!isPath(object))
+    throwWrongType(argument, "a str or an os.PathLike", object);
+  nb::bytes encoded(nb::module_::import_("os").attr("fsencode")(object));
+  std::string path(encoded.c_str(), encoded.size());
+  if (llvm::is_contained(path, '\0'))
+    throwValueError("{0} must not hold a null character", argument);
+  return path;
+}
+
 Settings::Settings(std::optional<int64_t> threads, const SymbolsArgument &given,
-                   const std::vector<Path> &sharedLibs)
+                   const PathsArgument &sharedLibs)
     : givenThreads(threads), threads(checkedThreads(threads)), symbols(copyOfSymbols(given.object)),
-      imports(addressesIn(symbols), absolutePaths(sharedLibs)) {
+      imports(addressesIn(symbols), absolutePaths(sharedLibs.object)) {
   if (!imports.loadFailures().empty())
     throwError(PyExc_OSError, llvm::formatv("one of shared_libs cannot be loaded: {0}",
                                             imports.loadFailures()[0]));

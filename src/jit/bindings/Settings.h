@@ -5,19 +5,24 @@
 #include "jit/runtime/Imports.h"
 #include "python/Conversions.h"
 
-#include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
-#include <nanobind/stl/vector.h>
+
+#include <filesystem>
 
 namespace keel::jit {
 
 using Path = std::filesystem::path;
 using SymbolsArgument = Annotated<"collections.abc.Mapping[str, object]">;
+using PathArgument = Annotated<"str | os.PathLike[str]">;
+using PathsArgument = Annotated<"collections.abc.Sequence[str | os.PathLike[str]]">;
+
+/// Takes what open() takes for the name of a file.
+Path toPath(nb::handle object, llvm::StringRef argument = "path");
 
 struct Settings {
   /// Throws unless all are valid, and loads the libraries.
   Settings(std::optional<int64_t> threads, const SymbolsArgument &symbols,
-           const std::vector<Path> &sharedLibs);
+           const PathsArgument &sharedLibs);
 
   int traverse(visitproc visit, void *arg) const {
     Py_VISIT(symbols.ptr());

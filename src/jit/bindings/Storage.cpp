@@ -21,12 +21,13 @@ nb::object fileName(StringRef path) {
   return stealOrThrow(PyUnicode_DecodeFSDefaultAndSize(path.data(), path.size()));
 }
 
-void checkFileAccess(std::error_code error, const Path &path) {
+/// `failure` opens the message, which Python ends with the cause and the file's name.
+void checkFileAccess(std::error_code error, StringRef failure, const Path &path) {
   if (!error)
     return;
-  nb::object name = fileName(path.native());
-  errno = error.value();
-  PyErr_SetFromErrnoWithFilenameObject(PyExc_OSError, name.ptr());
+  nb::object raised = nb::handle(PyExc_OSError)(
+      error.value(), Text{(failure + ": " + error.message()).str()}, fileName(path.native()));
+  PyErr_SetObject(raised.type().ptr(), raised.ptr());
   throw nb::python_error();
 }
 
@@ -35,8 +36,28 @@ void checkPath(const Path &path) {
     throwValueError("path must name a file, but is '{0}'", path.native());
 }
 
-void write(const Path &path, llvm::ArrayRef<StringRef> pieces) {
-  checkFileAccess(withoutGil([&] { return writeAtomically(path, pieces); }), path);
+/// One who takes the export for source code would lose the file of that name.
+void checkObjectPath(const Path &path) {
+  checkPath(path);
+  std::string suffix = path.extension();
+  if (llvm::is_contained({".h", ".hpp", ".c", ".cc", ".cpp", ".cxx", ".a", ".so"},
+                         StringRef(suffix)))
+    throwValueError("path is that of the object file, and cannot end in {0}", suffix);
+}
+
+struct Contents {
+  const Path &path;
+  llvm::ArrayRef<StringRef> pieces;
+};
+
+/// Replaces none of the files before all have been written.
+void write(llvm::ArrayRef<Contents> files, StringRef failure) {
+  std::vector<PendingFile> pending(files.size());
+  for (auto [file, each] : llvm::zip(files, pending))
+    checkFileAccess(withoutGil([&] { return each.write(file.path, file.pieces); }), failure,
+                    file.path);
+  for (auto [file, each] : llvm::zip(files, pending))
+    checkFileAccess(withoutGil([&] { return each.commit(); }), failure, file.path);
 }
 
 Program read(std::unique_ptr<llvm::MemoryBuffer> file, const llvm::Twine &subject) {
@@ -50,12 +71,13 @@ Program read(std::unique_ptr<llvm::MemoryBuffer> file, const llvm::Twine &subjec
 
 void saveProgram(const Program &program, const Path &path) {
   checkPath(path);
-  write(path, withoutGil([&] { return StoredForm(program); }).pieces());
+  StoredForm form = withoutGil([&] { return StoredForm(program); });
+  write({{path, form.pieces()}}, "Kernels.save: cannot write to path");
 }
 
 Program loadProgram(const Path &path) {
   auto file = withoutGil([&] { return readFile(path); });
-  checkFileAccess(file.getError(), path);
+  checkFileAccess(file.getError(), "load: cannot read path", path);
   return read(std::move(*file), "'" + path.native() + "'");
 }
 
@@ -93,10 +115,7 @@ std::string exportTo(const Compilation &compilation, size_t function, const Path
                      const std::optional<std::string> &givenName, const std::string &cpu) {
   const Program &program = compilation.getProgram();
   const Signature &signature = program.signatures[function];
-  checkPath(path);
-  Path header = Path(path).replace_extension(".h");
-  if (header == path)
-    throwValueError("path is that of the object file, and cannot end in .h");
+  checkObjectPath(path);
   std::string name =
       givenName.value_or(functionNameLike(path.stem().native() + "_" + signature.name));
   if (StringRef problem = problemOfFunctionName(name); !problem.empty())
@@ -114,8 +133,9 @@ std::string exportTo(const Compilation &compilation, size_t function, const Path
         return exportFunction(std::move(lowered), function, name, cpu, program.code.supplied)
             .moveInto(exported);
       });
-  write(path, StringRef(exported.object));
-  write(header, StringRef(exported.header));
+  write({{path, StringRef(exported.object)},
+         {Path(path).replace_extension(".h"), StringRef(exported.header)}},
+        "Function.export: cannot write to path, or to the header beside it");
   return name;
 }
 

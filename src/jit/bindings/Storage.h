@@ -13,7 +13,8 @@ Program loadProgram(const Path &path);
 nb::tuple pickleState(const Compilation &compilation);
 Program unpickleProgram(const nb::bytes &stored);
 
-/// Writes the object to `path` and the header beside it, and returns the function's name in C.
+/// Writes the object to `path` and the header beside it, or neither. Returns the function's name
+/// in C.
 std::string exportTo(const Compilation &compilation, size_t function, const Path &path,
                      const std::optional<std::string> &name, const std::string &cpu);
 

@@ -1,6 +1,7 @@
 #include "jit/export/Names.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Regex.h"
 
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
@@ -21,6 +22,18 @@ constexpr llvm::StringLiteral reservedWords =
     "restrict return short signed sizeof static static_assert static_cast std stderr stdin stdout "
     "struct switch template this thread_local throw true try typedef typeid typename typeof "
     "typeof_unqual union unix unsigned using virtual void volatile while xor xor_eq";
+
+/// What else the commonest headers declare, and the shared C library has no symbol for.
+constexpr llvm::StringLiteral libraryWords =
+    "EOF FILE I INFINITY NAN NULL alloca at_quick_exit atexit fpclassify isfinite isgreater "
+    "isgreaterequal isless islessequal islessgreater isnormal isunordered pthread_atfork signbit "
+    "va_arg va_copy va_end va_list va_start";
+
+/// The header includes <stdint.h> itself.
+bool isMacroOfStdint(StringRef name) {
+  return llvm::Regex("^(U?INT.+|PTRDIFF|SIG_ATOMIC|SIZE|WCHAR|WINT)_(C|MAX|MIN|WIDTH)$")
+      .match(name);
+}
 
 bool isReserved(StringRef name) {
   return llvm::is_contained(llvm::split(reservedWords, ' '), name) || name.ends_with("_t") ||
@@ -53,7 +66,8 @@ StringRef problemOfFunctionName(StringRef name) {
   if (name.empty() || llvm::isDigit(name[0]) ||
       !llvm::all_of(name, [](char c) { return llvm::isAlnum(c) || c == '_'; }))
     return "is no identifier of C";
-  if (isReserved(name) || name.starts_with("_") || name.starts_with("KEEL_"))
+  if (isReserved(name) || llvm::is_contained(llvm::split(libraryWords, ' '), name) ||
+      isMacroOfStdint(name) || name.starts_with("_") || name.starts_with("KEEL_"))
     return "is reserved in C or C++";
   return isInCLibrary(name) ? "would replace a function of the C library" : "";
 }

@@ -15,6 +15,8 @@ namespace fs = llvm::sys::fs;
 namespace keel::jit {
 namespace {
 
+using Path = std::filesystem::path;
+
 /// Less is copied as quickly.
 constexpr size_t leastMappedBytes = 1 << 20;
 
@@ -23,6 +25,13 @@ std::error_code checkIsFile(const fs::file_status &status) {
   if (fs::is_directory(status))
     return make_error_code(std::errc::is_a_directory);
   return fs::is_other(status) ? make_error_code(std::errc::not_supported) : std::error_code();
+}
+
+/// The file need not exist. The links must not form a cycle.
+Path endOfLinks(const Path &path) {
+  std::error_code isNoLink;
+  Path next = std::filesystem::read_symlink(path, isNoLink);
+  return isNoLink ? path : endOfLinks(path.parent_path() / next);
 }
 
 std::error_code writeAndClose(int file, llvm::ArrayRef<llvm::StringRef> pieces) {
@@ -39,7 +48,7 @@ std::error_code writeAndClose(int file, llvm::ArrayRef<llvm::StringRef> pieces) 
 
 } // namespace
 
-llvm::ErrorOr<std::unique_ptr<llvm::MemoryBuffer>> readFile(const std::filesystem::path &path) {
+llvm::ErrorOr<std::unique_ptr<llvm::MemoryBuffer>> readFile(const Path &path) {
   fs::file_status status;
   if (std::error_code error = fs::status(path.native(), status); error || checkIsFile(status))
     return error ? error : checkIsFile(status);
@@ -52,29 +61,39 @@ llvm::ErrorOr<std::unique_ptr<llvm::MemoryBuffer>> readFile(const std::filesyste
                                      /*IsVolatile=*/true, llvm::Align(constantAlignment));
 }
 
-std::error_code writeAtomically(const std::filesystem::path &path,
-                                llvm::ArrayRef<llvm::StringRef> pieces) {
-  std::error_code error;
-  std::filesystem::path target = std::filesystem::weakly_canonical(path, error);
-  fs::file_status old;
-  bool exists = !error && !fs::status(target.native(), old);
-  if (error || checkIsFile(old))
-    return error ? error : checkIsFile(old);
-
-  // LLVM's own temporary files take every % of the path for a place to put a random digit.
-  std::string name = llvm::formatv(".keel-{0:x-}.tmp", std::random_device()());
-  std::string temporary = target.parent_path() / name;
-  int file = -1;
-  if (std::error_code failure = fs::openFileForWrite(temporary, file, fs::CD_CreateNew))
-    return failure;
-  // Some file systems have no permissions.
-  if (exists)
-    std::ignore = fs::setPermissions(file, old.permissions());
-  error = writeAndClose(file, pieces);
-  if (!error)
-    error = fs::rename(temporary, target.native());
-  if (error)
+PendingFile::~PendingFile() {
+  if (!temporary.empty())
     unlink(temporary.c_str());
+}
+
+std::error_code PendingFile::write(const Path &path, llvm::ArrayRef<llvm::StringRef> pieces) {
+  fs::file_status old;
+  std::error_code absence = fs::status(path.native(), old);
+  if (absence && absence != std::errc::no_such_file_or_directory)
+    return absence;
+  if (std::error_code error = checkIsFile(old))
+    return error;
+  if (!absence && eaccess(path.c_str(), W_OK) != 0)
+    return llvm::errnoAsErrorCode();
+
+  target = endOfLinks(path);
+  // LLVM's own temporary files take every % of the path for a place to put a random digit.
+  Path beside =
+      target.parent_path() / llvm::formatv(".keel-{0:x-}.tmp", std::random_device()()).str();
+  int file = -1;
+  if (std::error_code error = fs::openFileForWrite(beside.native(), file, fs::CD_CreateNew))
+    return error;
+  temporary = std::move(beside);
+  // Some file systems have no permissions.
+  if (!absence)
+    std::ignore = fs::setPermissions(file, old.permissions());
+  return writeAndClose(file, pieces);
+}
+
+std::error_code PendingFile::commit() {
+  std::error_code error = fs::rename(temporary.native(), target.native());
+  if (!error)
+    temporary.clear();
   return error;
 }
 
