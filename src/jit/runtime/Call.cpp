@@ -54,16 +54,10 @@ uintptr_t usableStackEnd(uintptr_t here) {
   return here - std::min(left, most) + std::clamp(stack.size / 4, leastSpare, mostSpare);
 }
 
-int64_t isDense(int64_t rank, const int64_t *descriptor, int64_t bytes) {
+int64_t hasIdentityLayout(int64_t rank, const int64_t *descriptor, int64_t bytes) {
   Footprint footprint = Footprint::ofDescriptor(rank, descriptor, bytes);
-  if (auto [first, end] = footprint.span(); first == end)
-    return true;
-  for (auto [size, stride] : llvm::reverse(footprint.dimensions)) {
-    if (size != 1 && stride != bytes)
-      return false;
-    bytes *= size;
-  }
-  return footprint.origin == descriptor[1];
+  auto [first, end] = footprint.span();
+  return first == end || (footprint.isDense() && footprint.origin == descriptor[1]);
 }
 
 } // namespace
@@ -103,7 +97,7 @@ void *Call::findRuntime(llvm::StringRef symbol) {
       {abi::endByte, address(+[](int64_t rank, Descriptor descriptor, int64_t bytes) {
          return Footprint::ofDescriptor(rank, descriptor, bytes).span().second;
        })},
-      {abi::isDense, address(isDense)},
+      {abi::isDense, address(hasIdentityLayout)},
       {abi::overlap,
        address(+[](int64_t rank, Descriptor descriptor, int64_t bytes, int64_t otherRank,
                    Descriptor other, int64_t otherBytes) -> int64_t {

@@ -52,6 +52,16 @@ std::pair<intptr_t, intptr_t> Footprint::span() const {
   return {first, last + elementBytes};
 }
 
+bool Footprint::isDense() const {
+  int64_t bytes = elementBytes;
+  for (auto [size, stride] : llvm::reverse(dimensions)) {
+    if (size != 1 && stride != bytes)
+      return false;
+    bytes *= size;
+  }
+  return true;
+}
+
 bool Footprint::spanOverlaps(const Footprint &other) const {
   auto [first, end] = span();
   auto [otherFirst, otherEnd] = other.span();
@@ -61,6 +71,8 @@ bool Footprint::spanOverlaps(const Footprint &other) const {
 bool Footprint::overlaps(const Footprint &other) const {
   if (!spanOverlaps(other))
     return false;
+  if (origin == other.origin || (isDense() && other.isDense()))
+    return true;
   std::vector<intptr_t> addresses = sortedAddresses(*this);
   return anyElement(other.origin, other.dimensions, [&](intptr_t address) {
     auto next = llvm::upper_bound(addresses, address - elementBytes);

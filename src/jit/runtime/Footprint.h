@@ -24,6 +24,8 @@ struct Footprint {
 
   /// The first byte and the one after the last. They are equal if there is no element.
   std::pair<intptr_t, intptr_t> span() const;
+  /// Whether the elements lie in row-major order, without gaps.
+  bool isDense() const;
   bool spanOverlaps(const Footprint &other) const;
 
   // Where the strides do not settle these, they take time in proportion to the elements.
