@@ -24,16 +24,12 @@ alignas(std::max_align_t) char failedStorage[1024];
 
 uint64_t countStorageMutations() { return mutations.load(std::memory_order_relaxed); }
 
-} // namespace keel
-
 #define KEEL_GET_STORAGE                                                                           \
   "_ZN4mlir14StorageUniquer28getParametricStorageTypeImplENS_6TypeIDEjN4llvm12function_"           \
   "refIFbPKNS0_11BaseStorageEEEENS3_IFPS4_RNS0_16StorageAllocatorEEEE"
 #define KEEL_MUTATE_STORAGE                                                                        \
   "_ZN4mlir14StorageUniquer10mutateImplENS_6TypeIDEPNS0_11BaseStorageEN4llvm12function_"           \
   "refIFNS4_13LogicalResultERNS0_16StorageAllocatorEEEE"
-
-namespace keel {
 
 using GetStorage = Storage *(StorageUniquer *, TypeID, unsigned,
                              function_ref<bool(const Storage *)>,

@@ -1,5 +1,6 @@
 #include "define/DefinedDialect.h"
 
+#include "compat/NestedSets.h"
 #include "define/DefinedOp.h"
 #include "define/format/Literals.h"
 
@@ -101,11 +102,13 @@ static bool printParametric(Subject subject, DialectAsmPrinter &printer) {
 void DefinedDialect::printType(Type type, DialectAsmPrinter &printer) const {
   if (!printParametric(type, printer))
     DynamicDialect::printType(type, printer);
+  balanceNestedSets(printer);
 }
 
 void DefinedDialect::printAttribute(Attribute attribute, DialectAsmPrinter &printer) const {
   if (!printParametric(attribute, printer))
     DynamicDialect::printAttribute(attribute, printer);
+  balanceNestedSets(printer);
 }
 
 } // namespace keel::define
