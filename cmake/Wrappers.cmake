@@ -39,6 +39,11 @@ target_link_options(_mlir PRIVATE ${wrapped})
 # platform/CrashGuard.cpp. Not for plug-ins, which may keep exceptions of their own.
 target_link_options(_mlir PRIVATE LINKER:--wrap=_ZSt17current_exceptionv)
 
+# platform/HugePages.cpp and compat/DialectOrder.cpp. These only save time, so plug-ins do without.
+target_link_options(_mlir PRIVATE
+  LINKER:--wrap=_ZN4llvm15allocate_bufferEmm
+  LINKER:--wrap=_ZN4mlir11MLIRContext17getLoadedDialectsEv)
+
 # All the ways to LLVM's RegisterHandlers. They share one wrapper, in compat/ProcessState.cpp.
 foreach(installer
     _ZN4llvm20CrashRecoveryContext6EnableEv

@@ -1,12 +1,12 @@
 #include "builtin/Scalars.h"
 
 #include "builtin/Numbers.h"
+#include "platform/HugePages.h"
 
 #include "llvm/Support/Endian.h"
 
 #include <bit>
 #include <cmath>
-#include <sys/mman.h>
 
 using namespace mlir;
 
@@ -68,13 +68,9 @@ Bytes convertBytes(ArrayRef<char> data, Type from, Type to) {
 } // namespace
 
 Bytes allocateBytes(size_t size) {
-  constexpr size_t hugePage = 2 << 20;
   Bytes bytes;
   bytes.reserve(size);
-  if (size >= 2 * hugePage) {
-    size_t skipped = llvm::offsetToAlignedAddr(bytes.data(), llvm::Align(hugePage));
-    madvise(bytes.data() + skipped, llvm::alignDown(size - skipped, hugePage), MADV_HUGEPAGE);
-  }
+  preferHugePages(bytes.data(), size);
   bytes.resize(size);
   return bytes;
 }

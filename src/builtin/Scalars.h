@@ -11,7 +11,7 @@ namespace keel {
 
 using Bytes = std::vector<char>;
 
-/// `size` zeros, in huge pages if there are many: faulting in small ones costs more than a copy.
+/// `size` zeros, in huge pages if there are many.
 Bytes allocateBytes(size_t size);
 
 /// The type of the parts of a complex type; any other type itself.
