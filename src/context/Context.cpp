@@ -150,7 +150,7 @@ OperationName Context::operationName(StringRef name) {
   if (auto registered = RegisteredOperationName::lookup(name, context))
     return *registered;
   if (!context->allowsUnregisteredDialects() && !context->getLoadedDialect(name.split('.').first))
-    throwValueError("'{0}' is not in a registered dialect; to make it all the same, set "
+    throwValueError("'{0}' is not in a registered dialect; load its dialect, or set "
                     "allow_unregistered_dialects on the context",
                     name);
   return {name, context};

@@ -198,7 +198,8 @@ LogicalResult callInferResultTypes(const OpModel &model, OperationName name, Loc
     nb::object result =
         invoke(model.hooks.inferResultTypes, {wrap(OpRef(builder.create(state), scratch.tree()))});
     constexpr StringRef what = "what infer_result_types() returned";
-    for (nb::handle item : unwrap<Type>(result) ? nb::make_tuple(result) : itemsOf(result, what))
+    bool isOne = unwrap<Type>(result) || !nb::isinstance<nb::iterable>(result);
+    for (nb::handle item : isOne ? nb::make_tuple(result) : itemsOf(result, what))
       types.push_back(context.own(fromPython<Type>(item, what, "a Type or a list of them"), what));
     const ods::Groups &groups = model.spec.results;
     if (types.size() < groups.numFixed || (types.size() > groups.numFixed && !groups.numVariable))

@@ -1,6 +1,8 @@
 #include "define/Syntax.h"
 
 #include "builtin/AttributeBuilders.h"
+#include "builtin/Attributes.h"
+#include "builtin/DenseImport.h"
 #include "builtin/Numbers.h"
 #include "context/Boundary.h"
 #include "context/Nesting.h"
@@ -201,26 +203,47 @@ static Attribute convertItems(const Syntax &syntax, nb::handle items, Context &c
   return array;
 }
 
+static Attribute convertEntries(nb::handle dict, Context &context) {
+  nb::tuple keys = itemsOf(dict, "the value");
+  auto values = cast<ArrayAttr>(convertItems(Syntax(), dict.attr("values")(), context));
+  nb::dict converted;
+  for (auto [key, value] : llvm::zip(keys, values))
+    converted[toPython(fromPython<StringRef>(key, "a key", "a str"))] =
+        wrapAs(familyClass<Attribute>, value);
+  return toDictionaryAttr(converted, DefaultContext(&context));
+}
+
 /// What the Python type of `value` suggests.
 static Attribute convertPlain(nb::handle value, Type type, Context &context) {
   PyObject *object = value.ptr();
+  bool isNumPy = PyObject_CheckBuffer(object) && nb::hasattr(value, "ndim");
+  // An array of rank 0 is a number only where one is expected.
+  if (isNumPy && PySequence_Check(object) && !PyUnicode_Check(object) &&
+      (!type || !type.isIntOrIndexOrFloat() || nb::bool_(value.attr("ndim"))))
+    return importDense(value, {.type = dyn_cast_if_present<ShapedType>(type)}, context.get());
   if (auto real = dyn_cast_if_present<FloatType>(type))
     return toFloatAttr(value, real);
   if (type && type.isIntOrIndex() && PyIndex_Check(object))
     return toIntegerAttr(value, type);
+  nb::object number =
+      isNumPy && nb::hasattr(value, "item") ? value.attr("item")() : nb::borrow(value);
+  object = number.ptr();
   if (PyBool_Check(object))
     return BoolAttr::get(context.get(), object == Py_True);
   if (PyUnicode_Check(object))
     return StringAttr::get(context.get(), fromPython<StringRef>(value, "the value", "valid text"));
   if (PyList_Check(object) || PyTuple_Check(object))
     return convertItems(Syntax(), value, context);
+  if (PyDict_Check(object))
+    return convertEntries(number, context);
   if (std::optional<AffineMap> map = unwrap<AffineMap>(value))
     return AffineMapAttr::get(context.own(*map, "the value"));
   if (PyIndex_Check(object))
-    return toIntegerAttr(value, IntegerType::get(context.get(), 64));
+    return toIntegerAttr(number, IntegerType::get(context.get(), 64));
   if (PyFloat_Check(object))
-    return toFloatAttr(value, Float64Type::get(context.get()));
-  ods::throwBadArgument("the value", "an Attribute, a Type, a number, a str or a list", value);
+    return toFloatAttr(number, Float64Type::get(context.get()));
+  ods::throwBadArgument("the value",
+                        "an Attribute, a Type, a number, a str, a list, a dict or an array", value);
 }
 
 Attribute Syntax::convert(nb::handle value, Type type, Context &context) const {

@@ -7,6 +7,7 @@ import pickle
 from collections.abc import Sequence
 from typing import Annotated, Any, TypeVar
 
+import numpy as np
 import pytest
 
 from mlir import ir
@@ -440,3 +441,45 @@ def test_the_generic_form_takes_names_that_are_no_keywords(context):
 
     Own.load()
     assert isinstance(ir.Module.parse(str(ReadOnly())).body.operations[0], ReadOnly)
+
+
+@pytest.mark.parametrize(
+    ("constraint", "value", "expected"),
+    [
+        (ir.DenseElementsAttr, np.arange(3), "dense<[0, 1, 2]> : tensor<3xi64>"),
+        (ir.DenseElementsAttr, np.array(3), "dense<3> : tensor<i64>"),
+        (int, np.array(3), "3"),
+        (bool, np.True_, "true"),
+        (ir.Attribute, [np.float32(0.5), np.int8(2), np.str_("a")], '[0.5, 2, "a"]'),
+        (ir.DictAttr, {"a": 1, "b": {"c": "d"}}, '{a = 1, b = {c = "d"}}'),
+    ],
+)
+def test_numpy_values_and_dicts_as_attributes(context, constraint, value, expected):
+    class Own(ext.Dialect, name="own"):
+        pass
+
+    class Holder(Own.Operation, name="holder"):
+        x: constraint
+
+    with pytest.raises(ValueError, match="load its dialect"):
+        Holder(value)
+    Own.load()
+    assert Holder(value).x == ir.Attribute.parse(expected)
+    for wrong in ({"a": object()}, {1: 2}):
+        with pytest.raises(TypeError, match="own.holder: x: "):
+            Holder(wrong)
+
+
+def test_inference_that_returns_no_type(context):
+    class Own(ext.Dialect, name="own"):
+        pass
+
+    class Make(Own.Operation, name="make"):
+        out: ext.Result
+
+        def infer_result_types(self):
+            return ir.TypeAttr.get(ir.IndexType.get())
+
+    Own.load()
+    with pytest.raises(TypeError, match="must be a Type or a list of them, not .*TypeAttr"):
+        Make()

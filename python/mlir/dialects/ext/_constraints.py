@@ -26,7 +26,6 @@ _DENSE_ARRAYS = {
 }
 # The AttrBuilder of each class that a Python value does not suggest by itself.
 _BUILDERS: dict[object, str] = {
-    ir.DictAttr: "DictionaryAttr",
     ir.FlatSymbolRefAttr: "FlatSymbolRefAttr",
     ir.FloatAttr: "F64Attr",
     ir.IntegerAttr: "I64Attr",
