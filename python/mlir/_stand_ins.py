@@ -23,7 +23,7 @@ def load(source: str) -> Any:
 
 def _forward(method: str) -> Any:
     def forward(self: _Member, *args: object, **kwargs: object) -> object:
-        target = self._load()
+        target = load(self._source)
         return getattr(type(target), method)(target, *args, **kwargs)
 
     return forward
@@ -35,55 +35,28 @@ class _Member:
     def __init__(self, source: str) -> None:
         self._source = source
 
-    def _load(self) -> Any:
-        return load(self._source)
-
     def __getattr__(self, name: str) -> object:
-        return getattr(self._load(), name)
+        return getattr(load(self._source), name)
 
     def __getitem__(self, item: object) -> object:
-        return self._load()[item]
+        return load(self._source)[item]
 
     def __mro_entries__(self, bases: object) -> object:
-        return resolve_bases((self._load(),))
+        return resolve_bases((load(self._source),))
 
     def __reduce__(self) -> tuple[object, ...]:
         return load, (self._source,)
 
     def __eq__(self, other: object) -> bool:
-        return bool(self._load() == other)
+        return bool(load(self._source) == other)
 
     def __hash__(self) -> int:
-        return hash(self._load())
+        return hash(load(self._source))
 
     __call__, __repr__ = _forward("__call__"), _forward("__repr__")
     __or__, __ror__ = _forward("__or__"), _forward("__ror__")
     __instancecheck__ = _forward("__instancecheck__")
     __subclasscheck__ = _forward("__subclasscheck__")
-
-
-class _Adaptor(_Member):
-    """`FooOpAdaptor`, whose class would take longer to make than all else that an op needs."""
-
-    def __init__(self, op_class: Any) -> None:
-        self._op_class, self.__module__ = op_class, op_class.__module__
-
-    def _load(self) -> Any:
-        if "_class" not in vars(self):
-            self._class = self._op_class.Adaptor
-            name = self._op_class.__name__ + "Adaptor"
-            for module in list(sys.modules.values()):
-                if type(module) is ModuleType and vars(module).get(name) is self:
-                    vars(module)[name] = self._class
-        return self._class
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return getattr, (self._op_class, "Adaptor")
-
-
-def add_adaptors(module: dict[str, Any], op_classes: list[str]) -> None:
-    for name in op_classes:
-        module.setdefault(name + "Adaptor", _Adaptor(module[name]))
 
 
 def _module(name: str) -> ModuleType:

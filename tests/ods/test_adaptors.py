@@ -53,27 +53,24 @@ def test_misuse():
         adaptor.value  # noqa: B018
 
 
-def test_classes_are_made_on_first_use():
+def test_the_names_in_a_module_are_the_classes():
     run_python("""
-        from mlir import ir
-        from mlir.dialects import arith, scf
-        from mlir.dialects.scf import *
-        assert ir.OpAdaptor.__subclasses__() == []
-        class Mine(ForOpAdaptor): pass
-        assert ir.OpAdaptor.__subclasses__() == [scf.ForOp.Adaptor] == list(Mine.__bases__)
-        assert scf.ForOpAdaptor is ForOpAdaptor is scf.ForOp.Adaptor
-        assert issubclass(arith.AddIOpAdaptor, ir.OpAdaptor)
+        from mlir.dialects.arith import AddIOp, AddIOpAdaptor
+        match 1:
+            case AddIOpAdaptor():
+                raise AssertionError
+        assert AddIOpAdaptor is AddIOp.Adaptor
+        import pickle
+        assert pickle.loads(pickle.dumps(AddIOpAdaptor)) is AddIOpAdaptor
     """)
 
 
 def test_a_stand_in_copies_and_pickles_as_what_it_stands_for():
     run_python("""
-        from mlir.dialects import arith, scf
-        optional, first, second = scf.Optional, arith.AddIOpAdaptor, arith.SubIOpAdaptor
+        from mlir.dialects import scf
+        optional = scf.Optional
         import copy, pickle, typing
-        assert copy.deepcopy(optional) is typing.Optional
-        assert copy.copy(first) is arith.AddIOp.Adaptor
-        assert pickle.loads(pickle.dumps(second)) is arith.SubIOp.Adaptor
+        assert copy.deepcopy(optional) is pickle.loads(pickle.dumps(optional)) is typing.Optional
     """)
 
 

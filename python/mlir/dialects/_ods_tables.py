@@ -11,7 +11,6 @@ from types import new_class
 from mlir._mlir_libs import _mlir
 from mlir._reexport_table import ENUMS_NAMES, OPS_NAMES
 from mlir._reexports import bind
-from mlir._stand_ins import add_adaptors
 from mlir.ir import AttrBuilder, Attribute, Context, Dialect, IntegerAttr, IntegerType, StringAttr
 
 TYPE_CHECKING = False
@@ -46,6 +45,11 @@ def define_dialect(module: "Namespace", namespace: str) -> type[Dialect]:
     dialect = type("_Dialect", (Dialect,), members)
     _mlir.ods.register_dialect(namespace, dialect, _overrides(module))
     return dialect
+
+
+def add_adaptors(module: "Namespace", op_classes: list[str]) -> None:
+    for name in op_classes:
+        module.setdefault(name + "Adaptor", module[name].Adaptor)
 
 
 def define_ops(module: "Namespace", version: int, ops: "tuple[tuple[Any, ...], ...]") -> None:

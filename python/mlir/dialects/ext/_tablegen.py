@@ -12,8 +12,7 @@ from typing import Any, ClassVar
 from mlir import ir
 from mlir._mlir_libs import _mlir
 from mlir._pygen import PROGRAM
-from mlir._stand_ins import add_adaptors
-from mlir.dialects._ods_tables import define_enum
+from mlir.dialects._ods_tables import add_adaptors, define_enum
 
 from ._dialect import Dialect
 from ._fields import methods_of
