@@ -42,10 +42,9 @@ def tokenize(source: str, name: str) -> Iterator[Token]:
     lines = source.split("\n")
     for number, line in enumerate(lines, start=1):
         for match in TOKEN.finditer(line.partition("#")[0]):
-            yield Token(
-                match.lastgroup, match[0], ir.Location.file(name, number, match.start() + 1)
-            )
-    yield Token("end", "the end", ir.Location.file(name, len(lines), len(lines[-1]) + 1))
+            column = len(line[: match.start()].encode()) + 1
+            yield Token(match.lastgroup, match[0], ir.Location.file(name, number, column))
+    yield Token("end", "the end", ir.Location.file(name, len(lines), len(lines[-1].encode()) + 1))
 
 
 def literal(rows: list[list[float]], token: Token) -> ir.Value:

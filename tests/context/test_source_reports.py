@@ -9,7 +9,7 @@ from mlir import ir
 
 pytestmark = pytest.mark.usefixtures("context")
 
-SOURCES = {"a.src": "first\r\n\tcafé + x\r\n", Path("b.src"): "call()"}
+SOURCES = {"a.src": "\ufefffirst\r\n\tcafé + x\r\n", Path("b.src"): "call()"}
 
 
 def report(location):
@@ -26,11 +26,20 @@ def test_an_error_of_ones_own(context):
 
 
 def test_the_caret_is_under_its_column():
-    assert report(ir.Location.file("a.src", 2, 7)) == [
-        "a.src:2:7: error: no good",
+    assert report(ir.Location.file("a.src", 2, 8)) == [
+        "a.src:2:8: error: no good",
         "\tcafé + x",
         "\t     ^",
     ]
+
+
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+def test_the_caret_follows_the_parser_past_accents(mark):
+    line = 'module attributes {a.b = "éé€", a.c = oops} {}'
+    with pytest.raises(ir.MLIRError) as caught:
+        ir.Module.parse(mark + line)
+    *_, shown, caret = caught.value.format({"-": mark + line}).split("\n")
+    assert (shown, caret) == (line, " " * line.index(" oops") + "^")
 
 
 def test_callers_follow_through_names_and_fusions():

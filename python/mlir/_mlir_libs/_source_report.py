@@ -11,7 +11,10 @@ _PRINTED_OP = "see current operation"
 
 
 def report(errors: Iterable[DiagnosticInfo], sources: Mapping[Any, str]) -> str:
-    lines = {str(name): re.split("\r\n?|\n", text) for name, text in sources.items()}
+    lines = {
+        str(name): re.split("\r\n?|\n", text.removeprefix("\ufeff"))
+        for name, text in sources.items()
+    }
     return "\n".join(
         line
         for error in errors
@@ -34,7 +37,8 @@ def _show(diagnostic: DiagnosticInfo, lines: Mapping[str, list[str]]) -> Iterato
             line = source[place.start_line - 1]
             yield line
             if place.start_col:
-                yield re.sub(r"[^\t]", " ", line[: place.start_col - 1]) + "^"
+                before = line.encode(errors="replace")[: place.start_col - 1]
+                yield re.sub(r"[^\t]", " ", before.decode(errors="ignore")) + "^"
 
 
 def call_stack(location: Any) -> Iterator[FileLineColLoc]:
