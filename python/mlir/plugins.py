@@ -24,6 +24,12 @@ def load(path: str | os.PathLike[str], *, module: str | None = None) -> Plugin:
 
     Raises ImportError, before any of the library's code has run, if it was built for another Keel.
     """
+    if not isinstance(path, str | bytes | os.PathLike):
+        raise TypeError(f"load: path must be a str or a path, not {type(path).__name__}")
+    if not isinstance(module, str | None):
+        raise TypeError(f"load: module must be a module's name, not {type(module).__name__}")
+    if module is not None and not all(module.split(".")):
+        raise ValueError(f"load: module must be a module's full name, not {module!r}")
     file = os.fsencode(os.path.abspath(path))
     if b"\0" in file:
         raise ValueError("load: path holds a null character")

@@ -171,3 +171,16 @@ def test_a_plugin_names_nothing_of_llvm(built):
         "mlirGetDialectPluginInfo",
         "mlirGetPassPluginInfo",
     ]
+
+
+@pytest.mark.parametrize(
+    ("path", "module", "error", "message"),
+    [
+        (3, None, TypeError, "load: path must be a str or a path, not int"),
+        ("a.so", os, TypeError, "load: module must be a module's name, not module"),
+        ("a.so", ".a", ValueError, "load: module must be a module's full name"),
+    ],
+)
+def test_bad_arguments(path, module, error, message):
+    with pytest.raises(error, match=message):
+        plugins.load(path, module=module)
