@@ -63,10 +63,11 @@ struct List {
 
   template <typename Range>
   static Self of(const Range &elements) {
-    nb::list objects;
-    for (const auto &element : elements)
-      objects.append(toPython(element));
-    return {nb::tuple(objects)};
+    auto objects = llvm::map_to_vector<6>(elements, [](auto &each) { return toPython(each); });
+    auto tuple = nb::borrow<nb::tuple>(stealOrThrow(PyTuple_New(objects.size())));
+    for (auto [position, object] : llvm::enumerate(objects))
+      PyTuple_SET_ITEM(tuple.ptr(), position, object.release().ptr());
+    return {std::move(tuple)};
   }
 
   static size_t size(const Self &self) { return self.fields.size(); }
@@ -159,7 +160,7 @@ AffineMap replaceInMap(AffineMap self, AffineExpr expr, AffineExpr replacement, 
 
 SmallVector<AffineMap> compressSymbols(const IterableOf<AffineMap> &given, DefaultContext context) {
   Parts<AffineMap> maps(given, "maps");
-  context->ownAll(maps, "a map");
+  contextFor(context, maps).ownAll(maps, "a map");
   for (AffineMap map : maps)
     if (map.getNumDims() != maps[0].getNumDims() || map.getNumSymbols() != maps[0].getNumSymbols())
       throwValueError("{0} and {1} have different dimensions or symbols", maps[0], map);

@@ -86,6 +86,9 @@ Attribute buildArray(nb::handle values, Context &context) {
 
 template <Build Element>
 Attribute buildArrayOf(nb::handle values, Context &context) {
+  // A name is not the list of its letters.
+  if (PyUnicode_Check(values.ptr()) && nb::len(values))
+    return toArrayAttr(Element(values, context), context);
   SmallVector<Attribute, 8> elements;
   for (nb::handle value : itemsOf(values, "value"))
     elements.push_back(Element(value, context));

@@ -13,6 +13,7 @@
 #include "context/Nesting.h"
 #include "context/UniquerCache.h"
 #include "ir/FastPath.h"
+#include "python/Bytes.h"
 
 using namespace mlir;
 using namespace nanobind::literals;
@@ -49,8 +50,8 @@ SymbolRefAttr toSymbolRefAttr(ArrayRef<StringRef> names, Context &context) {
     throwRuntimeError("a symbol reference needs at least one name");
   SmallVector<FlatSymbolRefAttr> nested;
   for (StringRef name : names.drop_front())
-    nested.push_back(FlatSymbolRefAttr::get(context.get(), name));
-  return SymbolRefAttr::get(context.get(), names.front(), nested);
+    nested.push_back(toFlatSymbolRefAttr(name, context));
+  return SymbolRefAttr::get(stringAttr(context, names.front()), nested);
 }
 
 TypeAttr toTypeAttr(Type type, Context &context) {
@@ -154,8 +155,6 @@ void bindFloatAttr(nb::module_ &ir) {
       .property("value", value)
       .method("__float__", value);
 }
-
-nb::bytes toBytes(StringRef data) { return nb::bytes(data.data(), data.size()); }
 
 void bindStringAttr(nb::module_ &ir) {
   using Result = Concrete<StringAttr, "StringAttr">;

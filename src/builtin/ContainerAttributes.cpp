@@ -35,6 +35,8 @@ using DenseArray = mlir::detail::DenseArrayAttrImpl<T>;
 template <typename T>
 T toElement(nb::handle value, MLIRContext *context) {
   if constexpr (std::is_same_v<T, bool>) {
+    if (PyUnicode_Check(value.ptr()))
+      throwWrongType("a value of type i1", "a bool", value);
     return bool(nb::bool_(value));
   } else if constexpr (std::is_integral_v<T>) {
     if (std::optional<int64_t> plain = smallInt(value.ptr()); plain && std::in_range<T>(*plain))

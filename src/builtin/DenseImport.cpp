@@ -105,9 +105,9 @@ bool Importer::holdsPackedBits() const {
 
 /// Whether several items make one element: its bytes or words, or its real and imaginary part.
 bool Importer::holdsPiecesOfElements() const {
-  int64_t size = storedSize(element);
   if (!shapeIsGiven || source.holdsObjects || itemCount == 0)
     return false;
+  int64_t size = storedSize(element);
   if (item && !item.isInteger())
     return item.isFloat() && isa<ComplexType>(element) &&
            (itemCount == 2 * elementCount || itemCount == 2);
@@ -188,17 +188,17 @@ void Importer::convertNumbers(bool inPieces) {
     throwValueError("an array of {0} cannot give elements of type {1}; convert the values with "
                     "astype(), or pass their bits as unsigned integers of the same size",
                     source.dtype ? source.dtype->name : source.description, element);
-  bool sameBits = (from == to || from.isInteger()) && storedWidth(from) == 8 * stride &&
-                  storedWidth(to) == 8 * stride;
+  bool sameBits = storedWidth(to) == 8 * stride && (from == to || from.isInteger(8 * stride));
   if (!sameBits)
     replaceData(convertScalars(data, from, stride, to));
 }
 
 DenseElementsAttr Importer::finishPackedBits() {
   gather();
-  // Stray bits after the last element would make equal attributes compare unequal.
+  // Stray bits after the last element would make equal attributes compare unequal. For a lone
+  // element, MLIR takes any byte but zero as true.
   unsigned used = elementCount % 8;
-  if (used && itemCount == llvm::divideCeilSigned(elementCount, 8)) {
+  if (used && elementCount > 1 && itemCount == llvm::divideCeilSigned(elementCount, 8)) {
     replaceData(data.vec());
     storage.back() &= llvm::maskTrailingOnes<uint8_t>(used);
   }

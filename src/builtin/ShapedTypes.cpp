@@ -154,13 +154,19 @@ PyUnrankedMemRefType getUnrankedMemRef(Type element, MaybeAttribute memorySpace,
                                    optionalPart(element, memorySpace, "memory_space"));
 }
 
-std::pair<Sizes, int64_t> stridesAndOffset(MemRefType type) {
-  std::pair<Sizes, int64_t> result;
-  auto compute = [&] { return succeeded(type.getStridesAndOffset(result.first, result.second)); };
+StridedLayoutAttr stridedLayout(Context &context, MemRefType type) {
+  Sizes strides;
+  int64_t offset = 0;
+  auto compute = [&] { return succeeded(type.getStridesAndOffset(strides, offset)); };
   bool isPlain = isa<StridedLayoutAttr>(type.getLayout()) || type.getLayout().isIdentity();
   if (!(isPlain ? compute() : simplifying(compute)))
     throwRuntimeError("the layout of {0} is not strided", type);
-  return result;
+  return StridedLayoutAttr::get(context.get(), offset, strides);
+}
+
+std::pair<Sizes, int64_t> stridesAndOffset(MemRefType type) {
+  StridedLayoutAttr layout = remembered<stridedLayout>(Context::of(type.getContext()), type);
+  return {Sizes(layout.getStrides()), layout.getOffset()};
 }
 
 /// `get(shape, element)` for a list or tuple of ints and a scalar, which every shaped type takes.

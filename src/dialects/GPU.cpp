@@ -1,6 +1,7 @@
 #include "builtin/Concrete.h"
 #include "dialects/Bindings.h"
 #include "dialects/Support.h"
+#include "python/Bytes.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 
@@ -44,7 +45,7 @@ void bindGPU(nb::module_ &module) {
       .property("object",
                 [](ObjectAttr self) {
                   llvm::StringRef bytes = self.getObject().getValue();
-                  return nb::bytes(bytes.data(), bytes.size());
+                  return toBytes(bytes);
                 })
       .property(
           "properties",

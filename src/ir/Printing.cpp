@@ -5,6 +5,7 @@
 #include "ir/Handles.h"
 #include "ir/Source.h"
 #include "lifetime/EditSupport.h"
+#include "python/Bytes.h"
 
 #include "mlir/IR/AsmState.h"
 
@@ -30,9 +31,7 @@ OpPrintingFlags makeFlags(Limit elements, Limit resources, bool debugInfo, bool 
   return flags;
 }
 
-nb::object toOutput(StringRef text, bool binary) {
-  return binary ? nb::bytes(text.data(), text.size()) : toPython(text);
-}
+nb::object toOutput(StringRef text, bool binary) { return binary ? toBytes(text) : toPython(text); }
 
 /// Everything is printed before any of it is written, so `file` cannot disturb the printer.
 void write(nb::handle file, StringRef text, bool binary) {

@@ -4,6 +4,7 @@
 #include "context/Boundary.h"
 #include "ir/Bindings.h"
 #include "ir/Uniqued.h"
+#include "python/Bytes.h"
 
 #include "mlir/IR/Remarks.h"
 #include "llvm/ADT/MapVector.h"
@@ -148,7 +149,7 @@ private:
     serializer->finalize();
     serializer.reset();
     std::string bytes = std::exchange(serialized, {});
-    file.attr("write_bytes")(nb::bytes(bytes.data(), bytes.size()));
+    file.attr("write_bytes")(toBytes(bytes));
   }
 
   Settings settings;

@@ -5,6 +5,7 @@
 #include "context/Verify.h"
 #include "ir/Bytecode.h"
 #include "lifetime/Edit.h"
+#include "python/Bytes.h"
 
 #include "mlir/IR/AsmState.h"
 #include "mlir/Parser/Parser.h"
@@ -63,7 +64,7 @@ Operation *takeTopLevelOp(Block &block, Location fileLocation, bool asModule) {
   } catch (const nb::python_error &error) {
     source.consume_front("\xEF\xBB\xBF");
     nb::module_::import_("mlir._mlir_libs._errors")
-        .attr("name_missing_dialect")(error.value(), nb::bytes(source.data(), source.size()));
+        .attr("name_missing_dialect")(error.value(), toBytes(source));
     throw;
   }
 }

@@ -2,7 +2,6 @@
 
 #include "context/Boundary.h"
 #include "context/Nesting.h"
-#include "context/Plain.h"
 #include "context/UniquerCache.h"
 #include "ir/Bindings.h"
 #include "ir/NamedAttribute.h"
@@ -53,12 +52,12 @@ bool namesOnlyFixedDialects(StringRef text, MLIRContext *context) {
 /// decides where it can, since a walk misses parts, such as the type of dense elements.
 template <typename Result>
 bool isWorthKeeping(StringRef text, Result result) {
-  if (text.size() > longestShortText)
+  if (text.size() > longestShortText || text.contains("distinct") ||
+      text.contains("dense_resource"))
     return false;
-  if (text.find_first_of("!#") == StringRef::npos)
-    return isPlain(result);
-  if (text.contains("distinct") || text.contains("dense_resource") ||
-      !namesOnlyFixedDialects(text, result.getContext()))
+  if (!text.contains('!') && !text.contains('#'))
+    return true;
+  if (!namesOnlyFixedDialects(text, result.getContext()))
     return false;
   auto check = [](auto part) {
     return WalkResult(failure(part.template hasTrait<mlir::detail::StorageUserTrait::IsMutable>()));

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from mlir import ir
@@ -89,6 +91,10 @@ def test_compress_unused_symbols(context):
     compressed = AffineMap.compress_unused_symbols(maps, context)
     assert list(map(str, compressed)) == ["(d0)[s0] -> (s0)", "(d0)[s0] -> (d0)"]
     assert AffineMap.compress_unused_symbols([], context) == []
+    with ThreadPoolExecutor(1) as without_a_context:
+        assert (
+            without_a_context.submit(AffineMap.compress_unused_symbols, maps).result() == compressed
+        )
 
 
 def test_sets():

@@ -230,3 +230,23 @@ def test_a_property_can_be_extended_like_any_other():
     assert (Counted(tensor).rank, ir.ShapedType.rank.fget(tensor)) == (7, 1)
     with pytest.raises(TypeError):
         ir.ShapedType.rank.__get__(3)
+
+
+def test_strides():
+    for rows, columns in twice(itertools.product((1, 3), range(1, 300))):
+        memref = ir.MemRefType.get([rows, columns], ir.F32Type.get())
+        assert memref.get_strides_and_offset() == ([columns, 1], 0)
+
+
+def test_parsed_text_that_is_not_plain():
+    for i in twice(range(1, 100)):
+        text = f"affine_map<(d0) -> (d0 + {i})>"
+        assert str(ir.Attribute.parse(text)) == text
+    assert ir.Attribute.parse("distinct[0]<>") != ir.Attribute.parse("distinct[0]<>")
+
+
+def test_each_context_prints_with_its_own_dialects():
+    file = '#llvm.di_file<"a" in "b">'
+    for text in twice(["unit", file, "#arith.fastmath<fast>", file]):
+        module = ir.Module.parse(f"module attributes {{a.b = {text}}} {{}}", ir.Context())
+        assert str(module).startswith("#di_file = ") == (text == file)

@@ -120,3 +120,10 @@ def test_nesting_is_limited(nest):
         for _ in range(50_000):
             nested = nest(nested)
     assert len(str(nested)) > 2 * 500
+
+
+def test_text_is_not_a_bool():
+    assert list(ir.DenseBoolArrayAttr.get([2, 0, np.True_])) == [True, False, True]
+    for text in ("abc", ["false"]):
+        with pytest.raises(TypeError, match="must be a bool, not str"):
+            ir.DenseBoolArrayAttr.get(text)

@@ -107,6 +107,12 @@ def test_integers_are_signless_by_default():
     assert str(dense(np.array([255, 1], np.uint8))) == "dense<[-1, 1]> : tensor<2xi8>"
 
 
+@pytest.mark.parametrize("byte", [0, 1, 2, 128, 255])
+def test_a_lone_bool_is_true_for_any_byte_but_zero(byte):
+    made = dense(np.array([byte], np.uint8), type=T("tensor<1xi1>"))
+    assert made == dense(np.array([bool(byte)]))
+
+
 @pytest.mark.parametrize("count", [*range(1, 19), 63, 64, 65, 1000])
 def test_bools_of_every_length(count):
     for data in (np.arange(count) % 3 == 0, np.ones(count, bool), np.zeros(count, bool)):
