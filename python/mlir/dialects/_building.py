@@ -78,8 +78,10 @@ def as_indices(source: IndicesLike, what: str) -> list[int | Value]:
 
 def split_indices(source: IndicesLike, what: str) -> tuple[list[Value], list[int]]:
     """The operands among `source`, and its integers with MLIR's dynamic marker in their places."""
-    dynamic, static = [], []
-    for index in as_indices(source, what):
+    dynamic: list[Value] = []
+    static: list[int] = []
+    for item in source if type(source) is list else as_indices(source, what):
+        index = item if type(item) is int else as_index(item, f"each of {what}")
         if isinstance(index, int):
             static.append(index)
         else:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from .._mlir_libs._mlir.ods import entry_block
 from ..ir import ArrayAttr, DictAttr, FunctionType, InsertionPoint, StringAttr, TypeAttr
 from ._building import OpMixin, Transaction
 from ._ods_common import get_default_loc_context
@@ -69,10 +70,10 @@ class FunctionLike(OpMixin):
 
     @property
     def entry_block(self) -> Block:
-        blocks = self.regions[0].blocks
-        if not blocks:
-            raise IndexError(f"entry_block: function {self.name} is only a declaration")
-        return blocks[0]
+        try:
+            return entry_block(self)
+        except IndexError:
+            raise IndexError(f"entry_block: function {self.name} is only a declaration") from None
 
     def add_entry_block(self, arg_locs: Sequence[Location] | None = None) -> Block:
         """Gives a declaration a block with one argument for each input."""

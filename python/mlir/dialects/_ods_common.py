@@ -55,7 +55,7 @@ def get_op_results_or_values(
     arg: "Operation | OpView | Sequence[_Item]",
 ) -> "OpResultList | Sequence[_Item]":
     """The results of an op. Anything else is a list of values already, and comes back as it is."""
-    return arg.operation.results if isinstance(arg, Operation | OpView) else arg
+    return arg.operation.results if isinstance(arg, (Operation, OpView)) else arg
 
 
 def get_op_result_or_op_results(op: Operation | OpView) -> Operation | OpResult | OpResultList:
@@ -124,7 +124,7 @@ def _split_indices(indices: Iterable[object]) -> tuple[list[ValueLike], list[int
     dynamic: list[ValueLike] = []
     static: list[int] = []
     for index in indices:
-        if isinstance(index, Operation | OpView | Value):
+        if isinstance(index, ResultValueTypeTuple):
             dynamic.append(index)
             static.append(ShapedType.get_dynamic_size())
         else:
@@ -139,7 +139,7 @@ def _dispatch_dynamic_index_list(
     plain: list[object] = []
     scalable: list[bool] = []
     for index in indices:
-        group = list(index) if isinstance(index, Sequence | ArrayAttr) else None
+        group = list(index) if isinstance(index, (Sequence, ArrayAttr)) else None
         if group is not None and len(group) != 1:
             raise ValueError(f"a scalable index is a list of one item, not {index!r}")
         plain.append(index if group is None else group[0])
@@ -151,7 +151,7 @@ def _dispatch_mixed_values(
     values: MixedValues | None,
 ) -> tuple[list[ValueLike], ValueLike | None, DenseI64ArrayAttr | None]:
     """The dynamic values, the one handle that packs them all, and the static values."""
-    if isinstance(values, Operation | OpView | Value):
+    if isinstance(values, ResultValueTypeTuple):
         return [], values, None
     dynamic, static = _split_indices(() if values is None else values)
     return dynamic, None, DenseI64ArrayAttr.get(static)

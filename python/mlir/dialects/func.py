@@ -63,7 +63,10 @@ def _takes_func_op(function: Callable[..., object]) -> bool:
 
 
 def _trace(
-    op: FuncOp, function: Callable[..., ValuesLike | None], infer_results: bool
+    op: FuncOp,
+    inputs: Sequence[Type],
+    function: Callable[..., ValuesLike | None],
+    infer_results: bool,
 ) -> list[Type]:
     """Builds the body, and returns the types of the results."""
     block = op.add_entry_block()
@@ -76,7 +79,7 @@ def _trace(
             values = as_values(returned)
             _gen.ReturnOp(values)
             results = [value.type for value in values]
-            type = FunctionType.get(op.type.inputs, results, op.context)
+            type = FunctionType.get(inputs, results, op.context)
             op.attributes["function_type"] = TypeAttr.get(type)
             return results
         if returned is not None:
@@ -113,7 +116,7 @@ class FuncOp(FunctionLike, _gen.FuncOp):  # type: ignore[misc]
             symbol = name or function.__name__
             op = cls(symbol, (inputs, () if results is None else results), loc=loc, ip=ip)
             try:
-                result_types = _trace(op, function, results is None)
+                result_types = _trace(op, inputs, function, results is None)
             except BaseException:
                 op.operation.erase()
                 raise

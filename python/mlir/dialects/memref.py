@@ -15,7 +15,7 @@ from ..ir import (
 )
 from ..ir import IntegerType as IntegerType
 from . import _memref_ops_gen as _gen
-from ._building import VALUE_LIKE, as_indices, as_values, split_indices
+from ._building import VALUE_LIKE, as_index, as_indices, as_values, split_indices
 from ._memref_ops_gen import _Dialect as _Dialect
 from ._ods_common import MixedValues as MixedValues
 from ._ods_common import get_op_result_or_value
@@ -23,7 +23,6 @@ from ._ods_common import get_op_result_or_value
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
-    from typing import Any
 
     from ..ir import InsertionPoint, Location, OpResult
     from ._building import IndicesLike, ValueLike
@@ -33,6 +32,7 @@ if not MYPY:
     from ._memref_ops_gen import *
 
 _generated_subview = _gen.subview
+_DYNAMIC = ShapedType.get_dynamic_size()
 
 
 def _fold(index: int | Value) -> int | Value:
@@ -63,20 +63,23 @@ def _needs_result_type(cause: str) -> ValueError:
 
 
 def _static(indices: IndicesLike, name: str) -> list[int]:
-    folded = [_fold(index) for index in as_indices(indices, f"memref.subview: {name}")]
-    static = [index for index in folded if isinstance(index, int) and _is_static_int_like(index)]
-    if len(static) != len(folded):
-        raise _needs_result_type(f"one of the {name} is dynamic")
+    static = []
+    for index in as_indices(indices, f"memref.subview: {name}"):
+        if not isinstance(size := _fold(index), int) or size == _DYNAMIC:
+            raise _needs_result_type(f"one of the {name} is dynamic")
+        static.append(size)
     return static
 
 
 def _fold_offsets(offsets: IndicesLike) -> list[int | Value]:
     # Programs count on an op in the list, unlike its result, leaving the offset dynamic.
-    given: Sequence[Any] = as_values(offsets) if isinstance(offsets, VALUE_LIKE) else list(offsets)
-    return [
-        index if isinstance(item, (Operation, OpView)) else _fold(index)
-        for item, index in zip(given, as_indices(given, "memref.subview: offsets"), strict=True)
-    ]
+    folded = []
+    for item in as_values(offsets) if isinstance(offsets, VALUE_LIKE) else offsets:
+        index = as_index(item, "each of memref.subview: offsets")
+        folded.append(
+            index if type(item) is int or isinstance(item, (Operation, OpView)) else _fold(index)
+        )
+    return folded
 
 
 def _is_row_major(sizes: Sequence[int], strides: Sequence[int]) -> bool:
@@ -100,15 +103,17 @@ def _infer_memref_subview_result_type(
     sizes = _static(static_sizes, "sizes")
     steps = _static(static_strides, "strides")
 
-    dynamic = ShapedType.get_dynamic_stride_or_offset()
     source_strides, offset = source.get_strides_and_offset()
-    if dynamic in source_strides:
+    if _DYNAMIC in source_strides:
         raise _needs_result_type(f"{source} has a dynamic stride")
     # Lists of the wrong length are for the verifier to report.
     for start, stride in zip(starts, source_strides, strict=False):
-        if offset == dynamic or stride == 0:
-            continue
-        offset = offset + start * stride if isinstance(start, int) and start != dynamic else dynamic
+        if offset != _DYNAMIC and stride != 0:
+            offset = (
+                offset + start * stride
+                if isinstance(start, int) and start != _DYNAMIC
+                else _DYNAMIC
+            )
     strides = [stride * step for stride, step in zip(source_strides, steps, strict=False)]
 
     layout = None
@@ -134,12 +139,11 @@ def subview(
     """
     viewed = get_op_result_or_value(source)
     source_type = MemRefType(viewed.type)
-    offsets, sizes, strides = (() if part is None else part for part in (offsets, sizes, strides))
+    offsets, sizes, strides = [[] if part is None else part for part in (offsets, sizes, strides)]
     if result_type is None:
-        with viewed.location if loc is None else loc:
-            offsets, sizes, strides, result_type = _infer_memref_subview_result_type(
-                source_type, offsets, sizes, strides
-            )
+        offsets, sizes, strides, result_type = _infer_memref_subview_result_type(
+            source_type, offsets, sizes, strides
+        )
     dynamic_offsets, static_offsets = split_indices(offsets, "memref.subview: offsets")
     dynamic_sizes, static_sizes = split_indices(sizes, "memref.subview: sizes")
     dynamic_strides, static_strides = split_indices(strides, "memref.subview: strides")

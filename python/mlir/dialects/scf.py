@@ -207,9 +207,9 @@ class IfOp(_gen.IfOp):
     ) -> None:
         needs_else = bool(has_else)
         super().__init__(() if results_ is None else list(results_), cond, loc=loc, ip=ip)
-        self.regions[0].blocks.append()
+        self.thenRegion.blocks.append()
         if needs_else:
-            self.regions[1].blocks.append()
+            self.elseRegion.blocks.append()
 
     @property
     def then_block(self) -> Block:

@@ -62,55 +62,55 @@ def ui(width: int) -> IntegerType:
 
 
 def bool() -> IntegerType:
-    return i(1)
+    return IntegerType.get_signless(1)
 
 
 def i8() -> IntegerType:
-    return i(8)
+    return IntegerType.get_signless(8)
 
 
 def i16() -> IntegerType:
-    return i(16)
+    return IntegerType.get_signless(16)
 
 
 def i32() -> IntegerType:
-    return i(32)
+    return IntegerType.get_signless(32)
 
 
 def i64() -> IntegerType:
-    return i(64)
+    return IntegerType.get_signless(64)
 
 
 def si8() -> IntegerType:
-    return si(8)
+    return IntegerType.get_signed(8)
 
 
 def si16() -> IntegerType:
-    return si(16)
+    return IntegerType.get_signed(16)
 
 
 def si32() -> IntegerType:
-    return si(32)
+    return IntegerType.get_signed(32)
 
 
 def si64() -> IntegerType:
-    return si(64)
+    return IntegerType.get_signed(64)
 
 
 def ui8() -> IntegerType:
-    return ui(8)
+    return IntegerType.get_unsigned(8)
 
 
 def ui16() -> IntegerType:
-    return ui(16)
+    return IntegerType.get_unsigned(16)
 
 
 def ui32() -> IntegerType:
-    return ui(32)
+    return IntegerType.get_unsigned(32)
 
 
 def ui64() -> IntegerType:
-    return ui(64)
+    return IntegerType.get_unsigned(64)
 
 
 def f16() -> F16Type:
@@ -193,11 +193,15 @@ def _split_shape(
     call: str, shape: Sequence[int | Type], element_type: Type | None
 ) -> builtins.tuple[list[int], Type]:
     """Separates the sizes from the element type, which is the last of `shape` or a keyword."""
-    sizes = [size for size in shape if type(size) is int or not isinstance(size, Type)]
+    sizes: list[int] = []
+    for size in shape:
+        if type(size) is not int and isinstance(size, Type):
+            if element_type is None and len(sizes) == len(shape) - 1:
+                return sizes, size
+            break
+        sizes.append(size)
     if element_type is not None and len(sizes) == len(shape):
         return sizes, element_type
-    if element_type is None and len(sizes) == len(shape) - 1 and isinstance(shape[-1], Type):
-        return sizes, shape[-1]
     raise ValueError(f"{call}: give the element type once, after the sizes or as element_type")
 
 

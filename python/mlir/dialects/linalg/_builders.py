@@ -227,12 +227,17 @@ def elementwise(
 
 
 def _rearrange(
-    op_class: Any, input: ValuesLike, outs: ValuesLike, axes: _Integers, **placement: Any
+    op_class: Any,
+    input: ValuesLike,
+    outs: ValuesLike,
+    axes: _Integers,
+    loc: ir.Location | None,
+    ip: ir.InsertionPoint | None,
 ) -> Any:
     inputs, output = _structured.inputs_of([input]), _structured.sole_output(op_class, outs)
     if len(inputs) != 1:
         raise ValueError(f"{op_class.OPERATION_NAME}: expected 1 input, got {len(inputs)}")
-    op = op_class(_structured.result_types([output]), inputs[0], output, axes, **placement)
+    op = op_class(_structured.result_types([output]), inputs[0], output, axes, loc=loc, ip=ip)
     _structured.check_or_erase(op)
     return op
 
@@ -246,7 +251,7 @@ def transpose(
     ip: ir.InsertionPoint | None = None,
 ) -> _gen.TransposeOp:
     """Makes dimension `i` of the output from dimension `permutation[i]` of the input."""
-    op: _gen.TransposeOp = _rearrange(_gen.TransposeOp, input, outs, permutation, loc=loc, ip=ip)
+    op: _gen.TransposeOp = _rearrange(_gen.TransposeOp, input, outs, permutation, loc, ip)
     return op
 
 
@@ -259,7 +264,7 @@ def broadcast(
     ip: ir.InsertionPoint | None = None,
 ) -> _gen.BroadcastOp:
     """Repeats the input along the output's `dimensions`."""
-    op: _gen.BroadcastOp = _rearrange(_gen.BroadcastOp, input, outs, dimensions, loc=loc, ip=ip)
+    op: _gen.BroadcastOp = _rearrange(_gen.BroadcastOp, input, outs, dimensions, loc, ip)
     return op
 
 

@@ -227,7 +227,7 @@ class SequenceOp(BodyWithTarget, _gen.SequenceOp):  # type: ignore[misc]
         loc: ir.Location | None = None,
         ip: ir.InsertionPoint | None = None,
     ) -> None:
-        if isinstance(extra_bindings, ir.Operation | ir.OpView):
+        if isinstance(extra_bindings, (ir.Operation, ir.OpView)):
             extra_bindings = list(extra_bindings.results)
         extras = list(extra_bindings or ())
         handles = [extra for extra in extras if not isinstance(extra, ir.Type)]

@@ -9,8 +9,9 @@ from functools import wraps
 from typing import Any, NamedTuple, ParamSpec, TypeAlias, TypeVar
 
 from ... import ir
+from ..._mlir_libs._mlir.ods import entry_block
 from ..._mlir_libs._mlirDialectsTransform import AnyOpType
-from .._building import OpMixin, Transaction
+from .._building import OpMixin
 from .._ods_common import (
     _cext,
     _dispatch_dynamic_index_list,
@@ -40,8 +41,7 @@ class BodyWithTarget:
 
     @property
     def body(self: Any) -> ir.Block:
-        block: ir.Block = self.regions[0].blocks[0]
-        return block
+        return entry_block(self)
 
     @property
     def bodyTarget(self) -> ir.BlockArgument:
@@ -139,10 +139,13 @@ def plain_attribute(value: object, context: ir.Context) -> ir.Attribute:
 
 def add_body(op: ir.OpView, argument_types: Iterable[ir.Type] = ()) -> None:
     """Gives each region of a new op its block. On failure the op is erased."""
-    with Transaction() as transaction:
-        regions, types = transaction.add(op).regions, list(argument_types)
-        for region in regions:
+    try:
+        types = list(argument_types)
+        for region in op.regions:
             region.blocks.append(*types, arg_locs=[op.location] * len(types))
+    except BaseException:
+        op.erase()
+        raise
 
 
 def function_for(builder: Callable[_P, _Op], returns: Callable[[_Op], _R]) -> Callable[_P, _R]:
