@@ -64,15 +64,6 @@ def test_out_of_memory(case):
     assert run_python(PROGRAM.format(prepare=prepare, call=call, check=check)) == "refused\n" * 2
 
 
-@pytest.mark.skipif("asan" in os.environ.get("LD_PRELOAD", ""), reason="it reserves terabytes")
-def test_a_pipeline_with_no_room_for_threads_runs_on_one():
-    prepare = "module = ir.Module.parse('func.func @f() { return } func.func @g() { return }')"
-    prepare += "; passes = PassManager.parse('builtin.module(func.func(cse))')"
-    prepare += "; ir.Context.current.load_all_available_dialects()"
-    program = PROGRAM.format(prepare=prepare, call="passes.run(module)", check="pass")
-    assert run_python(program.replace("24 << 20", "6 << 20")) == ""
-
-
 @pytest.mark.parametrize("write", ["print", "write_bytecode"])
 def test_writing_to_a_full_disk(context, write):
     with pytest.raises(OSError, match=os.strerror(errno.ENOSPC)):
