@@ -309,10 +309,13 @@ Boundary *Boundary::collecting(const Context &context, Boundary *from) {
 }
 
 void Boundary::receive(Context &context, const Diagnostic &diagnostic) {
-  if (Boundary *call = collecting(context, thisThread.innermost))
-    call->diagnostics.emplace_back(diagnostic);
-  else
+  Boundary *call = collecting(context, thisThread.innermost);
+  if (!call)
     runUnraisable([&] { context.diagnosticHandlers().deliver(DiagnosticRecord(diagnostic)); });
+  // Work that has been told to stop takes that for a failure, and the exception says it better.
+  else if (!call->isRunning || !call->isStopping() ||
+           diagnostic.getSeverity() != DiagnosticSeverity::Error)
+    call->diagnostics.emplace_back(diagnostic);
 }
 
 InFlightDiagnostic Boundary::emitError(LocationAttr location) {

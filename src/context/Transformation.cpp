@@ -48,7 +48,9 @@ Transformation::Transformation(OpRef op, const char *worker, Reach reach, Input 
       parked(target->hasTrait<OpTrait::IsIsolatedFromAbove>() ? changeable() : root) {
   if (input == Input::Valid)
     verifyOrThrow(target);
-  checkNotUsedFromOutside(target);
+  // Python's own edits check each use that they would break.
+  if (input == Input::Valid || reach != Reach::Inside)
+    checkNotUsedFromOutside(target);
   getContext().loadDialects(need);
 }
 

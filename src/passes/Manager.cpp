@@ -105,13 +105,14 @@ nb::handle Manager::hold(nb::handle callable) {
   return callable;
 }
 
-void Manager::addText(StringRef text, function_ref<void(OpPassManager &)> parse) {
+void Manager::addText(StringRef text, function_ref<void(OpPassManager &, StringRef)> parse) {
+  text.consume_front("\xEF\xBB\xBF");
   PassManager &target = edit();
   dropThreadCopies();
   HostScope scope(host);
   // Parsing may make Python passes and then fail.
   auto undo = llvm::scope_exit([&, had = host.hasPythonPasses] { host.hasPythonPasses = had; });
-  parse(target);
+  parse(target, text);
   undo.release();
   onlyPython = false;
   need = std::max(need, loadForPipeline(*target.getContext(), text));
@@ -191,8 +192,8 @@ void Manager::transform(const OpRef &op) {
                      onlyPython ? Transformation::Reach::Inside : Transformation::Reach::Beside,
                      startsInPython ? Transformation::Input::Any : Transformation::Input::Valid,
                      needsAll ? DialectNeed::All : need);
-  size_t loaded = context.get()->getRegistryHash();
-  if (copiedWith != loaded)
+  auto loaded = [&] { return size_t(context.get()->getRegistryHash()); };
+  if (copiedWith && *copiedWith != loaded())
     dropThreadCopies();
   run.setCulprit([&] { return progress.noteCrash(); });
   findUnverifiedPasses();
@@ -206,7 +207,7 @@ void Manager::transform(const OpRef &op) {
     });
     Boundary::Mode mode = chooseMode(target);
     if (mode == Boundary::Mode::Parallel && need == DialectNeed::Folding && !needsAll)
-      copiedWith = loaded;
+      copiedWith = loaded();
     succeeded = run.execute(mode, [&] {
       if (reproducer)
         reproducer->start(target, verifies);

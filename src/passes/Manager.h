@@ -28,8 +28,9 @@ public:
   /// read what others are changing, under a lock that they need.
   mlir::PassManager &watch();
 
-  /// Calls `parse`, which reads `text`, on the pipeline.
-  void addText(llvm::StringRef text, llvm::function_ref<void(mlir::OpPassManager &)> parse);
+  /// Calls `parse` on the pipeline and `text`, without its byte-order mark.
+  void addText(llvm::StringRef text,
+               llvm::function_ref<void(mlir::OpPassManager &, llvm::StringRef)> parse);
   void addPython(nb::handle callable, PassDescription description);
   void addInstrumentation(const Hook &beforePass, const Hook &afterPass, const Hook &afterFailure);
   /// For another extension, which may add any pass.

@@ -24,7 +24,8 @@ std::unique_ptr<PassManager> createPassManager(Context &context, StringRef ancho
 Manager *parse(StringRef pipeline, DefaultContext given) {
   Context &context = *given;
   auto manager = std::make_unique<Manager>(context, createPassManager(context, ""));
-  manager->addText(pipeline, [&](OpPassManager &passes) { passes = parsePipeline(pipeline); });
+  manager->addText(pipeline,
+                   [](OpPassManager &passes, StringRef text) { passes = parsePipeline(text); });
   return manager.release();
 }
 
@@ -112,11 +113,7 @@ void bindPassManager(nb::module_ &passManager) {
       .def_static("parse", parse, "pipeline"_a, contextArg(),
                   "Parses a pipeline with its anchor, such as 'builtin.module(cse)'.")
       .def(
-          "add",
-          [](Manager &self, StringRef pipeline) {
-            self.addText(pipeline,
-                         [&](OpPassManager &passes) { appendPipeline(passes, pipeline); });
-          },
+          "add", [](Manager &self, StringRef pipeline) { self.addText(pipeline, appendPipeline); },
           "pipeline"_a, "Appends passes given as text, such as 'cse,func.func(canonicalize)'.")
       .def("add", addPython, "run"_a, "name"_a = nb::none(), "argument"_a.none() = "",
            "description"_a.none() = "", "op_name"_a.none() = "",

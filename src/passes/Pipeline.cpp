@@ -7,6 +7,7 @@
 #include "passes/Registration.h"
 #include "passes/Spelling.h"
 
+#include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassRegistry.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringExtras.h"
@@ -16,6 +17,11 @@ using namespace mlir;
 
 namespace keel {
 namespace {
+
+/// Reaches the pointers that own a manager's passes.
+struct OwnerIterator : OpPassManager::pass_iterator {
+  using OpPassManager::pass_iterator::wrapped;
+};
 
 /// MLIR parses, prints and runs pipelines by recursion.
 void checkPipelineDepth(StringRef text) {
@@ -87,11 +93,11 @@ OpPassManager parsePipeline(StringRef text) {
 }
 
 void appendPipeline(OpPassManager &manager, StringRef text) {
-  // MLIR keeps the passes before the one that it rejects, so a scratch manager goes first.
+  // MLIR keeps the passes before the one that it rejects, so they go to a scratch manager first.
   OpPassManager scratch(manager.getOpAnchorName(), manager.getNesting());
-  for (OpPassManager *target : {&scratch, &manager})
-    parseOrThrow(text,
-                 [&](raw_ostream &errors) { return parsePassPipeline(text, *target, errors); });
+  parseOrThrow(text, [&](raw_ostream &errors) { return parsePassPipeline(text, scratch, errors); });
+  for (OwnerIterator each{scratch.begin()}; each != scratch.end(); ++each)
+    manager.addPass(std::move(*each.wrapped()));
 }
 
 } // namespace keel

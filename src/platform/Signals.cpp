@@ -6,6 +6,7 @@
 
 #include <array>
 #include <memory>
+#include <span>
 #include <utility>
 
 namespace keel {
@@ -66,9 +67,9 @@ constexpr auto entryPoints = []<size_t... indices>(std::index_sequence<indices..
 bool goFirst(int signal) {
   struct sigaction current{};
   sigaction(signal, nullptr, &current);
-  if (llvm::is_contained(entryPoints, current.sa_sigaction))
-    return false;
   Predecessors &known = predecessorsOf(signal);
+  if (llvm::is_contained(std::span(entryPoints).first(known.size), current.sa_sigaction))
+    return false;
   size_t index = 0;
   while (index < known.size && (known.actions[index].sa_handler != current.sa_handler ||
                                 known.actions[index].sa_flags != current.sa_flags))

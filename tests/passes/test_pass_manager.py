@@ -23,6 +23,7 @@ pytestmark = pytest.mark.usefixtures("context")
         (lambda: PassManager(anchor_op="func.func"), "func.func()"),
         (lambda: PassManager.parse(" builtin.module( cse ) "), "builtin.module(cse)"),
         (lambda: PassManager.parse("any(\r\n  func.func(cse)\r\n)"), "any(func.func(cse))"),
+        (lambda: PassManager.parse("\ufeffbuiltin.module(cse)\r\n"), "builtin.module(cse)"),
     ],
 )
 def test_prints_as_a_pipeline(make, text):
@@ -31,7 +32,7 @@ def test_prints_as_a_pipeline(make, text):
 
 def test_add_appends():
     passes = PassManager("builtin.module")
-    passes.add("cse")
+    passes.add("\ufeffcse")
     passes.add(pipeline="func.func(cse),symbol-dce")
     assert str(passes) == "builtin.module(cse,func.func(cse),symbol-dce)"
 

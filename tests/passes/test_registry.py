@@ -193,3 +193,10 @@ def test_bad_registration(name, function, error, message):
     with pytest.raises(error, match=message):
         register_pass(name, replace=True)(function)
     assert "test-bad" not in [each.name for each in list_passes()]
+
+
+def test_an_exception_is_the_only_report_of_a_pass_in_a_script(capfd):
+    script = script_of("test-explode")
+    with pytest.raises(Boom):
+        interpreter.apply_named_sequence(functions(1), script.body.operations[0], script)
+    assert capfd.readouterr().err == ""
