@@ -26,11 +26,9 @@ struct BoundMethod {
 
 PyObject *callBound(PyObject *bound, PyObject *const *args, size_t count, PyObject *keywords) {
   const auto &[vectorcall, definition, self] = payloadOf<BoundMethod>(bound);
-  if (keywords && PyTuple_GET_SIZE(keywords))
-    return PyErr_Format(PyExc_TypeError, "%s() takes no keyword arguments", definition->ml_name);
   auto function =
       reinterpret_cast<FastFunction *>(reinterpret_cast<void (*)()>(definition->ml_meth));
-  return function(self.ptr(), args, PyVectorcall_NARGS(count));
+  return function(self.ptr(), args, PyVectorcall_NARGS(count), keywords);
 }
 
 PyObject *bind(PyObject *method, PyObject *self, PyObject *cls) {
@@ -60,7 +58,7 @@ void addQuickMethod(Class cls, const char *name, FastFunction *function) {
   // Like the class, this lives as long as the process.
   auto *definition =
       new PyMethodDef{name, reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(function)),
-                      METH_FASTCALL, nullptr};
+                      METH_FASTCALL | METH_KEYWORDS, nullptr};
   QuickMethod method{stealOrThrow(PyDescr_NewMethod(cls.pointer(), definition))};
   cls.set(name, instantiate(classOf<QuickMethod>, std::move(method)));
 }

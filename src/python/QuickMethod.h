@@ -9,7 +9,8 @@
 
 namespace keel {
 
-using FastFunction = PyObject *(PyObject *self, PyObject *const *args, Py_ssize_t count);
+using FastFunction = PyObject *(PyObject *self, PyObject *const *args, Py_ssize_t count,
+                                PyObject *keywords);
 
 /// Adds a method, whose type tools/stubs/overlay.pyi must declare. `function` needs a slotBarrier.
 /// Read from the class, it is an ordinary method.

@@ -119,8 +119,15 @@ def test_the_methods_of_a_with_block_can_be_called_by_hand(context):
         entered.__exit__(None, None, None)
         with pytest.raises(TypeError, match="takes no arguments"):
             entered.__enter__(1)
-        with pytest.raises(TypeError, match="takes no keyword arguments"):
+        with pytest.raises(TypeError, match="takes no arguments"):
             entered.__enter__(a=1)
+        entered.__enter__()
+        with pytest.raises(TypeError, match=r"__exit__.*unexpected keyword argument 'kind'"):
+            entered.__exit__(kind=None)
+        entered.__exit__(exc_type=None, exc_value=None, traceback=None)
+        with pytest.raises(RuntimeError, match="Unbalanced"):
+            entered.__exit__(traceback=None, exc_type=None, exc_value=None)
+        entered.__exit__(traceback=None, exc_type=KeyError, exc_value=None)
     with pytest.raises(TypeError, match="doesn't apply to a 'int' object"):
         vars(ir.Location)["__enter__"].__get__(1)
     assert ir.Location.current is not location
