@@ -48,6 +48,8 @@ target_link_options(_mlir PRIVATE
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
   "LINKER:-soname,$<TARGET_FILE_NAME:_mlir>"
   LINKER:-Bsymbolic
+  # Puts LLVM's hundreds of initializers side by side, so that an import reads few pages of code.
+  LINKER:-z,keep-text-section-prefix
   # Saved kernels run only in the build that has this id.
   LINKER:--build-id=sha1
   $<$<BOOL:${SKBUILD}>:LINKER:--strip-all>)

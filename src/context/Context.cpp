@@ -173,7 +173,7 @@ uint64_t Context::validityVersion() {
 
 int Context::traverse(visitproc visit, void *arg) {
   for (const std::unique_ptr<State> &state : states)
-    if (int result = state ? state->traverse(visit, arg) : 0)
+    if (int result = state->traverse(visit, arg))
       return result;
   return handlers.traverse(visit, arg);
 }
@@ -182,8 +182,7 @@ void Context::clear() {
   handlers.clear();
   // Dropping a reference can run code that adds a state.
   for (size_t i = 0; i < states.size(); ++i) // NOLINT(modernize-loop-convert)
-    if (states[i])
-      states[i]->clear();
+    states[i]->clear();
 }
 
 llvm::ThreadPoolInterface &Context::threadPool() {

@@ -89,12 +89,8 @@ public:
   /// context.
   template <typename T>
   T &state() {
-    static const size_t index = stateKinds++;
-    if (LLVM_UNLIKELY(index >= states.size()))
-      states.resize(index + 1);
-    if (LLVM_UNLIKELY(!states[index]))
-      states[index] = std::make_unique<T>();
-    return static_cast<T &>(*states[index]);
+    State *made = stateByIndex[stateIndex<T>];
+    return static_cast<T &>(LLVM_LIKELY(made) ? *made : makeState<T>());
   }
   int traverse(visitproc visit, void *arg);
   void clear();
@@ -109,8 +105,16 @@ private:
   static Context &find(mlir::MLIRContext *context);
   [[noreturn]] static void throwForeign(const llvm::Twine &argument);
 
+  template <typename T>
+  [[gnu::noinline]] State &makeState() {
+    return *(stateByIndex[stateIndex<T>] = states.emplace_back(std::make_unique<T>()).get());
+  }
+
   static inline Context *recent = nullptr;
+  /// These are counted as the library loads.
   static inline size_t stateKinds = 0;
+  template <typename T>
+  static inline const size_t stateIndex = stateKinds++;
 
   mlir::MLIRContext *context;
   bool owned;
@@ -119,7 +123,9 @@ private:
   std::pair<size_t, bool> rules;
   DiagnosticHandlers handlers;
   std::shared_ptr<ThreadPool> pool;
+  /// In the order of their making.
   llvm::SmallVector<std::unique_ptr<State>, 8> states;
+  std::vector<State *> stateByIndex = std::vector<State *>(stateKinds);
 };
 
 /// As a result, an ir.Context.

@@ -82,8 +82,9 @@ std::string describe(const BlockRef &block) {
 std::string describe(const ValueRef &ref) {
   Value value = ref.get();
   auto argument = dyn_cast<BlockArgument>(value);
-  return llvm::formatv("{0} {1} {2}: {3}", argument ? argument.getArgNumber() : ref.resultNumber(),
-                       argument ? "in" : "of", nameOf(opAround(value)), typeList(value.getType()));
+  unsigned number = argument ? argument.getArgNumber() : cast<OpResult>(value).getResultNumber();
+  return llvm::formatv("{0} {1} {2}: {3}", number, argument ? "in" : "of", nameOf(opAround(value)),
+                       typeList(value.getType()));
 }
 
 std::string describe(const Position &position) {

@@ -30,9 +30,14 @@ static Location wrapInNames(Location outer, Location inner) {
   return wrapped;
 }
 
+static Location enteredLocation(const Defaults &defaults) {
+  return Location::getFromOpaquePointer(payloadOf<Uniqued>(defaults.location).impl);
+}
+
 [[gnu::noinline]] static Location tracedLocation(std::optional<Location> given,
-                                                 std::optional<Location> entered,
                                                  const Defaults &defaults, Context *implied) {
+  // The garbage collector may run below, and `defaults` go.
+  auto entered = defaults.location ? std::optional(enteredLocation(defaults)) : std::nullopt;
   Context *context = given              ? &Context::of(given->getContext())
                      : defaults.context ? defaults.context
                                         : implied;
@@ -46,18 +51,20 @@ static Location wrapInNames(Location outer, Location inner) {
   return wraps ? wrapInNames(*entered, location) : location;
 }
 
+Location defaultLocation(const Defaults &defaults, Context *implied) {
+  if (LLVM_LIKELY(defaults.location && !tracebacks.enabled))
+    return enteredLocation(defaults);
+  return tracedLocation(std::nullopt, defaults, implied);
+}
+
 Location resolveLocation(nb::handle loc, Context *implied) {
-  std::optional<Location> given = loc.is_none() ? std::nullopt : unwrap<Location>(loc), entered;
-  if (!given && !loc.is_none())
+  if (loc.is_none())
+    return defaultLocation(currentDefaults(), implied);
+  std::optional<Location> given = unwrap<Location>(loc);
+  if (!given)
     throwWrongType("loc", "a Location or None", loc);
-  if (given && LLVM_LIKELY(!tracebacks.enabled))
-    return *given;
-  const Defaults &defaults = currentDefaults();
-  if (defaults.location)
-    entered = Location::getFromOpaquePointer(payloadOf<Uniqued>(defaults.location).impl);
-  if (LLVM_LIKELY(entered && !tracebacks.enabled))
-    return *entered;
-  return tracedLocation(given, entered, defaults, implied);
+  return LLVM_LIKELY(!tracebacks.enabled) ? *given
+                                          : tracedLocation(given, currentDefaults(), implied);
 }
 
 } // namespace keel

@@ -15,6 +15,8 @@ const Position *resolvePosition(nb::handle ip);
 /// current location, else the line of Python that made the call. The last is made in the current
 /// context, or in `implied` if none is entered. It runs no Python code but the garbage collector.
 mlir::Location resolveLocation(nb::handle loc, Context *implied = nullptr);
+/// What None stands for, to a caller that has currentDefaults() at hand.
+mlir::Location defaultLocation(const Defaults &defaults, Context *implied);
 
 /// An argument that defaults to the current location. Declare it as `locationArg()`.
 struct DefaultLocation {

@@ -95,9 +95,9 @@ std::optional<AsOperation> parentOf(const OpRef &ref) {
 Position nextTo(const OpRef &self, const OpRef &other, bool after) {
   checkSameContext(self.context(), other, "other");
   Operation *neighbour = other.get();
-  BlockRef block(blockAround(neighbour), other.tree());
+  Block *block = blockAround(neighbour);
   Operation *before = after ? neighbour->getNextNode() : neighbour;
-  return {std::move(block), before ? OpRef(before, other.tree()) : OpRef()};
+  return before ? Position{{}, OpRef(before, other.tree())} : Position{{block, other.tree()}, {}};
 }
 
 void addParts(Class &cls) {

@@ -48,10 +48,7 @@ PyObject *compare(PyObject *self, PyObject *other, int operation) {
   return equalityResult(payloadOf<Payload>(self) == *payload, operation);
 }
 
-Py_hash_t hashValue(PyObject *self) {
-  const auto &value = payloadOf<ValueRef>(self);
-  return hashAddress(value.address()) + value.resultNumber();
-}
+Py_hash_t hashValue(PyObject *self) { return hashAddress(payloadOf<ValueRef>(self).address()); }
 
 Py_hash_t hashUse(PyObject *self) {
   const auto &use = payloadOf<Use>(self);

@@ -80,7 +80,7 @@ void destroyBlock(const BlockRef &ref, const char *call) {
     context.lists.noteRemoving(block);
     context.lists.forgetInside(block);
     for (Operation &op : *block)
-      UseCursor::dropAllReferences(context, &op);
+      UseCursor::stepPast(context, &op);
     block->erase();
   }
   context.noteEdit();

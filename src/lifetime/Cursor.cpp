@@ -55,7 +55,7 @@ void Cursor::join() {
   context.cursors.push_back(this);
 }
 
-void Cursor::leave() {
+[[gnu::noinline]] void Cursor::leave() {
   if (group) {
     quitGroup();
     return;
@@ -85,7 +85,7 @@ Ref Cursor::quitGroup() {
   return node;
 }
 
-void Cursor::leaveGroup() {
+[[gnu::noinline]] void Cursor::leaveGroup() {
   upcoming = quitGroup();
   join();
 }
@@ -134,7 +134,7 @@ NodeRef ListCursor<ParentRef, NodeRef>::following(const Ref &node) const {
 }
 
 template <typename ParentRef, typename NodeRef>
-NodeRef ListCursor<ParentRef, NodeRef>::next() {
+[[gnu::flatten]] NodeRef ListCursor<ParentRef, NodeRef>::next() {
   // Other threads may put this cursor to sleep for as long as this one waits.
   refOf(this->parent).context().mutex.await();
   wake();

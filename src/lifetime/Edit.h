@@ -15,6 +15,8 @@ struct Position {
   BlockRef block;
   OpRef before;
 
+  /// The one of the two that says where it is. moveOp() needs no other.
+  const Ref &landmark() const { return before ? static_cast<const Ref &>(before) : block; }
   int traverse(visitproc visit, void *arg) const {
     int result = block.traverse(visit, arg);
     return result ? result : before.traverse(visit, arg);

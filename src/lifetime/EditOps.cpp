@@ -113,9 +113,9 @@ void checkMove(const OpRef &ref, const Place &place) {
     Recorder::refuse(ref.context(), newParent, "an op cannot come from other IR", "clone it");
 }
 
-void moveOp(const OpRef &ref, const Position &position) {
+[[gnu::flatten]] void moveOp(const OpRef &ref, const Position &position) {
   ContextBase &context = ref.context();
-  checkSameContext(context, position.block, "the destination");
+  checkSameContext(context, position.landmark(), "the destination");
   Operation *op = ref.get();
   Place place = resolve(position);
   checkMove(ref, place);
@@ -199,8 +199,10 @@ void eraseOp(const OpRef &ref) {
     if (op->getBlock())
       context.lists.noteRemoving(op);
     context.lists.forgetInside(op);
+    UseCursor::stepPast(context, op);
     // In invalid IR one region can use the values of another, which goes first.
-    UseCursor::dropAllReferences(context, op);
+    if (op->getNumRegions())
+      op->dropAllReferences();
     op->erase();
   }
   context.noteEdit();

@@ -20,7 +20,7 @@ Place resolve(const Position &position) {
     block = position.block.get();
     before = block->end();
   }
-  Tree &tree = position.before ? position.before.tree() : position.block.tree();
+  Tree &tree = position.landmark().tree();
   if (!tree.context.treeLocks.empty())
     TreeLock::checkInside(tree.context, ownerOf(block));
   return {block, before, tree};

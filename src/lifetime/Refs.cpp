@@ -7,31 +7,11 @@ using namespace mlir;
 namespace keel {
 namespace {
 
-const void *nameOf(Operation *op) { return op ? op->getName().getAsOpaquePointer() : nullptr; }
-
-Watch *watchFor(Operation *op, Tree &tree) {
-  void *allocation = allocationOf(op);
-  Watch *watch = Watch::find(allocation);
-  return watch ? watch : Watch::create(Watch::Kind::Operation, op, allocation, tree, nameOf(op));
-}
-
-Watch *watchFor(Block *block, Tree &tree) {
-  Watch *watch = Watch::find(allocationOf(block));
-  return watch ? watch
-               : Watch::create(Watch::Kind::Block, block, allocationOf(block), tree,
-                               nameOf(block->getParentOp()));
-}
-
 Watch *watchFor(Value value, Tree &tree) {
   if (!value)
     throwValueError("the operand has no value");
-  if (auto result = dyn_cast<OpResult>(value))
-    return watchFor(result.getOwner(), tree);
-  void *allocation = allocationOf(cast<BlockArgument>(value));
-  Watch *watch = Watch::find(allocation);
-  return watch ? watch
-               : Watch::create(Watch::Kind::Argument, allocation, allocation, tree,
-                               nameOf(opAround(value)));
+  auto result = dyn_cast<OpResult>(value);
+  return result ? Watch::of(result.getOwner(), tree) : Watch::of(cast<BlockArgument>(value), tree);
 }
 
 Tree &treeReached(Operation *op, Tree &origin) {
@@ -46,16 +26,16 @@ void Ref::throwStale(const char *noun, const char *relation) const {
   StringRef name =
       watch->opName ? OperationName::getFromOpaquePointer(watch->opName).getStringRef() : "no op";
   throwRuntimeError("the {0} has been invalidated: {1}{2} was erased by {3}", noun, relation, name,
-                    watch->destroyer.load());
+                    watch->destroyer());
 }
 
-[[gnu::flatten]] OpRef::OpRef(Operation *op, Tree &tree) : Ref(watchFor(op, tree)) {}
+[[gnu::flatten]] OpRef::OpRef(Operation *op, Tree &tree) : Ref(Watch::of(op, tree)) {}
 
 OpRef OpRef::reached(Operation *op, Tree &origin) {
   return {op, origin.mayHaveCrossTreeUses() ? treeReached(op, origin) : origin};
 }
 
-[[gnu::flatten]] BlockRef::BlockRef(Block *block, Tree &tree) : Ref(watchFor(block, tree)) {}
+[[gnu::flatten]] BlockRef::BlockRef(Block *block, Tree &tree) : Ref(Watch::of(block, tree)) {}
 
 BlockRef BlockRef::reached(Block *block, Tree &origin) {
   if (!block)
@@ -64,14 +44,18 @@ BlockRef BlockRef::reached(Block *block, Tree &origin) {
           origin.mayHaveCrossTreeUses() ? treeReached(block->getParentOp(), origin) : origin};
 }
 
-[[gnu::flatten]] ValueRef::ValueRef(Value value, Tree &tree) : Ref(watchFor(value, tree)) {
-  if (auto result = dyn_cast<OpResult>(value))
-    index = result.getResultNumber();
-}
+[[gnu::flatten]] ValueRef::ValueRef(Value value, Tree &tree)
+    : ValueRef(watchFor(value, tree), value) {}
 
 ValueRef ValueRef::reached(Value value, Tree &origin) {
   return {value,
           value && origin.mayHaveCrossTreeUses() ? treeReached(opAround(value), origin) : origin};
+}
+
+[[gnu::noinline]] Value ValueRef::getUnusual() const {
+  auto *op = static_cast<Operation *>(
+      checked("value", isArgument() ? "a block argument of " : "a result of "));
+  return value.getInt() ? soleResultOf(op) : value.getPointer();
 }
 
 void ValueRef::throwNotOneResult(Operation *op) {

@@ -128,25 +128,33 @@ public:
   ValueRef() = default;
   ValueRef(mlir::Value value, Tree &tree);
   static ValueRef reached(mlir::Value value, Tree &origin);
-  /// `index` must be in range.
-  static ValueRef result(const OpRef &op, unsigned index) { return {op.watch, index}; }
+  /// `op` must have been checked, and `index` be in range.
+  static ValueRef result(const OpRef &op, unsigned index) {
+    return {op.watch, static_cast<mlir::Operation *>(op.watch->object)->getResult(index)};
+  }
   /// An op that stands in for a value. get() throws ValueError unless it has exactly one result.
-  static ValueRef soleResult(const OpRef &op) { return {op.watch, sole}; }
+  static ValueRef soleResult(const OpRef &op) {
+    ValueRef sole = op ? result(op, 0) : ValueRef();
+    sole.value.setInt(true);
+    return sole;
+  }
 
   mlir::Value get() const {
-    if (isArgument())
-      return mlir::Value::getFromOpaquePointer(checked("value", "a block argument of "));
-    auto *op = static_cast<mlir::Operation *>(checked("value", "a result of "));
-    return index == sole ? soleResultOf(op) : op->getResult(index);
+    if (LLVM_UNLIKELY(!watch || watch->tree->context.mutex.isHeld() || !watch->isAlive() ||
+                      value.getInt()))
+      return getUnusual();
+    return value.getPointer();
   }
 
   bool isArgument() const { return watch && watch->kind == Watch::Kind::Argument; }
   /// For a result only.
   OpRef definingOp() const { return OpRef(watch); }
-  unsigned resultNumber() const { return index == sole ? 0 : index; }
+  /// That of the value, not of its op. It stays after death.
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method)
+  const void *address() const { return value.getPointer().getAsOpaquePointer(); }
 
   bool operator==(const ValueRef &other) const {
-    return watch == other.watch && resultNumber() == other.resultNumber();
+    return watch == other.watch && address() == other.address();
   }
 
   static mlir::Value soleResultOf(mlir::Operation *op) {
@@ -156,12 +164,12 @@ public:
   }
 
 private:
-  static constexpr unsigned sole = ~0U;
-
-  ValueRef(Watch *watch, unsigned index) : Ref(watch), index(index) {}
+  ValueRef(Watch *watch, mlir::Value value) : Ref(watch), value(value) {}
+  mlir::Value getUnusual() const;
   [[noreturn]] static void throwNotOneResult(mlir::Operation *op);
 
-  unsigned index = 0;
+  /// With whether its op stands in for it.
+  llvm::PointerIntPair<mlir::Value, 1, bool> value;
 };
 
 /// Throws ValueError unless `ref`, which is the argument `argument`, belongs to `context`.

@@ -58,12 +58,16 @@ Tree *treeOwning(Operation *root) {
   return watch && ownedRoot(*watch->tree) == root ? watch->tree : nullptr;
 }
 
-/// For an op whose references have been dropped, which MLIR would do anew at each level of regions.
+/// Destroys `op`, all of whose outside users are to follow. It goes over the IR once, where MLIR
+/// would at each level of regions.
 void destroyInsideOut(Operation *op) {
   for (Region &region : op->getRegions())
-    for (Block &block : region)
+    for (Block &block : llvm::reverse(region)) {
       while (!block.empty())
         destroyInsideOut(&block.back());
+      block.dropAllDefinedValueUses();
+    }
+  op->dropAllUses();
   op->erase();
 }
 
@@ -128,7 +132,7 @@ private:
     for (Tree *member : group) {
       if (member->mayHaveCrossTreeUses())
         findUserOfOtherTree(ownedRoot(*member), reconsider);
-      UseCursor::dropAllReferences(member->context, ownedRoot(*member));
+      UseCursor::stepPast(member->context, ownedRoot(*member));
     }
     for (Tree *member : group) {
       member->context.noteEdit();
@@ -161,13 +165,9 @@ constexpr size_t fewOrphans = 16;
 
 Tree &Tree::create(ContextBase &context, Operation *root, bool owned) {
   std::unique_ptr<Tree> tree(new Tree{.context = context, .owned = owned});
-  void *allocation = allocationOf(root);
-  tree->root = Watch::find(allocation);
-  if (tree->root)
+  tree->root = Watch::of(root, *tree);
+  if (tree->root->tree != tree.get())
     tree->takeOver(root);
-  else
-    tree->root = Watch::create(Watch::Kind::Operation, root, allocation, *tree,
-                               root->getName().getAsOpaquePointer());
   return *tree.release();
 }
 
@@ -192,17 +192,14 @@ void Tree::takeOver(Block *block) {
     takeOver(&op);
 }
 
-void Tree::release(Watch *watch) noexcept {
+[[gnu::noinline, gnu::flatten]] void Tree::release(Watch *watch) noexcept {
   Tree &tree = *watch->tree;
   if (watch != tree.root)
     watch->destroy();
   tree.unpin();
 }
 
-void Tree::unpin() noexcept {
-  --pins;
-  if (LLVM_LIKELY(isPinned()))
-    return;
+[[gnu::noinline]] void Tree::collect() noexcept {
   if (context.mutex.isHeld())
     return addOrphan(*this);
   ContextBase &owner = context;

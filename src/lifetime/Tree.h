@@ -59,7 +59,12 @@ struct Tree {
   };
 
 private:
-  void unpin() noexcept;
+  void unpin() noexcept {
+    --pins;
+    if (LLVM_UNLIKELY(!isPinned()))
+      collect();
+  }
+  void collect() noexcept;
 };
 
 /// Frees the orphans that nothing uses any more, from number `first` on.

@@ -80,13 +80,12 @@ void UseCursor::set(ContextBase &context, OpOperand &operand, Value value) {
   value ? operand.set(value) : operand.drop();
 }
 
-void UseCursor::dropAllReferences(ContextBase &context, Operation *op) {
+void UseCursor::stepPast(ContextBase &context, Operation *op) {
   if (LLVM_UNLIKELY(!context.useCursors.empty()))
     op->walk([&](Operation *user) {
       for (OpOperand &operand : user->getOpOperands())
         set(context, operand, nullptr);
     });
-  op->dropAllReferences();
 }
 
 void UseCursor::copyAll(ContextBase &context) {

@@ -36,7 +36,8 @@ public:
 
   // Edits take uses away only through these.
   static void set(ContextBase &context, mlir::OpOperand &operand, mlir::Value value);
-  static void dropAllReferences(ContextBase &context, mlir::Operation *op);
+  /// For an op that is about to be destroyed. It may drop the operands of all in it.
+  static void stepPast(ContextBase &context, mlir::Operation *op);
 
   /// Has every cursor copy the rest of its list, before code that tells nobody changes the IR.
   static void copyAll(ContextBase &context);

@@ -1,11 +1,10 @@
 #include "lifetime/Watch.h"
 
 #include "lifetime/Tree.h"
+#include "lifetime/WatchPool.h"
 #include "platform/FreeHook.h"
 
 #include "mlir/IR/BuiltinOps.h"
-#include "llvm/Support/Allocator.h"
-#include "llvm/Support/RecyclingAllocator.h"
 
 #include <pthread.h>
 
@@ -29,13 +28,41 @@ private:
   static inline std::atomic<bool> locked = false;
 };
 
-/// Never destroyed: handles can outlive static destructors.
-auto &pool = *new llvm::RecyclingAllocator<llvm::BumpPtrAllocator, Watch>;
+constinit WatchPool pool;
+
+/// `named` gives the op whose name errors will show, or null.
+[[gnu::always_inline]] inline Watch *findOrCreate(Watch::Kind kind, void *object, void *allocation,
+                                                  Tree &tree, auto named) {
+  if (LLVM_UNLIKELY(!watchedMemory.find(allocation)))
+    watchedMemory.map(allocation);
+  ShadowTable::Slot &slot = watchedMemory.at(allocation);
+  if (uint32_t found = slot.load(std::memory_order_relaxed))
+    return &pool.at(found);
+  mlir::Operation *op = named();
+  const void *opName = op ? op->getName().getAsOpaquePointer() : nullptr;
+  auto *watch = new (pool.take())
+      Watch{object, &tree, reinterpret_cast<intptr_t>(allocation), opName, nullptr, 0, kind};
+  slot.store(WatchPool::numberOf(*watch), std::memory_order_release);
+  return watch;
+}
+
+void recycle(Watch &watch) {
+  if (LLVM_LIKELY(watch.isAlive()))
+    watchedMemory.at(watch.allocation()).store(0, std::memory_order_relaxed);
+  else if (&watch != watch.tree->root)
+    watch.tree->deadPins.fetch_sub(1, std::memory_order_relaxed);
+  pool.giveBack(watch);
+}
+
+[[gnu::noinline, gnu::cold]] void recycleLocked(Watch &watch) {
+  SpinLock lock;
+  recycle(watch);
+}
 
 /// Needs the SpinLock.
 void markDead(Watch &watch, const char *destroyer) {
-  watchedMemory.find(watch.allocation)->store(nullptr, std::memory_order_relaxed);
-  watch.destroyer.store(destroyer, std::memory_order_relaxed);
+  watchedMemory.at(watch.allocation()).store(0, std::memory_order_relaxed);
+  watch.fate.store(~reinterpret_cast<intptr_t>(destroyer), std::memory_order_relaxed);
   if (&watch != watch.tree->root)
     watch.tree->deadPins.fetch_add(1, std::memory_order_relaxed);
 }
@@ -44,9 +71,11 @@ void markDead(Watch &watch, const char *destroyer) {
 
 [[gnu::noinline]] void onWatchedFree(ShadowTable::Slot &slot, const void *pointer) {
   SpinLock lock;
-  auto *watch = static_cast<Watch *>(slot.load(std::memory_order_acquire));
-  if (watch && watch->allocation == pointer)
-    markDead(*watch, watch->tree->context.destroyer);
+  uint32_t number = slot.load(std::memory_order_acquire);
+  if (!number)
+    return;
+  if (Watch &watch = pool.at(number); watch.allocation() == pointer)
+    markDead(watch, watch.tree->context.destroyer);
 }
 
 bool Watch::start() {
@@ -57,25 +86,31 @@ bool Watch::start() {
   ContextBase context;
   Tree tree{.context = context};
   mlir::ModuleOp module = mlir::ModuleOp::create(mlir::UnknownLoc::get(&owner));
-  std::array watches{create(Kind::Operation, module, allocationOf(module), tree, nullptr),
-                     create(Kind::Block, module.getBody(), module.getBody(), tree, nullptr)};
+  std::array watches{of(module, tree), of(module.getBody(), tree)};
   module->destroy();
   bool sawDeaths = llvm::none_of(watches, std::mem_fn(&Watch::isAlive));
   llvm::for_each(watches, std::mem_fn(&Watch::destroy));
   return sawDeaths;
 }
 
-Watch *Watch::create(Kind kind, void *object, void *allocation, Tree &tree, const void *opName) {
-  ShadowTable::Slot &slot = watchedMemory.findOrMap(allocation);
-  auto *watch =
-      new (pool.Allocate()) Watch{object, allocation, &tree, nullptr, opName, nullptr, 0, kind};
-  slot.store(watch, std::memory_order_release);
-  return watch;
+Watch *Watch::of(mlir::Operation *op, Tree &tree) {
+  return findOrCreate(Kind::Operation, op, allocationOf(op), tree, [&] { return op; });
+}
+
+Watch *Watch::of(mlir::Block *block, Tree &tree) {
+  return findOrCreate(Kind::Block, block, allocationOf(block), tree,
+                      [&] { return block->getParentOp(); });
+}
+
+Watch *Watch::of(mlir::BlockArgument argument, Tree &tree) {
+  return findOrCreate(Kind::Argument, allocationOf(argument), allocationOf(argument), tree,
+                      [&] { return argument.getOwner()->getParentOp(); });
 }
 
 Watch *Watch::find(const void *allocation) {
   ShadowTable::Slot *slot = watchedMemory.find(allocation);
-  return slot ? static_cast<Watch *>(slot->load(std::memory_order_relaxed)) : nullptr;
+  uint32_t number = slot ? slot->load(std::memory_order_relaxed) : 0;
+  return number ? &pool.at(number) : nullptr;
 }
 
 void Watch::prefetch(const void *address) { __builtin_prefetch(watchedMemory.find(address)); }
@@ -88,14 +123,10 @@ void Watch::abandon(const char *cause) {
 
 void Watch::destroy() {
   // Only then can another thread be freeing IR of this context. The lock is most of the cost.
-  std::optional<SpinLock> lock;
-  if (tree->context.mutex.isHeld() || tree->context.isSharedWithC())
-    lock.emplace();
-  if (isAlive())
-    watchedMemory.find(allocation)->store(nullptr, std::memory_order_relaxed);
-  else if (this != tree->root)
-    tree->deadPins.fetch_sub(1, std::memory_order_relaxed);
-  pool.Deallocate(this);
+  if (LLVM_UNLIKELY(tree->context.mutex.isHeld() || tree->context.isSharedWithC()))
+    recycleLocked(*this);
+  else
+    recycle(*this);
 }
 
 } // namespace keel

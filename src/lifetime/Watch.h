@@ -22,6 +22,7 @@
 #include "mlir/IR/Operation.h"
 
 #include <atomic>
+#include <bit>
 
 struct _object;
 
@@ -34,11 +35,9 @@ struct Watch {
 
   /// The Operation, Block or BlockArgumentImpl. Stays after death, for hashing.
   void *object;
-  /// The pointer that MLIR will free.
-  void *allocation;
   Tree *tree;
-  /// What destroyed the object, such as "a pass"; null while it is alive.
-  std::atomic<const char *> destroyer;
+  /// The pointer that MLIR will free. After death, the complement of that to destroyer().
+  std::atomic<intptr_t> fate;
   /// The name of the op, or of the op around the block, for error messages.
   const void *opName;
   /// The op's one ir.Operation, if it has one now. Not owned.
@@ -48,12 +47,20 @@ struct Watch {
   /// How often, modulo its range, an edit has taken the op or block from its place.
   unsigned moves : 24 = 0;
 
-  bool isAlive() const { return !destroyer.load(std::memory_order_relaxed); }
+  bool isAlive() const { return fate.load(std::memory_order_relaxed) >= 0; }
+  /// For a live object.
+  const void *allocation() const {
+    return std::bit_cast<void *>(fate.load(std::memory_order_relaxed));
+  }
+  /// What destroyed a dead one, such as "a pass".
+  const char *destroyer() const { return std::bit_cast<const char *>(~fate.load()); }
 
   /// Call once, before any other. Returns whether this build hears of deaths.
   static bool start();
-  /// A new Watch with no Refs, for an object that has none.
-  static Watch *create(Kind kind, void *object, void *allocation, Tree &tree, const void *opName);
+  /// The object's Watch. If it has none, a new one in `tree` with no Refs.
+  static Watch *of(mlir::Operation *op, Tree &tree);
+  static Watch *of(mlir::Block *block, Tree &tree);
+  static Watch *of(mlir::BlockArgument argument, Tree &tree);
   static Watch *find(const void *allocation);
   /// Makes a find() near `address` quick.
   static void prefetch(const void *address);

@@ -8,8 +8,7 @@ using namespace mlir;
 
 namespace keel::ods {
 
-[[gnu::flatten]] static nb::object getValues(const OpSpec &spec, const Member &member,
-                                             const OpRef &op) {
+static nb::object getValues(const OpSpec &spec, const Member &member, const OpRef &op) {
   Operation *operation = op.get();
   bool isOperand = member.kind == Kind::Operand;
   std::optional<Span> span = spec.locate(member, operation);
@@ -42,12 +41,7 @@ namespace keel::ods {
   return value;
 }
 
-nb::object getMember(const OpSpec &spec, const Member &member, const OpRef &op) {
-  if (member.kind == Kind::Region)
-    return getRegions(member, op);
-  if (!isWritable(member))
-    return getValues(spec, member, op);
-
+[[gnu::noinline]] static nb::object getAttribute(const Member &member, const OpRef &op) {
   Attribute value =
       member.kind == Kind::Property ? getProperty(member, op.get()) : op->getAttr(member.name);
   if (member.arity == Arity::Unit)
@@ -57,6 +51,12 @@ nb::object getMember(const OpSpec &spec, const Member &member, const OpRef &op) 
   if (member.arity != Arity::Optional)
     throwKeyError("the op has no attribute {0}", member.name);
   return nb::none();
+}
+
+[[gnu::flatten]] nb::object getMember(const OpSpec &spec, const Member &member, const OpRef &op) {
+  if (member.kind == Kind::Region)
+    return getRegions(member, op);
+  return isWritable(member) ? getAttribute(member, op) : getValues(spec, member, op);
 }
 
 /// A null `value` empties an optional property.

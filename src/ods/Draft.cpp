@@ -6,6 +6,8 @@
 #include "ods/Inference.h"
 #include "ods/RunTimeOp.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
+
 using namespace mlir;
 
 namespace keel::ods {
@@ -13,27 +15,14 @@ namespace keel::ods {
 /// MLIR keeps the number in 23 bits.
 static constexpr Py_ssize_t maxRegions = (1 << 23) - 1;
 
-namespace {
-
 /// Ops without properties keep all their attributes in a dictionary, and programs repeat a few.
-class RecentDictionaries : public Context::State {
-public:
-  DictionaryAttr of(NamedAttrList &attributes, MLIRContext *context) {
-    uint64_t hash = 0;
-    for (NamedAttribute attribute : attributes)
-      hash = llvm::densemap::detail::mix(
-          hash ^ reinterpret_cast<uintptr_t>(attribute.getValue().getImpl()));
-    DictionaryAttr &known = entries[hash % entries.size()];
-    if (!known || known.getValue() != attributes.getAttrs())
-      known = attributes.getDictionary(context);
-    return known;
-  }
-
-private:
-  std::array<DictionaryAttr, 1024> entries;
-};
-
-} // namespace
+static DictionaryAttr dictionaryOf(NamedAttrList &attributes, Context &context) {
+  auto keyOf = [](NamedAttribute each) { return keyPart(each.getValue()); };
+  return recentOr<DictionaryAttr>(
+      context, llvm::map_to_vector<4>(attributes.getAttrs(), keyOf),
+      [&](DictionaryAttr known) { return known.getValue() == attributes.getAttrs(); },
+      [&] { return attributes.getDictionary(context.get()); });
+}
 
 static Context *contextOf(nb::handle object) {
   if (isListOrTuple(object)) {
@@ -67,11 +56,10 @@ static Context *contextOf(nb::handle object) {
     Location given = resolveLocation(loc);
     return {given, *payloadOf<Uniqued>(loc).context};
   }
-  Context *context = currentContext();
-  if (!context)
-    context = impliedContext(ip, arguments);
+  const Defaults &defaults = currentDefaults();
+  Context *context = defaults.context ? defaults.context : impliedContext(ip, arguments);
   // This throws if there is no context.
-  Location location = resolveLocation(loc, context);
+  Location location = defaultLocation(defaults, context);
   return {location, *context};
 }
 
@@ -184,7 +172,7 @@ Type Draft::operandType(unsigned index) const {
   if (!hasProperties)
     recipe.name.populateDefaultAttrs(discardable);
   if (!discardable.empty())
-    op->setDiscardableAttrs(context.state<RecentDictionaries>().of(discardable, context.get()));
+    op->setDiscardableAttrs(dictionaryOf(discardable, context));
 }
 
 [[gnu::flatten]] LooseOp Draft::assemble(const Recipe &recipe, Destination *destination) {

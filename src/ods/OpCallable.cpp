@@ -121,19 +121,20 @@ static PyObject *callFunction(PyObject *object, PyObject *const *args, size_t co
   });
 }
 
+template <Role role>
 static PyObject *callAccessor(PyObject *object, PyObject *const *args, size_t count,
                               PyObject *keywords) {
   const OpCallable &callable = payloadOf<OpCallable>(object);
   const OpSpec &spec = *callable.spec;
   return slotBarrier(spec.name, [&]() -> nb::object {
-    Py_ssize_t expected = callable.role == Role::Setter ? 2 : 1;
+    constexpr Py_ssize_t expected = role == Role::Setter ? 2 : 1;
     if (PyVectorcall_NARGS(count) != expected || (keywords && PyTuple_GET_SIZE(keywords)))
       throwTypeError("an accessor takes {0} positional arguments and no others", expected);
-    if (callable.role == Role::Getter)
+    if (role == Role::Getter)
       return getMember(spec, *callable.member, viewOf(args[0]));
     // A copy, because `__init__` can run again while an attribute builder does.
     OpRef op = viewOf(args[0]);
-    if (callable.role == Role::Setter)
+    if (role == Role::Setter)
       setMember(spec, *callable.member, op, args[1]);
     else
       deleteMember(*callable.member, op);
@@ -142,10 +143,11 @@ static PyObject *callAccessor(PyObject *object, PyObject *const *args, size_t co
 }
 
 nb::object makeOpCallable(Role role, const OpSpec &spec, const Member *member, nb::handle cls) {
-  vectorcallfunc call = role == Role::Init       ? callInit
-                        : role == Role::Function ? callFunction
-                                                 : callAccessor;
-  return instantiate(callableClass, OpCallable{call, role, &spec, member, nb::borrow(cls)});
+  // In the order of Role.
+  constexpr vectorcallfunc calls[] = {callInit, callFunction, callAccessor<Role::Getter>,
+                                      callAccessor<Role::Setter>, callAccessor<Role::Deleter>};
+  return instantiate(callableClass, OpCallable{calls[llvm::to_underlying(role)], role, &spec,
+                                               member, nb::borrow(cls)});
 }
 
 static nb::object declareCustomBuilder(StringRef op, unsigned numPositional, CustomBuild build,

@@ -22,9 +22,13 @@ void Parameters::bind(const Call &call, Arguments &bound) const {
     return bindByName(call, bound);
   bound.resize_for_overwrite(names.size());
   nb::handle *next = bound.data();
+  // A fixed count, which the inline storage has room for, takes a few wide stores.
+  std::fill_n(next, usualCount, Py_None);
+  if (LLVM_UNLIKELY(bound.size() > usualCount))
+    llvm::fill(bound, Py_None);
 #pragma clang loop unroll(disable) vectorize(disable)
-  for (size_t i = 0, given = call.numPositional, all = bound.size(); i < all; ++i)
-    next[i] = i < given ? call.arguments[i] : Py_None;
+  for (size_t i = 0, given = call.numPositional; i < given; ++i)
+    next[i] = call.arguments[i];
 }
 
 [[gnu::noinline]] void Parameters::bindByName(const Call &call, Arguments &bound) const {

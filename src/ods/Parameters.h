@@ -15,8 +15,10 @@ struct Call {
   PyObject *keywords;
 };
 
+/// Few calls have more parameters.
+constexpr size_t usualCount = 12;
 /// One argument for each parameter, with None for those left out.
-using Arguments = llvm::SmallVector<nb::handle, 16>;
+using Arguments = llvm::SmallVector<nb::handle, usualCount>;
 
 struct Parameters {
   /// Interned strings that outlive this. All but the first `numRequired` default to None.

@@ -203,8 +203,8 @@ const OpSpec &OpSpec::intern(nb::handle row, nb::handle parameters) {
 
 const OpSpec *OpSpec::find(StringRef name) { return specsByName().lookup(name); }
 
-static std::optional<Span> locateSegment(mlir::Attribute attribute, unsigned numGroups,
-                                         unsigned position, unsigned total) {
+[[gnu::noinline]] static std::optional<Span>
+locateSegment(mlir::Attribute attribute, unsigned numGroups, unsigned position, unsigned total) {
   auto array = llvm::dyn_cast_if_present<mlir::DenseI32ArrayAttr>(attribute);
   if (!array || array.size() != numGroups)
     return std::nullopt;

@@ -8,13 +8,12 @@ namespace keel {
 
 ShadowTable watchedMemory;
 
-ShadowTable::Slot &ShadowTable::map(const void *pointer) {
+void ShadowTable::map(const void *pointer) {
   void *leaf = mmap(nullptr, sizeof(Slot) << (leafBits - granuleBits), PROT_READ | PROT_WRITE,
                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (leaf == MAP_FAILED)
     throw std::bad_alloc();
   leafFor(pointer).store(static_cast<Slot *>(leaf), std::memory_order_release);
-  return *find(pointer);
 }
 
 } // namespace keel

@@ -14,23 +14,25 @@ namespace keel {
 /// read and never rehashes, and neighbours in the IR are neighbours here.
 class ShadowTable {
 public:
-  using Slot = std::atomic<void *>;
+  /// Zero, or the number of what watches the object there.
+  using Slot = std::atomic<uint32_t>;
 
   Slot *find(const void *pointer) {
     Slot *leaf = leafFor(pointer).load(std::memory_order_acquire);
     return leaf ? leaf + indexInLeaf(pointer) : nullptr;
   }
 
-  Slot &findOrMap(const void *pointer) {
-    Slot *slot = find(pointer);
-    return slot ? *slot : map(pointer);
+  /// Gives a slot to `pointer`, for which find() has none.
+  [[gnu::noinline, gnu::cold]] void map(const void *pointer);
+  /// For a pointer that has a slot.
+  Slot &at(const void *pointer) {
+    return leafFor(pointer).load(std::memory_order_relaxed)[indexInLeaf(pointer)];
   }
 
 private:
   static constexpr unsigned addressBits = 48, leafBits = 26, granuleBits = 5;
   static constexpr uintptr_t leafCount = uintptr_t(1) << (addressBits - leafBits);
 
-  Slot &map(const void *pointer);
   std::atomic_ref<Slot *> leafFor(const void *pointer) {
     return std::atomic_ref(leaves[(reinterpret_cast<uintptr_t>(pointer) >> leafBits) % leafCount]);
   }
@@ -44,7 +46,7 @@ private:
 /// Has no constructor, since memory is freed before constructors have run.
 extern ShadowTable watchedMemory;
 
-/// Called, on any thread, before memory whose slot is not null is freed. Watch.cpp defines it.
+/// Called, on any thread, before memory whose slot is not zero is freed. Watch.cpp defines it.
 void onWatchedFree(ShadowTable::Slot &slot, const void *pointer);
 
 } // namespace keel

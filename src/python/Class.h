@@ -15,7 +15,8 @@
 namespace keel {
 
 /// A payload is valid when all its bytes are zero, which is how `cls.__new__(cls)` leaves it, and
-/// reports its Python references with `int traverse(visitproc, void *) const`.
+/// reports its Python references with `int traverse(visitproc, void *) const`. If its class takes
+/// weak references, it has them as `weakReferences`.
 template <typename Payload>
 struct Instance {
   PyObject header;
@@ -35,9 +36,20 @@ public:
   static PyObject *allocate(PyTypeObject *cls, Py_ssize_t items) {
     if (size == 0)
       return PyType_GenericAlloc(cls, items);
+    return reuse(cls, [](void *payload) { std::memset(payload, 0, sizeof(Payload)); });
+  }
+
+  static bool hasOneFor(PyTypeObject *cls) { return size != 0 && cls->tp_alloc == allocate; }
+
+  /// `fill` makes the payload.
+  static PyObject *reuse(PyTypeObject *cls, auto fill) {
     PyObject *object = objects[--size];
-    std::memset(static_cast<void *>(&payloadOf<Payload>(object)), 0, sizeof(Payload));
-    PyObject_GC_Track(PyObject_Init(object, cls));
+    fill(static_cast<void *>(&payloadOf<Payload>(object)));
+    // PyObject_Init() takes two calls to do this.
+    Py_INCREF(cls);
+    Py_SET_TYPE(object, cls);
+    object->ob_refcnt = 1;
+    PyObject_GC_Track(object);
     return object;
   }
 
@@ -56,11 +68,12 @@ private:
 /// Makes an instance of `cls`, or of a subclass, without running `__init__`. Like any allocation it
 /// may run the garbage collector, and so any Python code.
 template <typename Payload>
-nb::object instantiate(PyTypeObject *cls, Payload payload) {
-  // The comparison lets the usual allocator be inlined.
-  constexpr allocfunc usual = FreeList<Payload>::allocate;
-  nb::object object = stealOrThrow(cls->tp_alloc == usual ? usual(cls, 0) : cls->tp_alloc(cls, 0));
-  new (&payloadOf<Payload>(object)) Payload(std::move(payload));
+[[gnu::always_inline]] inline nb::object instantiate(PyTypeObject *cls, Payload payload) {
+  auto fill = [&](void *place) { new (place) Payload(std::move(payload)); };
+  if (LLVM_LIKELY(FreeList<Payload>::hasOneFor(cls)))
+    return nb::steal(FreeList<Payload>::reuse(cls, fill));
+  nb::object object = stealOrThrow(cls->tp_alloc(cls, 0));
+  fill(static_cast<void *>(&payloadOf<Payload>(object)));
   return object;
 }
 
@@ -85,7 +98,7 @@ PyType_Slot slot(int id, Function *function) {
 struct ClassOptions {
   const char *doc = nullptr;
   PyTypeObject *base = nullptr;
-  /// Whether Python code can instantiate and subclass it.
+  /// Whether Python code can instantiate it and its subclasses.
   bool open = false;
   /// Hand-written slots; each needs a slotBarrier. They take precedence over the default ones.
   llvm::ArrayRef<PyType_Slot> slots = {};
@@ -170,8 +183,9 @@ public:
   static void deallocate(PyObject *self) {
     PyTypeObject *cls = Py_TYPE(self);
     PyObject_GC_UnTrack(self);
-    if (cls->tp_weaklistoffset)
-      PyObject_ClearWeakRefs(self);
+    if constexpr (requires { &Payload::weakReferences; })
+      if (payloadOf<Payload>(self).weakReferences)
+        PyObject_ClearWeakRefs(self);
     payloadOf<Payload>(self).~Payload();
     constexpr freefunc usual = FreeList<Payload>::free;
     cls->tp_free == usual ? usual(self) : cls->tp_free(self);

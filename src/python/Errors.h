@@ -75,10 +75,13 @@ auto slotBarrier(llvm::StringRef call, Body &&body) noexcept {
   }
 }
 
+/// Throws the error that Python has set.
+[[noreturn, gnu::cold, gnu::noinline]] inline void throwPythonError() { throw nb::python_error(); }
+
 /// Owns a new reference from the CPython API, or throws the error that a null one stands for.
 inline nb::object stealOrThrow(PyObject *result) {
   if (!result)
-    throw nb::python_error();
+    throwPythonError();
   return nb::steal(result);
 }
 

@@ -208,3 +208,40 @@ def test_memory_stays_flat_over_many_modules(monkeypatch):
         timeout=600,
     )
     assert int(output) < 1 << 20
+
+
+def test_each_of_very_many_handles_follows_its_own_op():
+    module = ir.Module.parse('"t.a"() : () -> ()\n' * 40_000)
+    ops = [op.operation for op in module.body]
+    for op in ops[::2]:
+        op.erase()
+    assert all(found.operation is op for found, op in zip(module.body, ops[1::2], strict=True))
+    with stale("a call to erase"):
+        ops[-2].verify()
+
+
+def test_values_of_one_op_differ_alive_and_dead():
+    op = ir.Operation.create("t.a", [i32()] * 9)
+    results, again = list(op.results), list(op.results)
+    hashes = [hash(each) for each in results]
+    op.erase()
+    assert [hash(each) for each in again] == hashes
+    assert [again.index(each) for each in results] == list(range(9))
+
+
+def test_ir_with_uses_in_every_direction_is_freed_whole():
+    run_python('''
+        from mlir import ir
+        with ir.Context() as context:
+            context.allow_unregistered_dialects = True
+            module = ir.Module.parse("""
+              %a = "t.a"(%b) ({
+                ^entry: "t.br"()[^last] : () -> ()
+                ^middle: "t.br"(%x, %y, %a)[^last, ^middle] : (i32, i32, i32) -> ()
+                ^last(%x: i32): %y = "t.y"(%b) : (i32) -> i32
+                  "t.br"()[^middle] : () -> ()
+              }) : (i32) -> i32
+              %b = "t.b"(%a, %b) : (i32, i32) -> i32""")
+        del module, context
+        assert ir.Context._get_live_count() == 0
+    ''')
