@@ -171,3 +171,8 @@ def test_bad_module_attribute_leaves_no_module(top):
     with pytest.raises(TypeError):
         builtin.module(attrs={"a.b": 3})(lambda: None)
     assert symbols(top) == ["f", "pair"]
+
+
+@both_dialects
+def test_a_name_may_be_any_object_that_prints_as_one(top, dialect):
+    assert dialect.FuncOp(12, ([], []), visibility="private").name.value == "12"

@@ -50,6 +50,11 @@ def test_subview_type(body, offsets, sizes, strides, type):
     assert str(memref.subview(body.matrix, offsets, sizes, strides).type) == type
 
 
+def test_subview_of_rank_zero(body):
+    scalar = memref.alloc(ir.Type.parse("memref<f32>"), [], [])
+    assert str(memref.subview(scalar, None, None, None).type) == "memref<f32, strided<[]>>"
+
+
 def test_nested_subviews_satisfy_the_verifier(body):
     generator = random.Random(0)
     for _ in range(50):

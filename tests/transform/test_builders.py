@@ -4,6 +4,7 @@ import importlib
 import inspect
 import re
 
+import numpy as np
 import pytest
 
 from mlir import ir
@@ -19,7 +20,7 @@ def evaluate(call):
     names = {
         name: importlib.import_module(f"mlir.dialects.transform.{name}") for name in EXTENSIONS
     }
-    names |= {"transform": transform}
+    names |= {"transform": transform, "np": np}
     names |= {"ir": ir, "ANY": transform.any_op_t(), "FOR": transform.OperationType.get("scf.for")}
     with ir.InsertionPoint(ir.Module.create().body):
         block = transform.NamedSequenceOp("main", [names["ANY"]], []).body
@@ -62,6 +63,7 @@ structured.MatchOp.match_op_names(FOR, h, "scf.for") | ops = ["scf.for"] | -> op
 structured.MultiTileSizesOp(ANY, h, dimension=1, target_size=4) | dimension = 1 | target_size = 4
 structured.PadOp(h, pad_to_multiple_of=[2, p], transpose_paddings=[[1, 0]]) | of = array<i64: 2, ?> | [[1, 0]]
 structured.SplitOp(h, 1, 4) | dimension = 1 | static_chunk_sizes = 4
+structured.SplitOp(h, 1, p.results) | static_chunk_sizes = ? | (op<"a.b">, any_param)
 structured.SplitOp(h, 1, p) | static_chunk_sizes = ? | (op<"a.b">, any_param)
 structured.TileUsingForOp(h, sizes=[0, [2], p]) | false, true, false | array<i64: 0, 2, ?> | -> (op<"a.b">, any_op, any_op)
 structured.TileUsingForOp([FOR, ANY], h, sizes=[2, 3]) | -> (op<"a.b">, op<"scf.for">, any_op)
@@ -86,6 +88,7 @@ smt.constrain_params([], [p], [ir.Type.parse("!smt.int")]) | : !smt.int): }) : (
 tensor.MakeLoopIndependentOp(h, 2) | num_loops = 2 | -> any_op
 tune.knob(p.result.type, "k", [0, True, 1.5, "s"], selected=0) | [0, true, 1.500000e+00, "s"] | selected = 0 : i64
 tune.alternatives([], "k", 2, selected_region=0) | attr = 0 : i32 | ({ ^bb0: }, { ^bb0: })
+tune.alternatives([], "k", 2, selected_region=np.int64(1)) | attr = 1 : i32
 tune.alternatives([ANY], "k", 1, selected_region=p) | (any_param) -> any_op
 xegpu.get_desc_op(h) | -> any_op
 xegpu.set_desc_layout(h, [1, p], [2], slice_dims=[0]) | sg_layout = array<i64: 1, ?> | slice_dims = array<i64: 0>

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .._mlir_libs._mlir.ods import entry_block
-from ..ir import ArrayAttr, DictAttr, FunctionType, InsertionPoint, StringAttr, TypeAttr
+from ..ir import ArrayAttr, Attribute, DictAttr, FunctionType, InsertionPoint, StringAttr, TypeAttr
 from ._building import OpMixin, Transaction
 from ._ods_common import get_default_loc_context
 
@@ -36,6 +36,8 @@ class FunctionLike(OpMixin):
         It is a declaration until it has an entry block. `body_builder` gets the op, with the
         insertion point in a new entry block.
         """
+        if name is not None and not isinstance(name, (str, bytes, Attribute)):
+            name = str(name)
         if isinstance(type, tuple):
             inputs, results = type
             type = FunctionType.get(inputs, results, get_default_loc_context(loc))

@@ -108,16 +108,16 @@ def _infer_memref_subview_result_type(
         raise _needs_result_type(f"{source} has a dynamic stride")
     # Lists of the wrong length are for the verifier to report.
     for start, stride in zip(starts, source_strides, strict=False):
-        if offset != _DYNAMIC and stride != 0:
-            offset = (
-                offset + start * stride
-                if isinstance(start, int) and start != _DYNAMIC
-                else _DYNAMIC
-            )
+        if offset == _DYNAMIC or stride == 0:
+            continue
+        if isinstance(start, int) and start != _DYNAMIC:
+            offset += start * stride
+        else:
+            offset = _DYNAMIC
     strides = [stride * step for stride, step in zip(source_strides, steps, strict=False)]
 
     layout = None
-    if offset != 0 or not _is_row_major(sizes, strides):
+    if offset != 0 or not sizes or not _is_row_major(sizes, strides):
         layout = StridedLayoutAttr.get(offset, strides, source.context)
     type = MemRefType.get(sizes, source.element_type, layout, source.memory_space)
     return starts, sizes, steps, type

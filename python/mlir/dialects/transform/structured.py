@@ -8,6 +8,7 @@ from typing import Any, Self
 from ... import ir
 from ..._reexports import reexport as _reexport
 from .. import _structured_transform_ops_gen as _gen
+from .._building import as_value
 from .._later_transform_ops_gen import (
     ApplyDataLayoutPropagationPatternsOp as ApplyDataLayoutPropagationPatternsOp,
 )
@@ -314,12 +315,13 @@ class SplitOp(_gen.SplitOp):
         self,
         target: Target,
         dimension: Integer,
-        chunk_sizes: Size,
+        chunk_sizes: Size | ir.OpResultList,
         *,
         loc: ir.Location | None = None,
         ip: ir.InsertionPoint | None = None,
     ) -> None:
-        dynamic, (static,), _ = split_sizes([chunk_sizes])
+        size = as_value(chunk_sizes) if isinstance(chunk_sizes, ir.OpResultList) else chunk_sizes
+        dynamic, (static,), _ = split_sizes([size])
         super().__init__(
             type_of(target),
             target,

@@ -70,7 +70,7 @@ class AlternativesOp(_gen.AlternativesOp):
         parameter = attribute = None
         if isinstance(selected_region, TARGET_CLASSES):
             parameter = selected_region
-        elif isinstance(selected_region, int):
+        elif selected_region is not None and not isinstance(selected_region, ir.Attribute):
             attribute = ir.IntegerAttr.get(
                 ir.IntegerType.get_signless(32, context), selected_region
             )
