@@ -6,6 +6,9 @@ set(KEEL_WRAPPED
   malloc _Znwm _Znam free _ZdlPv _ZdlPvm
   # platform/ThreadExit.cpp
   __gxx_personality_v0
+  # compat/OneTypeOps.cpp
+  _ZN4mlir7OpTrait4impl17verifyElementwiseEPNS_9OperationE
+  _ZN4mlir7OpTrait4impl31verifySameOperandsAndResultTypeEPNS_9OperationE
   # compat/PassInputs.cpp
   _ZN4mlir11PassManagerC1EPNS_11MLIRContextEN4llvm9StringRefENS_13OpPassManager7NestingE
   _ZN4mlir11PassManagerC1ENS_13OperationNameENS_13OpPassManager7NestingE
