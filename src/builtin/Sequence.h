@@ -8,24 +8,14 @@ namespace keel {
 
 namespace detail {
 
-struct SequenceIterator {
-  nb::object sequence;
-  size_t position;
-
-  int traverse(visitproc visit, void *arg) const {
-    Py_VISIT(sequence.ptr());
-    return 0;
-  }
-};
-
 template <typename Traits>
 PyObject *nextItem(PyObject *self) {
   return slotBarrier("__next__", [&] {
-    auto &iterator = payloadOf<SequenceIterator>(self);
+    auto &iterator = payloadOf<IndexIterator>(self);
     auto sequence = fromPython<typename Traits::Self>(iterator.sequence, "self", "a sequence");
-    if (iterator.position >= Traits::size(sequence))
+    if (iterator.index >= Traits::size(sequence))
       return nb::object();
-    return toPython(Traits::item(sequence, iterator.position++));
+    return toPython(Traits::item(sequence, iterator.index++));
   });
 }
 
@@ -40,7 +30,7 @@ Class &addIndexing(Class &cls, nb::handle scope, const char *iteratorName) {
   PyType_Slot slots[] = {slot(Py_tp_iter, PyObject_SelfIter),
                          slot(Py_tp_iternext, detail::nextItem<Traits>)};
   PyTypeObject *iteratorClass =
-      Class::create<detail::SequenceIterator>(scope, iteratorName, {.slots = slots}).pointer();
+      Class::create<IndexIterator>(scope, iteratorName, {.slots = slots}).pointer();
 
   return cls.method("__len__", [](const Self &self) { return Traits::size(self); })
       .method("__getitem__",
@@ -60,7 +50,7 @@ Class &addIndexing(Class &cls, nb::handle scope, const char *iteratorName) {
               })
       .method("__iter__", [iteratorClass](nb::handle self) -> nb::typed<nb::iterator, Item> {
         return nb::borrow<nb::iterator>(
-            instantiate(iteratorClass, detail::SequenceIterator{nb::borrow(self), 0}));
+            instantiate(iteratorClass, IndexIterator{nb::borrow(self), 0}));
       });
 }
 

@@ -47,6 +47,8 @@ bool printIfPlain(Context &context, Family value, SmallVectorImpl<char> &text) {
     llvm::raw_svector_ostream stream(text);
     value.print(stream, state ? *state : state.emplace(raw));
     return true;
+  } else if constexpr (std::is_same_v<Family, Location>) {
+    return printIfPlain<Attribute>(context, LocationAttr(value), text);
   }
   return false;
 }

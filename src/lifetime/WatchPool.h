@@ -24,37 +24,35 @@ public:
   /// Room for a Watch.
   void *take() {
     if (LLVM_UNLIKELY(!spares))
-      addSpares();
+      addChunk();
     return std::exchange(spares, static_cast<Watch *>(spares->object));
   }
   void giveBack(Watch &watch) { watch.object = std::exchange(spares, &watch); }
 
 private:
-  static constexpr size_t perChunk = 1 << 14, perBatch = 64;
+  /// A chunk is small enough to come from the heap, where it can take the place of freed IR.
+  static constexpr size_t perChunk = 1 << 10, maxCount = 1 << 30;
   struct Chunk {
     uint32_t first;
     Watch watches[perChunk];
   };
   static constexpr size_t alignment = std::bit_ceil(sizeof(Chunk));
 
-  /// A few at a time, so that pages are touched only when they are needed.
-  [[gnu::noinline]] void addSpares() {
-    if (count % perChunk == 0) {
-      if (count / perChunk == std::size(chunks))
-        throw std::bad_alloc();
-      auto *chunk = static_cast<Chunk *>(operator new(sizeof(Chunk), std::align_val_t(alignment)));
-      chunk->first = count;
-      chunks[count / perChunk] = chunk;
-    }
-    for (size_t number = count + perBatch; number-- > std::max<size_t>(count, 1);)
-      giveBack(at(number));
-    count += perBatch;
+  [[gnu::noinline]] void addChunk() {
+    if (count == maxCount)
+      throw std::bad_alloc();
+    auto *chunk = static_cast<Chunk *>(operator new(sizeof(Chunk), std::align_val_t(alignment)));
+    chunk->first = count;
+    chunks[count / perChunk] = chunk;
+    for (Watch &watch : llvm::reverse(llvm::drop_begin(chunk->watches, count == 0)))
+      giveBack(watch);
+    count += perChunk;
   }
 
   /// Linked through their `object`.
   Watch *spares = nullptr;
   size_t count = 0;
-  Chunk *chunks[(size_t(1) << 32) / perChunk] = {};
+  Chunk *chunks[maxCount / perChunk] = {};
 };
 
 } // namespace keel

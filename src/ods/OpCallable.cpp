@@ -100,10 +100,17 @@ static bool isClassPatched(OpCallable &function) {
 }
 
 static OpRef constructThroughClass(const OpCallable &function, const Arguments &arguments) {
+  const Parameters &parameters =
+      function.custom ? function.custom->parameters : function.spec->classParameters;
+  nb::list positional;
   nb::dict keywords;
-  for (auto [name, value] : llvm::zip_equal(function.spec->classParameters.names, arguments))
-    keywords[nb::handle(name)] = value;
-  nb::object view = function.cls(**keywords);
+  for (auto [name, value] : llvm::zip_equal(parameters.names, arguments)) {
+    if (function.custom && positional.size() < parameters.numPositional)
+      positional.append(value);
+    else
+      keywords[nb::handle(name)] = value;
+  }
+  nb::object view = function.cls(*positional, **keywords);
   return viewOf(view.ptr());
 }
 
@@ -169,7 +176,12 @@ static nb::object declareCustomBuilder(StringRef op, unsigned numPositional, Cus
   for (unsigned i = 0; i < numPositional + 2; ++i)
     custom->parameters.names.push_back(nb::object(names[isInit + i]).release().ptr());
 
-  nb::object result = makeOpCallable(isInit ? Role::Init : Role::Function, *spec);
+  nb::object cls =
+      isInit ? nb::object() : nb::object(declaration.attr("__globals__")[spec->className]);
+  if (cls && !(cls.is_type() &&
+               PyType_IsSubtype(reinterpret_cast<PyTypeObject *>(cls.ptr()), classes.opView)))
+    throwValueError("the function's module must have the class of {0}", op);
+  nb::object result = makeOpCallable(isInit ? Role::Init : Role::Function, *spec, nullptr, cls);
   payloadOf<OpCallable>(result).custom = custom.release();
   payloadOf<OpCallable>(result).declaration = std::move(declaration);
   return result;

@@ -3,22 +3,12 @@
 namespace keel {
 namespace {
 
-struct IndexIterator {
-  nb::object sequence;
-  Py_ssize_t index;
-
-  int traverse(visitproc visit, void *arg) const {
-    Py_VISIT(sequence.ptr());
-    return 0;
-  }
-};
-
 PyObject *nextByIndex(PyObject *self) {
   auto &iterator = payloadOf<IndexIterator>(self);
   PyObject *sequence = iterator.sequence.ptr();
   PySequenceMethods *methods = Py_TYPE(sequence)->tp_as_sequence;
-  return iterator.index < methods->sq_length(sequence)
-             ? methods->sq_item(sequence, iterator.index++)
+  return Py_ssize_t(iterator.index) < methods->sq_length(sequence)
+             ? methods->sq_item(sequence, Py_ssize_t(iterator.index++))
              : nullptr;
 }
 
@@ -49,11 +39,12 @@ std::variant<size_t, SliceBounds> readSubscript(nb::handle key, llvm::function_r
 
 PyObject *iterateByIndex(PyObject *sequence) {
   return slotBarrier("iter", [&] {
-    if (!classOf<IndexIterator>)
-      Class::create<IndexIterator>(
-          {}, "sequence_iterator",
-          {.slots = {slot(Py_tp_iter, PyObject_SelfIter), slot(Py_tp_iternext, nextByIndex)}});
-    return instantiate(classOf<IndexIterator>, IndexIterator{nb::borrow(sequence), 0});
+    static PyTypeObject *cls =
+        Class::create<IndexIterator>(
+            {}, "sequence_iterator",
+            {.slots = {slot(Py_tp_iter, PyObject_SelfIter), slot(Py_tp_iternext, nextByIndex)}})
+            .pointer();
+    return instantiate(cls, IndexIterator{nb::borrow(sequence), 0});
   });
 }
 

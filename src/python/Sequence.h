@@ -16,6 +16,16 @@ struct SliceBounds {
 /// Reads a subscript. `size` is called after any Python code that the key may run.
 std::variant<size_t, SliceBounds> readSubscript(nb::handle key, llvm::function_ref<size_t()> size);
 
+struct IndexIterator {
+  nb::object sequence;
+  size_t index;
+
+  int traverse(visitproc visit, void *arg) const {
+    Py_VISIT(sequence.ptr());
+    return 0;
+  }
+};
+
 /// A tp_iter for a class with sq_length and sq_item. Unlike Python's default it ends without
 /// raising.
 PyObject *iterateByIndex(PyObject *sequence);

@@ -54,6 +54,16 @@ def test_a_function_calls_a_replaced_constructor(context, monkeypatch):
     assert "fast" not in str(arith.addf(x, x).owner)
 
 
+def test_constant_calls_a_replaced_constructor(context, monkeypatch):
+    stock = arith.ConstantOp.__init__
+
+    def doubled(self, type, number, **rest):
+        stock(self, type, 2 * number, **rest)
+
+    monkeypatch.setattr(arith.ConstantOp, "__init__", doubled)
+    assert arith.constant(ir.IndexType.get(), 4).owner.literal_value == 8
+
+
 @pytest.mark.parametrize("kind", ["Arith_FastMathAttr", "arith.Arith_FastMathAttr"])
 def test_an_enum_builder_is_replaced_under_either_name(kind):
     program = f"""
