@@ -27,13 +27,14 @@ void checkDepthAt(Operation *op, Block *destination) {
 /// MLIR compares the trait with each of an op's own, of which some have twenty.
 bool isTerminator(ContextBase &context, OperationName name) {
   const void *key = name.getAsOpaquePointer();
-  const void *&known = context.nonTerminators[llvm::DenseMapInfo<const void *>::getHashValue(key) %
-                                              context.nonTerminators.size()];
-  if (known == key)
+  auto &known = context.nonTerminators;
+  // With two places for a name, a few that alternate do not push each other out.
+  size_t place = llvm::DenseMapInfo<const void *>::getHashValue(key) % known.size();
+  if (known[place] == key || known[place ^ 1] == key)
     return false;
   if (name.hasTrait<OpTrait::IsTerminator>())
     return true;
-  known = key;
+  known[place ^ 1] = std::exchange(known[place], key);
   return false;
 }
 

@@ -220,28 +220,32 @@ locateSegment(mlir::Attribute attribute, unsigned numGroups, unsigned position, 
   return sum == total ? std::optional(span) : std::nullopt;
 }
 
-std::optional<Span> OpSpec::locate(const Member &member, mlir::Operation *op,
-                                   std::optional<unsigned> count) const {
-  bool isOperand = member.kind == Kind::Operand;
-  const Groups &groups = groupsOf(member.kind);
-  unsigned total = count.value_or(isOperand ? op->getNumOperands() : op->getNumResults());
+[[gnu::noinline]] static std::optional<Span>
+locateAmongVariable(const OpSpec &spec, const Member &member, mlir::Operation *op, unsigned total) {
+  const Groups &groups = spec.groupsOf(member.kind);
   if (groups.segmented) {
-    std::optional<Span> span =
-        locateSegment(op->getAttr(isOperand ? operandSizesName : resultSizesName),
-                      groups.numFixed + groups.numVariable, member.position, total);
+    std::optional<Span> span = locateSegment(
+        op->getAttr(member.kind == Kind::Operand ? operandSizesName : resultSizesName),
+        groups.numFixed + groups.numVariable, member.position, total);
     return span && (member.isVariableLength() || span->size == 1) ? span : std::nullopt;
   }
-  if (groups.numVariable == 0)
-    return member.position < total ? std::optional(Span{member.position, 1}) : std::nullopt;
-
   if (total < groups.numFixed || (total - groups.numFixed) % groups.numVariable)
     return std::nullopt;
   unsigned shared = (total - groups.numFixed) / groups.numVariable;
   Span span{0, member.isVariableLength() ? shared : 1};
-  for (const Member *earlier = members.begin(); earlier != &member; ++earlier)
+  for (const Member *earlier = spec.members.begin(); earlier != &member; ++earlier)
     if (earlier->kind == member.kind)
       span.start += earlier->isVariableLength() ? shared : 1;
   return span;
+}
+
+std::optional<Span> OpSpec::locate(const Member &member, mlir::Operation *op,
+                                   std::optional<unsigned> count) const {
+  bool isOperand = member.kind == Kind::Operand;
+  unsigned total = count.value_or(isOperand ? op->getNumOperands() : op->getNumResults());
+  if (const Groups &groups = groupsOf(member.kind); groups.segmented || groups.numVariable)
+    return locateAmongVariable(*this, member, op, total);
+  return member.position < total ? std::optional(Span{member.position, 1}) : std::nullopt;
 }
 
 } // namespace keel::ods
