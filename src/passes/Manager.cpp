@@ -161,7 +161,8 @@ void Manager::enableReproducer(std::string path) {
 void Manager::run(const OpRef &op) {
   checkSameContext(context, op, "the operation");
   // Passes such as transform-interpreter look up others by name.
-  registerPassesOnce();
+  if (!onlyPython)
+    registerPassesOnce();
   edit();
   // Before anything that can let another thread in.
   llvm::SaveAndRestore<std::optional<Runner>> claimed(
