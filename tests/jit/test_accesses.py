@@ -376,7 +376,14 @@ def test_steps_and_counters(sign, greatest):
         f(0, 9, 0)
 
 
-@pytest.mark.parametrize("op", ["arith.remui", "arith.remsi", "arith.divui", "index.rems"])
+@pytest.mark.parametrize(
+    "op",
+    [
+        f"arith.{name}"
+        for name in ["remui", "remsi", "divui", "divsi", "ceildivui", "ceildivsi", "floordivsi"]
+    ]
+    + ["index.rems", "index.floordivs"],
+)
 def test_a_division_stays_behind_its_check(op):
     f = function(
         f"%a: {ROW}, %n: index, %by: index",
@@ -388,6 +395,42 @@ def test_a_division_stays_behind_its_check(op):
     f(np.zeros(1, np.float32), 0, 0)
     with pytest.raises(ZeroDivisionError, match=op):
         f(np.zeros(1, np.float32), 1, 0)
+
+
+def test_an_index_times_a_counter_that_starts_below_zero():
+    f = function(
+        f"%a: {ROW}, %n: index",
+        f"""{ONE}
+        affine.for %i = 0 to 4 {{
+          affine.for %j = -1 to %n {{
+            %product = arith.muli %i, %j : index
+            %four = arith.constant 4 : index
+            %at = arith.addi %product, %four : index
+            memref.store %one, %a[%at] : {ROW} }} }}""",
+    )
+    whole = np.zeros(32, np.float32)
+    f(whole[:8], 2)
+    with pytest.raises(IndexError, match="index 8 is out of bounds"):
+        f(whole[:8], 5)
+    assert not whole[8:].any()
+
+
+@pytest.mark.parametrize(
+    "sizes, error", [((-3, 1), ValueError), ((-64, 64), ValueError), ((2**62 + 1, 3), MemoryError)]
+)
+def test_a_kernel_of_a_constant_size_that_cannot_be(sizes, error):
+    t = "tensor<?x?xf32>"
+    f = function(
+        "%x: f32",
+        f"""%rows = arith.constant {sizes[0]} : index
+        %columns = arith.constant {sizes[1]} : index
+        %empty = tensor.empty(%rows, %columns) : {t}
+        %a = linalg.fill ins(%x : f32) outs(%empty : {t}) -> {t}
+        %r = linalg.add ins(%a, %a : {t}, {t}) outs(%a : {t}) -> {t}""",
+        t,
+    )
+    with pytest.raises(error, match="size"):
+        f(1)
 
 
 def test_the_last_of_many_checks_in_a_row():

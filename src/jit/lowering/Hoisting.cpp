@@ -10,6 +10,7 @@
 #include "jit/lowering/Ranges.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Dominance.h"
 #include "mlir/IR/Matchers.h"
@@ -52,9 +53,9 @@ void dropSettledChecks(ModuleOp module) {
 
 void moveInvariantsOut(LoopLikeOpInterface loop) {
   auto mayMove = [](Operation *op, Region *) {
-    // MLIR calls a remainder pure, though it traps where the check before it would have failed.
+    // MLIR calls these pure, though they trap where the check before them would have failed.
     APInt divisor;
-    if (isa<arith::RemSIOp, arith::RemUIOp>(op))
+    if (isa<arith::FloorDivSIOp, arith::RemSIOp, arith::RemUIOp, math::IPowIOp>(op))
       return matchPattern(op->getOperand(1), m_ConstantInt(&divisor)) &&
              divisor.isStrictlyPositive();
     return op->getNumRegions() == 0 && isPure(op);

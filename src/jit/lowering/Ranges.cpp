@@ -146,7 +146,7 @@ Ranges::MaybeRange Ranges::rangeOfBinary(Operation *op, Range left, Range right)
   // The rest are for numbers that are not negative, as indices and strides nearly always are.
   exact = b.both(notNegative(left).exact, notNegative(right).exact);
   if (isa<arith::MulIOp, index::MulOp>(op)) {
-    if (std::optional<int64_t> factor = getConstantIntValue(right.low); factor && *factor < 0)
+    if (getConstantIntValue(op->getOperand(1)).value_or(0) < 0)
       return Range{b.multiply(left.high, right.low), b.multiply(left.low, right.low), left.exact};
     return Range{b.multiply(left.low, right.low), b.multiply(left.high, right.high), exact};
   }

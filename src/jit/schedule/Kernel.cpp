@@ -210,6 +210,9 @@ Values KernelBuilder::repeat(ArrayRef<unsigned> loops, ArrayRef<Index> extents, 
 SmallVector<Strip> KernelBuilder::strips(const Index &start, const Index &length,
                                          const Monomial &extent, int64_t width, int64_t lanes) {
   SmallVector<Strip> all;
+  // A size that is negative, or has wrapped around, lies behind a check that fails.
+  if (extent.factor <= 0)
+    return all;
   if (!extent.isKnown() || extent.factor >= width)
     all.push_back({start, length / width, width});
   if (extent.factor % width == 0)
