@@ -64,6 +64,49 @@ def test_an_output_that_overlaps_itself():
     assert np.flatnonzero(a).tolist() == [0, 2, 3, 4, 5, 7]
 
 
+@pytest.mark.parametrize("op", ["add", "copy"])
+@pytest.mark.parametrize("strides", [(1, 0), (0, 1), (1, 1), (2, 3), (1, 40), (40, 1)])
+def test_a_view_that_overlaps_itself_is_written_in_order(op, strides):
+    matrix, view = "memref<40x40xf32>", "memref<40x40xf32, strided<[?, ?]>>"
+    same = "affine_map<(i, j) -> (i, j)>"
+    add = f"""linalg.generic {{indexing_maps = [{same}, {same}],
+                               iterator_types = ["parallel", "parallel"]}}
+        ins(%a : {matrix}) outs(%view : {view}) {{
+      ^body(%x: f32, %y: f32):
+        %sum = arith.addf %x, %y : f32
+        linalg.yield %sum : f32 }}"""
+    f = function(
+        f"%a: {matrix}, %out: {ROW}, %down: index, %across: index",
+        f"""%view = memref.reinterpret_cast %out to offset: [0], sizes: [40, 40],
+            strides: [%down, %across] : {ROW} to {view}
+        {add if op == "add" else f"memref.copy %a, %view : {matrix} to {view}"}""",
+    )
+    a = np.arange(1600, dtype=np.float32).reshape(40, 40)
+    out, expected = np.zeros((2, 1600), np.float32)
+    for index, x in np.ndenumerate(a):
+        at = np.dot(index, strides)
+        expected[at] = x + expected[at] * (op == "add")
+    f(a, out, *strides)
+    assert_same(out, expected)
+
+
+def test_a_slice_whose_step_is_zero():
+    view = "memref<?xf32, strided<[?]>>"
+    f = function(
+        f"%out: {ROW}, %n: index, %step: index",
+        f"""{PRELUDE}
+        %view = memref.subview %out[0][%n][%step] : {ROW} to {view}
+        linalg.generic {{indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]}}
+            outs(%view : {view}) {{
+          ^body(%x: f32):
+            %sum = arith.addf %x, %one : f32
+            linalg.yield %sum : f32 }}""",
+    )
+    out = np.zeros(1, np.float32)
+    f(out, 64, 0)
+    assert out[0] == 64
+
+
 def test_a_call_gives_back_the_very_buffer():
     f = compile_text(f"""
     func.func private @same(%a: {ROW}) -> {ROW} {{ return %a : {ROW} }}

@@ -122,8 +122,8 @@ private:
   void checkUnitStride(Value base) {
     if (cast<MemRefType>(base.getType()).isLastDimUnitStride())
       return;
-    Value stride = memref::ExtractStridedMetadataOp::create(*this, base).getStrides().back();
-    require(compare(Predicate::eq, stride, 1), Check::Kind::Value, "the last stride is not 1");
+    require(compare(Predicate::eq, stridesOf(base).back(), 1), Check::Kind::Value,
+            "the last stride is not 1");
   }
 
   Check outOfBounds(int64_t position) {

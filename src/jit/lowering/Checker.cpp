@@ -117,6 +117,12 @@ SmallVector<Value> Checker::shapeOf(Value ranked) {
                              [&](int64_t position) { return dimension(ranked, position); });
 }
 
+SmallVector<Value> Checker::stridesOf(Value rankedMemRef) {
+  return llvm::map_to_vector(
+      memref::ExtractStridedMetadataOp::create(*this, rankedMemRef).getConstifiedMixedStrides(),
+      [&](OpFoldResult stride) { return index(stride); });
+}
+
 Value Checker::isEmpty(ValueRange sizes) {
   Value empty = truth(false);
   for (Value size : sizes)
@@ -140,9 +146,8 @@ std::pair<Value, Value> Checker::spanOf(Value memref) {
   SmallVector<Value> sizes = shapeOf(memref);
   Value zero = index(0), bytes = index(bytesOf(getElementTypeOrSelf(memref)));
   Value first = addressOf(memref), end = add(first, bytes);
-  auto metadata = memref::ExtractStridedMetadataOp::create(*this, memref);
-  for (auto [size, stride] : llvm::zip(sizes, metadata.getConstifiedMixedStrides())) {
-    Value reach = multiply(subtract(size, index(1)), multiply(index(stride), bytes));
+  for (auto [size, stride] : llvm::zip(sizes, stridesOf(memref))) {
+    Value reach = multiply(subtract(size, index(1)), multiply(stride, bytes));
     first = add(first, min(reach, zero));
     end = add(end, max(reach, zero));
   }

@@ -76,6 +76,7 @@ public:
   Value dimension(Value shaped, Value position);
   Value dimension(Value shaped, int64_t position) { return dimension(shaped, index(position)); }
   llvm::SmallVector<Value> shapeOf(Value ranked);
+  llvm::SmallVector<Value> stridesOf(Value rankedMemRef);
   Value isEmpty(mlir::ValueRange sizes);
 
   /// The pointer that the offset and strides of `memref` count from.

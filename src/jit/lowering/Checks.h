@@ -31,7 +31,8 @@ void checkMemoryAccesses(mlir::ModuleOp module, Checks &checks);
 void checkArithmetic(mlir::ModuleOp module, Checks &checks);
 
 /// Has each linalg op and copy on memrefs read a copy of an input that overlaps its output, as
-/// NumPy does, and checks that its outputs are apart.
+/// NumPy does, and checks that its outputs are apart. An output that overlaps itself is written in
+/// the order of the op's loops.
 void separateOperands(mlir::ModuleOp module, Checks &checks);
 
 /// Drops the checks that are known to pass, and gives a loop a version without those that a test

@@ -7,7 +7,8 @@
 #include "jit/lowering/Collect.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
-#include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "mlir/Dialect/Linalg/Utils/Utils.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -43,12 +44,42 @@ public:
   /// For ranked memrefs of one shape and element type.
   Value isSameView(Value a, Value b) {
     Value same = compare(Predicate::eq, addressOf(a), addressOf(b));
-    auto stridesOf = [&](Value memref) {
-      return memref::ExtractStridedMetadataOp::create(*this, memref).getConstifiedMixedStrides();
-    };
     for (auto [one, other] : llvm::zip(stridesOf(a), stridesOf(b)))
-      same = both(same, compare(Predicate::eq, index(one), index(other)));
+      same = both(same, compare(Predicate::eq, one, other));
     return same;
+  }
+
+  /// Holds unless each stride of `memref` is longer than all that the shorter ones reach.
+  Value mayOverlapItself(Value memref) {
+    SmallVector<Value> sizes = shapeOf(memref);
+    auto strides = llvm::map_to_vector(
+        stridesOf(memref), [&](Value stride) { return max(stride, subtract(index(0), stride)); });
+    Value overlaps = truth(false);
+    for (auto [position, stride] : llvm::enumerate(strides)) {
+      Value reach = index(0);
+      for (auto [other, size, step] : llvm::enumerate(sizes, strides))
+        if (other != position)
+          reach = add(reach, select(compare(Predicate::sle, step, stride),
+                                    multiply(subtract(size, index(1)), step), index(0)));
+      overlaps = either(overlaps, both(compare(Predicate::sgt, sizes[position], 1),
+                                       compare(Predicate::sle, stride, reach)));
+    }
+    return overlaps;
+  }
+
+  /// Has the op take its points one by one, in the order of its loops, if `condition` holds.
+  void keepOrderIf(Value condition) {
+    if (matchPattern(condition, m_Zero()))
+      return;
+    auto choice = scf::IfOp::create(*this, condition, /*withElseRegion=*/true);
+    op->moveBefore(choice.elseYield());
+    IRRewriter rewriter(choice.thenYield());
+    auto copy = dyn_cast<memref::CopyOp>(op);
+    auto twin = cast<linalg::LinalgOp>(
+        copy ? linalg::makeMemRefCopyOp(rewriter, getLoc(), copy.getSource(), copy.getTarget())
+             : rewriter.clone(*op));
+    if (succeeded(linalg::linalgOpToLoops(rewriter, twin)))
+      twin.erase();
   }
 
   void requireApart(Value a, Value b, StringRef what) {
@@ -91,6 +122,20 @@ bool goesInStep(OpOperand &input, OpOperand &output) {
          bytesOf(getElementTypeOrSelf(input.get())) == bytesOf(getElementTypeOrSelf(output.get()));
 }
 
+/// Whether `memref` may come from a view that gives one element several indices. The memrefs that a
+/// call writes to have been checked on the way in.
+bool mayRepeatElements(Value memref, const Aliases &aliases) {
+  auto type = dyn_cast<MemRefType>(memref.getType());
+  auto repeats = [](Value source) {
+    auto slice = source.getDefiningOp<memref::SubViewOp>();
+    return source.getDefiningOp<memref::ReinterpretCastOp>() ||
+           (slice && llvm::any_of(slice.getStaticStrides(), [](int64_t step) {
+              return step == 0 || ShapedType::isDynamic(step);
+            }));
+  };
+  return type && !type.getLayout().isIdentity() && llvm::any_of(aliases.sourcesOf(memref), repeats);
+}
+
 void separate(Operation *op, MutableArrayRef<OpOperand> outputs, const Aliases &aliases,
               Checks &checks) {
   auto mayOverlap = [&](OpOperand &a, OpOperand &b) {
@@ -121,6 +166,18 @@ void separate(Operation *op, MutableArrayRef<OpOperand> outputs, const Aliases &
     if (overlaps)
       separator.copyIf(overlaps, input);
   }
+
+  if (llvm::any_of(op->getOperandTypes(), llvm::IsaPred<TensorType, UnrankedMemRefType>))
+    return;
+  Value repeats;
+  for (OpOperand &output : outputs) {
+    if (!mayRepeatElements(output.get(), aliases))
+      continue;
+    Value own = separator.mayOverlapItself(output.get());
+    repeats = repeats ? separator.either(repeats, own) : own;
+  }
+  if (repeats)
+    separator.keepOrderIf(repeats);
 }
 
 } // namespace

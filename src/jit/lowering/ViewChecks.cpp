@@ -54,10 +54,9 @@ public:
       return;
     // The stride of each result is the one to agree with, whichever the lowering takes.
     setInsertionPointAfter(op);
-    auto result = memref::ExtractStridedMetadataOp::create(*this, collapse.getResult());
     for (auto [group, stride] :
-         llvm::zip(collapse.getReassociationIndices(), result.getConstifiedMixedStrides()))
-      checkContiguous(collapse.getSrc(), group, index(stride));
+         llvm::zip(collapse.getReassociationIndices(), stridesOf(collapse.getResult())))
+      checkContiguous(collapse.getSrc(), group, stride);
   }
 
   void checkReinterpretation(memref::ReinterpretCastOp view) {
@@ -135,9 +134,7 @@ private:
 
   /// The dimensions of `group` must be one run of elements that lie `stride` apart.
   void checkContiguous(Value memref, ArrayRef<int64_t> group, Value stride) {
-    SmallVector<Value> sizes = shapeOf(memref);
-    SmallVector<OpFoldResult> strides =
-        memref::ExtractStridedMetadataOp::create(*this, memref).getConstifiedMixedStrides();
+    SmallVector<Value> sizes = shapeOf(memref), strides = stridesOf(memref);
     for (int64_t position : llvm::reverse(group)) {
       checkStride(sizes, position, strides[position], stride);
       stride = multiply(stride, sizes[position]);
