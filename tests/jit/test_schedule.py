@@ -7,6 +7,7 @@ from jit_support import (
     DTYPES,
     assert_same,
     compile_text,
+    function,
     in_layouts,
     kernel_calls,
     shaped,
@@ -276,3 +277,14 @@ def test_reductions(rng, op, ufunc, axis):
         a = whole_numbers(rng, shape, limit=99)
         expected = ufunc.reduce(a, axis, initial=1) if kept else ufunc.reduce(a.ravel(), initial=1)
         assert_same(f(a, np.ones_like(expected)), np.asarray(expected))
+
+
+@pytest.mark.parametrize("length", [0, 1, 9, 100])
+def test_a_sum_keeps_the_sign_of_zero(length):
+    f = function(
+        "%a: tensor<?xf32>, %out: tensor<f32>",
+        """%r = linalg.reduce {arith.addf} ins(%a : tensor<?xf32>) outs(%out : tensor<f32>)
+            dimensions = [0]""",
+        "tensor<f32>",
+    )
+    assert np.signbit(f(np.full(length, -0.0, np.float32), np.float32(-0.0)))

@@ -152,7 +152,7 @@ void ConstantPacker::pack(const Nest &nest, Read &read, unsigned loop, std::opti
   read.strides[loop] = panel ? panelSize / width : 1;
   read.offset = 0;
 
-  std::vector<int64_t> key = {extent, panel.value_or(0)};
+  std::vector<int64_t> key = {bytes, extent, panel.value_or(0)};
   for (const Axis &axis : axes)
     llvm::append_values(key, axis.extent, axis.from, axis.to);
   memref::GlobalOp &copy = copies[{source, std::move(key)}];

@@ -123,6 +123,7 @@ private:
   /// A step is a point of the outer loops and, if it is parallel, a block of the vector loop.
   void buildSteps(int64_t block, const Index &work,
                   function_ref<void(const Point &, const Index &length)> run) {
+    block = llvm::alignTo(block, width);
     Index blocks = isAcross ? divideCeil(builder.extentOf(nest, loop), block) : 1;
     SmallVector<Index> extents = {blocks};
     extents.append(builder.extentsOf(nest, outer));
@@ -250,8 +251,10 @@ private:
   }
 
   Value combine(vector::CombiningKind kind, Value total, Value terms) {
+    // Without a first term of its own, a sum of vectors would start from +0.
     if (isa<VectorType>(terms.getType()))
-      terms = vector::ReductionOp::create(builder, kind, terms, arith::FastMathFlags::reassoc);
+      return vector::ReductionOp::create(builder, kind, terms, total,
+                                         arith::FastMathFlags::reassoc);
     return vector::makeArithReduction(builder, builder.getLoc(), kind, total, terms);
   }
 
