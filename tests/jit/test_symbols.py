@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 import mlir.jit
+from jit_support import compile_text
 from mlir import ir
 from mlir.runtime import make_nd_memref_descriptor, ranked_memref_to_numpy
 
@@ -178,3 +179,31 @@ def test_a_pickle_has_libraries_and_never_an_address(library, monkeypatch):
             TypeError, match="cannot pickle kernels that get 'outside' from symbols"
         ):
             pickle.dumps(each)
+
+
+@pytest.mark.parametrize("shift", [0, 1, 64])
+def test_an_external_global_may_be_an_argument_too(shift):
+    whole, row = np.arange(128, dtype=np.float32), "memref<64xf32>"
+    f = compile_text(
+        f"""memref.global @table : {row}
+        func.func @f(%out: {row}) {{
+          %table = memref.get_global @table : {row}
+          linalg.add ins(%table, %table : {row}, {row}) outs(%out : {row})
+          return }}""",
+        symbols={"table": whole.ctypes.data},
+    ).f
+    f(whole[shift : shift + 64])
+    assert (whole[shift : shift + 64] == 2 * np.arange(64)).all()
+
+
+def test_a_global_that_claims_to_be_near_the_code():
+    number = ctypes.c_int64(17)
+    kernels = compile_text(
+        """llvm.mlir.global external hidden @number() {dso_local} : i64
+        func.func @f() -> i64 {
+          %address = llvm.mlir.addressof @number : !llvm.ptr
+          %r = llvm.load %address : !llvm.ptr -> i64
+          return %r : i64 }""",
+        symbols={"number": ctypes.addressof(number)},
+    )
+    assert kernels.f() == 17

@@ -65,6 +65,9 @@ Aliases::Aliases(ModuleOp module) : withinFunctions(module) {
     } else if (auto global = dyn_cast<memref::GetGlobalOp>(op)) {
       Value first = globals.try_emplace(global.getNameAttr(), global).first->second;
       connect(first, global.getResult());
+      if (auto symbol = symbols.lookup<memref::GlobalOp>(global.getName());
+          symbol.isExternal() && !symbol.getConstant())
+        foreign.insert(global);
     } else if (op->getNumRegions() == 0 && !isa<memref::AllocOp, memref::AllocaOp>(op) &&
                llvm::none_of(op->getOperands(), isMemRef)) {
       foreign.insert_range(llvm::make_filter_range(op->getResults(), isMemRef));

@@ -15,8 +15,10 @@
 #include "jit/schedule/Destinations.h"
 #include "jit/schedule/Fusion.h"
 #include "jit/schedule/Schedule.h"
+#include "jit/schedule/Weights.h"
 #include "passes/Interruption.h"
 
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Transform/Transforms/TransformInterpreterUtils.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
@@ -67,6 +69,16 @@ constexpr StringLiteral toLLVM =
     "reconcile-unrealized-casts";
 
 StringRef nameOf(Operation *op) { return op->getName().getStringRef(); }
+
+bool isDefinedElsewhere(SymbolOpInterface symbol) {
+  if (auto global = dyn_cast<memref::GlobalOp>(*symbol))
+    return global.isExternal() && global.isPublic();
+  if (auto global = dyn_cast<LLVM::GlobalOp>(*symbol))
+    return !global.getValueOrNull() && !global.getInitializerBlock() &&
+           llvm::is_contained({LLVM::Linkage::External, LLVM::Linkage::ExternWeak},
+                              global.getLinkage());
+  return symbol.isDeclaration();
+}
 
 void protectTensorArguments(ModuleOp module) {
   for (auto function : module.getOps<FunctionOpInterface>())
@@ -283,7 +295,7 @@ private:
   void prefixSymbols() {
     DenseMap<StringAttr, StringAttr> renamed;
     for (auto symbol : module.getOps<SymbolOpInterface>()) {
-      if (symbol.isDeclaration() || symbol.getName().starts_with(abi::prefix))
+      if (isDefinedElsewhere(symbol) || symbol.getName().starts_with(abi::prefix))
         continue;
       auto name = StringAttr::get(module.getContext(), symbolPrefix + symbol.getName());
       renamed[symbol.getNameAttr()] = name;

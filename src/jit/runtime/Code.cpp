@@ -3,6 +3,7 @@
 #include "jit/runtime/Call.h"
 #include "jit/runtime/Stopwatch.h"
 
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h"
 #include "llvm/IR/Module.h"
 
@@ -11,6 +12,16 @@ namespace {
 
 /// Keeps a function of the user's that is called @log apart from the C library's.
 constexpr llvm::StringLiteral suppliedPrefix = "keel_runtime.supplied.";
+
+/// Whether the code and all the data that `module` defines will lie within 2 GB of each other.
+bool isCompact(mlir::ModuleOp module) {
+  mlir::DataLayout layout(module);
+  uint64_t bytes = 0;
+  for (auto global : module.getOps<mlir::LLVM::GlobalOp>())
+    if (global.getSymName().starts_with(symbolPrefix))
+      bytes += layout.getTypeSize(global.getType()) + global.getAlignment().value_or(0);
+  return bytes < 1 << 30;
+}
 
 } // namespace
 
@@ -23,8 +34,12 @@ llvm::Error generateCode(mlir::ModuleOp module, llvm::ArrayRef<llvm::StringRef> 
   auto sortExternals = [&](llvm::Module &translated) {
     for (llvm::GlobalValue &global : translated.global_values()) {
       std::string symbol = global.getName().str();
-      if (!global.isDeclaration() || global.use_empty() || symbol.starts_with("llvm.") ||
-          isRuntimeSymbol(symbol))
+      if (!global.isDeclaration() || global.use_empty() || symbol.starts_with("llvm."))
+        continue;
+      // Whatever its declaration says, it may lie anywhere.
+      global.setVisibility(llvm::GlobalValue::DefaultVisibility);
+      global.setDSOLocal(false);
+      if (isRuntimeSymbol(symbol))
         continue;
       bool isSupplied = imports.supplies(symbol);
       if (isSupplied)
@@ -35,6 +50,9 @@ llvm::Error generateCode(mlir::ModuleOp module, llvm::ArrayRef<llvm::StringRef> 
   auto host = llvm::orc::JITTargetMachineBuilder::detectHost();
   if (!host)
     return host.takeError();
+  // In the large model that LLVM gives a JIT, each constant of a loop takes a register to point to.
+  if (host->getTargetTriple().isX86() && isCompact(module))
+    host->setRelocationModel(llvm::Reloc::PIC_).setCodeModel(llvm::CodeModel::Small);
   return generateObject(module, names, std::move(*host), {sortExternals, nullptr})
       .moveInto(code.object);
 }

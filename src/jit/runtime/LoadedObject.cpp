@@ -46,7 +46,9 @@ JITEventListener &debugger() { return *JITEventListener::createGDBRegistrationLi
 
 } // namespace
 
-LoadedObject::LoadedObject() : memory(std::make_unique<SectionMemoryManager>()) {}
+// In one piece, since the code reaches its data by offsets of 32 bits.
+LoadedObject::LoadedObject()
+    : memory(std::make_unique<SectionMemoryManager>(nullptr, /*ReserveAlloc=*/true)) {}
 
 LoadedObject::~LoadedObject() {
   debugger().notifyFreeingObject(reinterpret_cast<uintptr_t>(this));

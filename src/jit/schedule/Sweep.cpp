@@ -104,20 +104,34 @@ public:
   }
 
 private:
-  /// Several vectors hide the latency of a reduction, and share the counting of a short body.
+  /// Several vectors hide the latency of a reduction or a formula, and share its constants.
   int64_t vectorsAtOnce() const {
-    constexpr int64_t shortBody = 12;
+    constexpr int64_t longBody = 24;
     bool gathers = llvm::any_of(nest.accesses(), [&](const Access *access) {
       return lanes > 1 && access->skipsAlong(loop) && !transposableLoop(nest, *access, loop);
     });
     if (lanes == 1 || gathers)
       return 1;
     if (nest.step.ops)
-      return nest.step.running.size() == 1 &&
-                     costOf(nest.step) + costOf(nest.finish) <= 2 * shortBody
+      return nest.step.running.size() == 1 && costOf(nest.step) + costOf(nest.finish) <= longBody
                  ? 4
                  : 2;
-    return costOf(nest.finish) <= shortBody ? 2 : 1;
+    return costOf(nest.finish) <= longBody ? 2 : 1;
+  }
+
+  /// Makes arguments of the numbers that the vector loop gains nothing from, so that the layers of
+  /// a network can share the kernel.
+  void generalize() {
+    constexpr int64_t maxFixedTurns = 4;
+    if (Monomial &extent = nest.loops[loop].extent;
+        extent.factor % width == 0 && extent.factor / width > maxFixedTurns)
+      extent = builder.argument(*extent.divide(width)) * width;
+    for (unsigned each : outer) {
+      nest.loops[each].extent = builder.argument(nest.loops[each].extent);
+      for (Access *access : nest.accesses())
+        if (access->movesWith(each))
+          access->strides[each] = builder.argument(access->strides[each]);
+    }
   }
 
   /// A step is a point of the outer loops and, if it is parallel, a block of the vector loop.
