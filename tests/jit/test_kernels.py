@@ -62,6 +62,23 @@ def test_layers_of_one_shape_share_their_kernels(network):
     assert counts[3] == counts[4] == counts[5]
 
 
+def test_elementwise_ops_of_other_sizes_share_their_kernel(rng):
+    shapes = [(20, 128), (33, 192), (50, 640)]
+    text = "".join(
+        f"""func.func @f{i}(%a: {shaped(shape)}, %b: {shaped(shape[1:])}) -> {shaped(shape)} {{
+          %wide = linalg.broadcast ins(%b : {shaped(shape[1:])}) outs(%a : {shaped(shape)})
+              dimensions = [0]
+          %r = arith.addf %a, %wide : {shaped(shape)}
+          return %r : {shaped(shape)} }}"""
+        for i, shape in enumerate(shapes)
+    )
+    kernels = compile_text(text)
+    assert len(set(kernel_calls(kernels))) == 1
+    for i, shape in enumerate(shapes):
+        a, b = whole_numbers(rng, shape), whole_numbers(rng, shape[1:])
+        assert_same(kernels[f"f{i}"](a, b), a + b)
+
+
 def test_a_pad_and_a_concatenation_copy_nothing(network):
     first = layer(network, network.tensors[0])
     padded = network.pad_by(first, [0, 0, 1, 0], [0, 0, 0, 0], 0)

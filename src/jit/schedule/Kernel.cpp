@@ -128,6 +128,13 @@ SmallVector<Index> KernelBuilder::extentsOf(const Nest &nest, ArrayRef<unsigned>
   return llvm::map_to_vector(loops, [&](unsigned loop) { return extentOf(nest, loop); });
 }
 
+Monomial KernelBuilder::argument(const Monomial &number) {
+  // A copy that nothing folds before the kernel has been cut out.
+  return Monomial(
+      arith::AddIOp::create(*this, number.materialize(*this), Index(0).materialize(*this))
+          .getResult());
+}
+
 Value KernelBuilder::equal(const Index &a, const Index &b) {
   Value left = a.materialize(*this), right = b.materialize(*this);
   return createOrFold<arith::CmpIOp>(Predicate::eq, left, right);

@@ -62,6 +62,8 @@ public:
   Index index(const Monomial &size) { return {*this, size.materialize(*this)}; }
   Index extentOf(const Nest &nest, unsigned loop) { return index(nest.loops[loop].extent); }
   llvm::SmallVector<Index> extentsOf(const Nest &nest, llvm::ArrayRef<unsigned> loops);
+  /// The same number, which the kernel will get from its caller. Comes before build().
+  Monomial argument(const Monomial &number);
   mlir::Value equal(const Index &a, const Index &b);
   /// The same pointer or index, but LLVM cannot tell. It would try every way to regroup the terms
   /// of an address in an inner loop.

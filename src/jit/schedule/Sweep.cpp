@@ -16,6 +16,8 @@ constexpr int64_t termsAtOnce = 8;
 /// Registers serve for a reduction of up to this many terms that lie far apart. Beyond it, the
 /// processor would lose track of the rows that are being read.
 constexpr double maxStreams = 64;
+/// In a shorter kernel, the work of taking its sizes as arguments would show.
+constexpr uint64_t minGeneralWork = 256;
 
 int64_t estimatedWork(const Body &body) { return costOf(body) + body.reads.size(); }
 
@@ -75,8 +77,8 @@ std::optional<unsigned> chooseVectorLoop(const Nest &nest, const ConstantPacker 
 
 class Sweep {
 public:
-  Sweep(KernelBuilder &builder, const Nest &nest, std::optional<unsigned> vectorLoop)
-      : builder(builder), nest(nest), reductions(nest.reductionLoops()),
+  Sweep(KernelBuilder &builder, Nest given, std::optional<unsigned> vectorLoop)
+      : builder(builder), nest(std::move(given)), reductions(nest.reductionLoops()),
         lanes(vectorLoop ? nest.lanes() : 1), loop(vectorLoop.value_or(0)),
         isAcross(vectorLoop && !nest.loops[loop].isReduction),
         outer(nest.loopsWhere(
@@ -99,6 +101,8 @@ public:
       return buildSteps(stackBlock, work, [&](const Point &point, const Index &length) {
         reduceOnStack(point, length);
       });
+    if (reductions.empty() && lanes > 1 && outer.size() <= 1 && work.bound() > minGeneralWork)
+      generalize();
     buildSteps(reductions.empty() ? plainBlock : windowBlock, work,
                [&](const Point &point, const Index &length) { sweepRow(point, length); });
   }
@@ -319,7 +323,7 @@ private:
   }
 
   KernelBuilder &builder;
-  const Nest &nest;
+  Nest nest;
   SmallVector<unsigned> reductions;
   int64_t lanes, width = 1;
   /// The vector loop, and whether it is parallel.
@@ -338,7 +342,7 @@ void buildSweep(KernelBuilder &builder, Nest nest, ConstantPacker &packer) {
     for (Read &read : body->reads)
       if (loop && nest.lanes() > 1 && read.skipsAlong(*loop) && packer.canPack(nest, read))
         packer.pack(nest, read, *loop, std::nullopt, builder);
-  Sweep(builder, nest, loop).build();
+  Sweep(builder, std::move(nest), loop).build();
 }
 
 } // namespace keel::jit
