@@ -2,6 +2,7 @@
 
 #include "jit/export/Export.h"
 #include "jit/export/Names.h"
+#include "jit/lowering/Constants.h"
 #include "jit/runtime/WithoutGil.h"
 #include "jit/saving/Files.h"
 #include "jit/saving/Format.h"
@@ -103,10 +104,7 @@ nb::tuple pickleState(const Compilation &compilation) {
 }
 
 Program unpickleProgram(const nb::bytes &stored) {
-  auto copy = llvm::WritableMemoryBuffer::getNewUninitMemBuffer(stored.size(), "",
-                                                                llvm::Align(constantAlignment));
-  if (!copy)
-    throw std::bad_alloc();
+  auto copy = allocateConstant(stored.size());
   std::copy_n(stored.c_str(), stored.size(), copy->getBufferStart());
   return read(std::move(copy), "the pickle");
 }

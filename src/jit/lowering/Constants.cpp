@@ -13,7 +13,9 @@ namespace {
 /// LLVM may make use of the values of a constant up to this size.
 constexpr size_t maxInlineBytes = 128;
 
-std::unique_ptr<llvm::WritableMemoryBuffer> allocate(size_t size) {
+} // namespace
+
+std::unique_ptr<llvm::WritableMemoryBuffer> allocateConstant(size_t size) {
   auto buffer =
       llvm::WritableMemoryBuffer::getNewUninitMemBuffer(size, "", llvm::Align(constantAlignment));
   if (!buffer)
@@ -21,14 +23,17 @@ std::unique_ptr<llvm::WritableMemoryBuffer> allocate(size_t size) {
   return buffer;
 }
 
-/// Whether an attribute stores such elements as memory does.
 bool takesWholeBytes(Type element) {
   if (auto complex = dyn_cast<ComplexType>(element))
     element = complex.getElementType();
   return element.isIntOrIndexOrFloat() && widthOf(element) == 8 * bytesOf(element);
 }
 
-} // namespace
+Constants::Constants(ModuleOp module, std::vector<ExternalConstant> computed)
+    : module(module), symbols(module) {
+  for (ExternalConstant &constant : computed)
+    created[symbols.lookup(constant.symbol)] = std::move(constant.bytes);
+}
 
 std::optional<ArrayRef<char>> Constants::bytesIn(Value buffer) const {
   auto get = buffer.getDefiningOp<memref::GetGlobalOp>();
@@ -37,7 +42,7 @@ std::optional<ArrayRef<char>> Constants::bytesIn(Value buffer) const {
 
 std::optional<ArrayRef<char>> Constants::bytesIn(memref::GlobalOp global) const {
   if (auto found = created.find(global); found != created.end())
-    return found->second->getBuffer();
+    return ArrayRef(found->second->getBufferStart(), found->second->getBufferEnd());
   MemRefType type = global.getType();
   if (!global.getConstant() || !type.getLayout().isIdentity() ||
       !takesWholeBytes(type.getElementType()))
@@ -62,9 +67,11 @@ std::pair<memref::GlobalOp, MutableArrayRef<char>> Constants::create(Location lo
                                          /*initial_value=*/Attribute(), /*constant=*/true,
                                          /*alignment=*/IntegerAttr());
   symbols.insert(global, module.getBody()->begin());
-  auto &buffer = created[global] = allocate(type.getNumElements() * bytesOf(type.getElementType()));
-  llvm::fill(buffer->getBuffer(), 0);
-  return {global, buffer->getBuffer()};
+  auto buffer = allocateConstant(type.getNumElements() * bytesOf(type.getElementType()));
+  MutableArrayRef<char> bytes = buffer->getBuffer();
+  llvm::fill(bytes, 0);
+  created[global] = std::move(buffer);
+  return {global, bytes};
 }
 
 std::vector<ExternalConstant> Constants::extract() && {
@@ -82,12 +89,13 @@ std::vector<ExternalConstant> Constants::extract() && {
       global.erase();
       continue;
     }
-    std::unique_ptr<llvm::WritableMemoryBuffer> contents;
+    std::unique_ptr<llvm::MemoryBuffer> contents;
     if (made != created.end()) {
       contents = std::move(made->second);
     } else {
-      contents = allocate(bytes->size());
-      llvm::copy(*bytes, contents->getBufferStart());
+      auto copy = allocateConstant(bytes->size());
+      llvm::copy(*bytes, copy->getBufferStart());
+      contents = std::move(copy);
       global.setName((abi::constant + Twine(numNames++)).str());
       global.setPublic();
       global.removeInitialValueAttr();

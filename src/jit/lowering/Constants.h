@@ -9,10 +9,17 @@
 
 namespace keel::jit {
 
+/// Memory for the contents of an ExternalConstant.
+std::unique_ptr<llvm::WritableMemoryBuffer> allocateConstant(size_t size);
+
+/// Whether an attribute stores such elements as memory does.
+bool takesWholeBytes(mlir::Type element);
+
 /// The constant globals of a bufferized module.
 class Constants {
 public:
-  explicit Constants(mlir::ModuleOp module) : module(module), symbols(module) {}
+  /// `computed` has the contents of those that the module only declares.
+  Constants(mlir::ModuleOp module, std::vector<ExternalConstant> computed);
 
   /// The elements of `buffer`, if it is the whole of a constant whose elements take whole bytes.
   std::optional<llvm::ArrayRef<char>> bytesIn(mlir::Value buffer) const;
@@ -29,7 +36,7 @@ private:
 
   mlir::ModuleOp module;
   mlir::SymbolTable symbols;
-  llvm::DenseMap<mlir::Operation *, std::unique_ptr<llvm::WritableMemoryBuffer>> created;
+  llvm::DenseMap<mlir::Operation *, std::unique_ptr<llvm::MemoryBuffer>> created;
   unsigned numNames = 0;
 };
 

@@ -182,7 +182,8 @@ private:
     if (!runPasses("linalg-generalize-named-ops"))
       return false;
     preventUnsoundFolds(module);
-    if (!runPasses("linalg-inline-scalar-operands," + simplify))
+    if (!runPasses("linalg-inline-scalar-operands," + simplify) ||
+        failed(precomputeWeights(module, computedWeights)))
       return false;
     relaxContractions(module);
     fuseElementwise(module);
@@ -227,7 +228,7 @@ private:
   }
 
   bool toKernels(bool schedules) {
-    Constants constants(module);
+    Constants constants(module, std::move(computedWeights));
     if (schedules) {
       scheduleBuffers(module, constants, options.target);
       if (!runPasses("cse") || !finish("vectorized"))
@@ -372,6 +373,7 @@ private:
   LoweringOptions options;
   Lowered result;
   std::optional<Timers> timers;
+  std::vector<ExternalConstant> computedWeights;
   llvm::StringMap<PassManager> managers;
   bool passesBuffers = false;
 };

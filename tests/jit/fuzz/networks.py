@@ -37,6 +37,11 @@ class Network(Function):
     def weights(self, shape):
         """Its name, its type and its value."""
         values, type_ = self.random(shape), shaped(shape, self.element)
+        if len(shape) > 1 and chance(self.rng, 0.2):
+            part = self.random(shape)
+            terms = [self.op(constant(term, type_)) for term in (part, values - part)]
+            add = "addf" if is_float(self.element) else "addi"
+            return self.op(f"arith.{add} {', '.join(terms)} : {type_}"), type_, values
         if chance(self.rng, 0.75):
             return self.op(constant(values, type_)), type_, values
         self.arrays.append(values)
