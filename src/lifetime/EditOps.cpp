@@ -201,10 +201,7 @@ void eraseOp(const OpRef &ref) {
       context.lists.noteRemoving(op);
     context.lists.forgetInside(op);
     UseCursor::stepPast(context, op);
-    // In invalid IR one region can use the values of another, which goes first.
-    if (op->getNumRegions())
-      op->dropAllReferences();
-    op->erase();
+    destroyInsideOut(op);
   }
   context.noteEdit();
   if (ref.tree().hasCrossTreeUses)

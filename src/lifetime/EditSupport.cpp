@@ -93,6 +93,17 @@ Operation *opAt(const Ref &ref) {
                      : Value::getFromOpaquePointer(watch.object).getParentBlock());
 }
 
+void destroyInsideOut(Operation *op) {
+  for (Region &region : op->getRegions())
+    for (Block &block : llvm::reverse(region)) {
+      while (!block.empty())
+        destroyInsideOut(&block.back());
+      block.dropAllDefinedValueUses();
+    }
+  op->dropAllUses();
+  op->erase();
+}
+
 static void noteModified(ContextBase &context, Operation *op) {
   context.noteEdit();
   context.lists.noteModified(op);

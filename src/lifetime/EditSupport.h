@@ -57,6 +57,10 @@ void checkMove(const BlockRef &block, const RegionRef &region);
 void notifyInserted(ContextBase &context, mlir::Operation *op);
 void notifyErased(ContextBase &context, mlir::Operation *op);
 
+/// Destroys `op`, whose outside users, if any, are to follow. It goes over the IR once, where MLIR
+/// would at each level of regions, and copes with uses between the regions of invalid IR.
+void destroyInsideOut(mlir::Operation *op);
+
 /// How many block arguments this thread has erased, which no listener hears of.
 inline thread_local unsigned erasedArguments = 0;
 

@@ -1,5 +1,6 @@
 #include "lifetime/Tree.h"
 
+#include "lifetime/EditSupport.h"
 #include "lifetime/UseCursor.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -56,19 +57,6 @@ Operation *ownedRoot(const Tree &tree) {
 Tree *treeOwning(Operation *root) {
   Watch *watch = Watch::find(allocationOf(root));
   return watch && ownedRoot(*watch->tree) == root ? watch->tree : nullptr;
-}
-
-/// Destroys `op`, all of whose outside users are to follow. It goes over the IR once, where MLIR
-/// would at each level of regions.
-void destroyInsideOut(Operation *op) {
-  for (Region &region : op->getRegions())
-    for (Block &block : llvm::reverse(region)) {
-      while (!block.empty())
-        destroyInsideOut(&block.back());
-      block.dropAllDefinedValueUses();
-    }
-  op->dropAllUses();
-  op->erase();
 }
 
 /// Frees the trees that it is given, unless they are in use, and then those that only they used.

@@ -33,11 +33,16 @@ void checkPatterns(const OpRef &op, const FrozenPatterns &set) {
 /// Python loads the dialects that it uses.
 bool isPython(const FrozenPatterns &set) { return set.context && !set.patterns.getPDLByteCode(); }
 
+bool mayMatch(const FrozenRewritePatternSet &patterns, Operation *op) {
+  return patterns.getOpSpecificNativePatterns().contains(op->getName()) ||
+         !patterns.getMatchAnyOpNativePatterns().empty() || patterns.getPDLByteCode();
+}
+
 /// Runs MLIR's greedy driver, whose only pattern hands each op to a Rewriter.
 class GreedyDriver {
 public:
   GreedyDriver(Transformation &run, const FrozenRewritePatternSet &patterns, const Config &config)
-      : run(run), rewriter(run, run.op()), applicator(patterns), config(config),
+      : run(run), rewriter(run, run.op()), patterns(patterns), applicator(patterns), config(config),
         maxGeneration(generationLimit()) {
     applicator.applyDefaultCostModel();
   }
@@ -45,9 +50,8 @@ public:
   /// Returns whether the IR reached a fixed point.
   bool apply() {
     Operation *op = run.op().get();
-    RewritePatternSet patterns(op->getContext());
-    patterns.add<Dispatch>(op->getContext(), *this);
-    FrozenRewritePatternSet dispatch(std::move(patterns));
+    FrozenRewritePatternSet dispatch(
+        RewritePatternSet(op->getContext(), std::make_unique<Dispatch>(op->getContext(), *this)));
     return run.execute(Boundary::Mode::KeepGil, [&] {
       bool converged = true;
       for (Region &region : op->getRegions()) {
@@ -90,6 +94,8 @@ private:
       halt(worklist);
       return true;
     }
+    if (!mayMatch(patterns, op))
+      return false;
     bool applied = rewriter.apply(applicator, op, &worklist);
     if (!rewriter.edits().empty())
       checkEdits(name, location);
@@ -132,6 +138,7 @@ private:
 
   Transformation &run;
   Rewriter rewriter;
+  const FrozenRewritePatternSet &patterns;
   PatternApplicator applicator;
   Config config;
   uint64_t maxGeneration;
@@ -152,18 +159,21 @@ void applyGreedily(const OpRef &op, const FrozenPatterns &set, std::optional<Con
     throwRuntimeError(notConverging);
 }
 
-/// The ops inside `parent` in post-order, but for those in unreachable blocks.
-void collectReachable(Operation &parent, Tree &tree, std::vector<OpRef> &ops) {
+/// Visits the ops inside `parent` in post-order, but for those in unreachable blocks.
+void walkReachable(Operation &parent, function_ref<void(Operation *)> visit) {
   for (Region &region : parent.getRegions()) {
-    if (region.empty())
-      continue;
-    SmallPtrSet<Block *, 4> reachable(llvm::from_range, llvm::depth_first(&region.front()));
+    SmallPtrSet<Block *, 4> reachable;
+    if (region.hasOneBlock())
+      reachable.insert(&region.front());
+    else if (!region.empty())
+      reachable.insert_range(llvm::depth_first(&region.front()));
     for (Block &block : region) {
       if (!reachable.contains(&block))
         continue;
       for (Operation &op : block) {
-        collectReachable(op, tree, ops);
-        ops.emplace_back(&op, tree);
+        if (op.getNumRegions())
+          walkReachable(op, visit);
+        visit(&op);
       }
     }
   }
@@ -179,7 +189,10 @@ void walkAndApply(const OpOrModule &target, const FrozenPatterns &set) {
                      needsValidIR ? Transformation::Input::Valid : Transformation::Input::Any,
                      needsValidIR ? DialectNeed::All : DialectNeed::None);
   std::vector<OpRef> ops;
-  collectReachable(*scope.get(), scope.tree(), ops);
+  walkReachable(*scope.get(), [&](Operation *op) {
+    if (mayMatch(set.patterns, op))
+      ops.emplace_back(op, scope.tree());
+  });
   Rewriter rewriter(run, scope);
   PatternApplicator applicator(set.patterns);
   applicator.applyDefaultCostModel();
