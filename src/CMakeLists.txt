@@ -25,7 +25,8 @@ add_custom_command(OUTPUT "${later_classes}.h.inc" "${later_classes}.cpp.inc"
 set_source_files_properties(compat/LaterTransformOps.cpp PROPERTIES
   COMPILE_OPTIONS "-isystem${PROJECT_BINARY_DIR}" OBJECT_DEPENDS "${later_classes}.cpp.inc")
 # Making a handle or an op crosses half a dozen files, through functions too long to be inlined by
-# default. The cache keeps a rebuild to what has changed.
+# default. A destructor that is not inlined on an error's path keeps its handle in memory on the
+# usual one too. The cache keeps a rebuild to what has changed.
 if(NOT KEEL_SANITIZE)
   target_compile_options(_mlir PRIVATE -flto=thin -fno-plt)
   target_link_options(_mlir PRIVATE -flto=thin LINKER:--lto-O3 LINKER:-mllvm=-import-instr-limit=400
