@@ -4,8 +4,9 @@
 #pragma once
 
 #include "lifetime/Watch.h"
+#include "platform/CrashGuard.h"
 
-#include <bit>
+#include <cstdlib>
 
 namespace keel {
 
@@ -30,18 +31,22 @@ public:
   void giveBack(Watch &watch) { watch.object = std::exchange(spares, &watch); }
 
 private:
-  /// A chunk is small enough to come from the heap, where it can take the place of freed IR.
-  static constexpr size_t perChunk = 1 << 10, maxCount = 1 << 30;
+  /// A chunk is small enough to come from the heap, where it can take the place of freed IR. It
+  /// leaves room for the allocator's header, so that the next one can follow at once.
+  static constexpr size_t alignment = 1 << 15, chunkSize = alignment - sizeof(size_t);
+  static constexpr size_t perChunk = (chunkSize - sizeof(size_t)) / sizeof(Watch);
+  static constexpr size_t maxChunks = 1 << 20;
   struct Chunk {
-    uint32_t first;
+    size_t first;
     Watch watches[perChunk];
   };
-  static constexpr size_t alignment = std::bit_ceil(sizeof(Chunk));
 
   [[gnu::noinline]] void addChunk() {
-    if (count == maxCount)
-      throw std::bad_alloc();
-    auto *chunk = static_cast<Chunk *>(operator new(sizeof(Chunk), std::align_val_t(alignment)));
+    // An aligned `new` would round the size up.
+    void *memory = nullptr;
+    if (count == maxChunks * perChunk || posix_memalign(&memory, alignment, chunkSize) != 0)
+      throwOutOfMemory();
+    auto *chunk = static_cast<Chunk *>(memory);
     chunk->first = count;
     chunks[count / perChunk] = chunk;
     for (Watch &watch : llvm::reverse(llvm::drop_begin(chunk->watches, count == 0)))
@@ -52,7 +57,7 @@ private:
   /// Linked through their `object`.
   Watch *spares = nullptr;
   size_t count = 0;
-  Chunk *chunks[maxCount / perChunk] = {};
+  Chunk *chunks[maxChunks] = {};
 };
 
 } // namespace keel
