@@ -1,6 +1,7 @@
 #include "context/Boundary.h"
 
 #include "context/ThreadPool.h"
+#include "context/Transformation.h"
 #include "context/Workers.h"
 #include "lifetime/TreeLock.h"
 
@@ -108,7 +109,8 @@ public:
     }
     if (wasLocked)
       call.unlockContext();
-    if (call.context && TreeLock::mayBeEditing(*call.context))
+    if (call.context && !Transformation::hasPausedEdits(call) &&
+        TreeLock::mayBeEditing(*call.context))
       call.context->noteNativeEdit();
   }
   OpenContext(const OpenContext &) = delete;

@@ -48,13 +48,19 @@ Transformation::Transformation(OpRef op, const char *worker, Reach reach, Input 
       parked(target->hasTrait<OpTrait::IsIsolatedFromAbove>() ? changeable() : root) {
   if (input == Input::Valid)
     verifyOrThrow(target);
-  // Python's own edits check each use that they would break.
-  if (input == Input::Valid || reach != Reach::Inside)
+  // Then only Python edits, which checks each use that it would break.
+  if (input == Input::Any && reach == Reach::Inside)
+    pauseEdits();
+  else
     checkNotUsedFromOutside(target);
   getContext().loadDialects(need);
 }
 
 Transformation *Transformation::innermost() { return executing; }
+
+bool Transformation::hasPausedEdits(const Boundary &call) {
+  return executing == &call && !executing->isEditing;
+}
 
 bool Transformation::execute(Mode mode, function_ref<LogicalResult()> body) {
   lock.emplace(target, reachable(), worker);
@@ -143,6 +149,7 @@ void Transformation::editNatively(function_ref<void()> body) {
 }
 
 void Transformation::hideInside(Operation *op) {
+  resumeEdits();
   for (Region &region : op->getRegions()) {
     hidden.emplace_back(RegionRef{OpRef(op, target.tree()), region.getRegionNumber()},
                         std::make_unique<Region>());

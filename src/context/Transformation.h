@@ -59,6 +59,16 @@ public:
   /// For use inside open(): lets `body` change the IR through MLIR, which tells no listener.
   void editNatively(llvm::function_ref<void()> body);
 
+  /// Promises that MLIR itself changes no IR until resumeEdits(), so that caches need not forget it
+  /// at each callback. Needs the GIL.
+  void pauseEdits() {
+    if (std::exchange(isEditing, false))
+      getContext().noteNativeEdit();
+  }
+  void resumeEdits() { isEditing = true; }
+  /// Whether `call` is a Transformation that has made that promise.
+  static bool hasPausedEdits(const Boundary &call);
+
   /// For a callback that is about to throw, and has left the inside of `op` unfit for MLIR, which
   /// cannot be stopped at once. MLIR sees empty regions for the rest of the run.
   void hideInside(mlir::Operation *op);
@@ -89,6 +99,7 @@ private:
   OpRef root;
   const char *worker;
   Reach reach;
+  bool isEditing = true;
   ParkedUses parked;
   std::optional<TreeLock> lock;
   std::vector<std::pair<RegionRef, std::unique_ptr<mlir::Region>>> hidden;

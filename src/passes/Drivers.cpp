@@ -10,7 +10,9 @@
 
 #include "mlir/IR/RegionGraphTraits.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "mlir/Transforms/RegionUtils.h"
 #include "llvm/ADT/DepthFirstIterator.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace nanobind::literals;
@@ -39,11 +41,13 @@ bool mayMatch(const FrozenRewritePatternSet &patterns, Operation *op) {
 }
 
 /// Runs MLIR's greedy driver, whose only pattern hands each op to a Rewriter.
-class GreedyDriver {
+class GreedyDriver final : RewriterBase::Listener {
 public:
-  GreedyDriver(Transformation &run, const FrozenRewritePatternSet &patterns, const Config &config)
-      : run(run), rewriter(run, run.op()), patterns(patterns), applicator(patterns), config(config),
-        maxGeneration(generationLimit()) {
+  GreedyDriver(Transformation &run, const FrozenPatterns &set, const Config &config)
+      : run(run), rewriter(run, run.op()), patterns(set.patterns), applicator(patterns),
+        config(config), maxGeneration(generationLimit()),
+        hearsOfEdits(isPython(set) && config.getStrictness() == GreedyRewriteStrictness::AnyOp &&
+                     config.getMaxIterations() != 0) {
     applicator.applyDefaultCostModel();
   }
 
@@ -56,7 +60,8 @@ public:
       bool converged = true;
       for (Region &region : op->getRegions()) {
         current = &region;
-        converged &= succeeded(applyPatternsGreedily(region, dispatch, config));
+        converged &= hearsOfEdits ? sweepUntilFixed(dispatch)
+                                  : succeeded(applyPatternsGreedily(region, dispatch, config));
         if (run.isStopping()) {
           region.getBlocks().splice(region.end(), hidden.getBlocks());
           break;
@@ -75,6 +80,34 @@ private:
     }
     GreedyDriver &driver;
   };
+
+  /// MLIR reports the edits that it makes while it works off its list, but not all of those between
+  /// two sweeps. So it does one at a time.
+  bool sweepUntilFixed(const FrozenRewritePatternSet &dispatch) {
+    using Level = GreedySimplifyRegionLevel;
+    Level level = config.getRegionSimplificationLevel();
+    Config oneSweep = config;
+    oneSweep.setMaxIterations(1).setRegionSimplificationLevel(Level::Disabled).setListener(this);
+    IRRewriter simplifier(current->getContext());
+    for (int64_t sweeps = 0; sweeps != config.getMaxIterations(); ++sweeps) {
+      bool changed = failed(applyPatternsGreedily(*current, dispatch, oneSweep));
+      run.resumeEdits();
+      if (level != Level::Disabled)
+        changed |= succeeded(simplifyRegions(simplifier, *current, level == Level::Aggressive));
+      if (!changed || run.isStopping())
+        return true;
+    }
+    return false;
+  }
+
+  void notifyOperationInserted(Operation *, OpBuilder::InsertPoint) override { noteEdit(); }
+  void notifyOperationModified(Operation *) override { noteEdit(); }
+  void notifyOperationErased(Operation *) override { noteEdit(); }
+  /// MLIR also passes on the edits of Python, which the caches have followed.
+  void noteEdit() {
+    if (!isVisiting)
+      run.resumeEdits();
+  }
 
   /// MLIR's limits count sweeps, and within one sweep patterns that undo each other go on for ever.
   /// A chain of rewrites, each caused by the one before, may be as long as the IR and then some.
@@ -96,6 +129,9 @@ private:
     }
     if (!mayMatch(patterns, op))
       return false;
+    if (hearsOfEdits)
+      run.pauseEdits();
+    llvm::SaveAndRestore visiting(isVisiting, true);
     bool applied = rewriter.apply(applicator, op, &worklist);
     if (!rewriter.edits().empty())
       checkEdits(name, location);
@@ -130,6 +166,7 @@ private:
   /// MLIR's driver cannot be told to stop, and must not fold what a failed pattern left. So it is
   /// shown an empty region and an empty worklist.
   void halt(RewriterBase::Listener &worklist) {
+    run.resumeEdits();
     hidden.takeBody(*current);
     auto forget = [&](Operation *op) { worklist.notifyOperationErased(op); };
     hidden.walk(forget);
@@ -142,6 +179,10 @@ private:
   PatternApplicator applicator;
   Config config;
   uint64_t maxGeneration;
+  /// Whether it can tell that MLIR has left the IR alone since the last pattern. PDL edits by
+  /// itself, and a strict driver keeps its set of ops from one sweep to the next.
+  bool hearsOfEdits;
+  bool isVisiting = false;
   llvm::DenseMap<Operation *, uint64_t> generations;
   /// The hash of what the context had loaded at the last edit.
   size_t loaded = 0;
@@ -153,7 +194,7 @@ void applyGreedily(const OpRef &op, const FrozenPatterns &set, std::optional<Con
   checkPatterns(op, set);
   Transformation run(op, worker, Transformation::Reach::Inside, Transformation::Input::Valid,
                      isPython(set) ? DialectNeed::Folding : DialectNeed::All);
-  bool converged = GreedyDriver(run, set.patterns, config.value_or(Config())).apply();
+  bool converged = GreedyDriver(run, set, config.value_or(Config())).apply();
   run.finish(isValid(run, op), "The patterns left invalid IR");
   if (!converged)
     throwRuntimeError(notConverging);
