@@ -115,6 +115,16 @@ auto usesOf(Destination &destination) {
   return [&](const auto &used) { return destination.use(used, "what `mapping` holds"); };
 }
 
+/// A guess will do, unless MLIR is at work: its lock may forbid uses from other trees, and a
+/// conversion leaves even a top-level op using the blocks that it has taken out.
+bool mayCopyUseTreeOf(const OpRef &ref, const Position *position) {
+  Operation *op = ref.get();
+  if (ref.context().treeLocks.empty() || (position && &position->block.tree() == &ref.tree()))
+    return op->getBlock() || ref.tree().hasCrossTreeUses;
+  Mapping captures = findCaptures(op, {}, ref.tree());
+  return !captures.values.empty() || !captures.blocks.empty();
+}
+
 } // namespace
 
 Mapping findCaptures(ArrayRef<Operation *> ops, ArrayRef<Block *> blocks, Tree &tree) {
@@ -148,7 +158,7 @@ Mapping findCaptures(ArrayRef<Operation *> ops, ArrayRef<Block *> blocks, Tree &
 OpRef cloneOp(const OpRef &ref, const Position *position) {
   Operation *op = ref.get();
   Destination destination(ref.context(), position, position ? regionHeight(op) : 0);
-  if (op->getBlock() || ref.tree().hasCrossTreeUses)
+  if (mayCopyUseTreeOf(ref, position))
     destination.use(ref, "the op");
   if (!op->getNumRegions() && llvm::none_of(op->getOperands(), [&](Value operand) {
         return operand && operand.getDefiningOp() == op;

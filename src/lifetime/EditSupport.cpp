@@ -80,7 +80,7 @@ Block *blockAround(Operation *op) {
 Operation *ownerOf(Block *block) {
   Operation *owner = block->getParentOp();
   if (!owner)
-    throwValueError("the block is in no op");
+    throwValueError("it needs a block that the conversion has erased or replaced");
   return owner;
 }
 

@@ -291,3 +291,28 @@ def test_random_edits_never_corrupt_the_driver(seeds):
             text = scene.module.operation.get_asm(print_generic_op_form=True)
             assert "<<NULL" not in text and "__kind__" not in text, seed
     assert {None, KeyError, ir.MLIRError} <= outcomes
+
+
+def test_a_copy_made_during_a_conversion_keeps_its_operands():
+    """At that time, the function's ops still use the arguments of a block that is in no op."""
+    module = ir.Module.parse("""
+      func.func @f(%x: i32) {
+        "t.op"(%x) : (i32) -> ()
+        return
+      }""")
+    copies = []
+
+    def pattern(op, adaptor, types, rewriter):
+        copies.append(op.parent.parent.clone(ip=False))
+        op.erase()
+
+    types = rewrite.TypeConverter()
+    types.add_conversion(lambda _: ir.IndexType.get())
+    patterns, target = rewrite.RewritePatternSet(), rewrite.ConversionTarget()
+    patterns.add_conversion("t.op", pattern, types)
+    patterns.add_structural_conversions(types, target)
+    with pytest.raises(ir.MLIRError, match="live user"):
+        rewrite.apply_partial_conversion(module, target, patterns.freeze())
+    del module
+    (used,) = copies[0].find_all("t.op")[0].operands
+    assert (used.owner.name, str(used.type)) == ("builtin.unrealized_conversion_cast", "i32")

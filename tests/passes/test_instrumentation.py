@@ -412,3 +412,21 @@ def test_threads_that_start_one_manager_at_once_never_overlap():
     for thread in threads:
         thread.join()
     assert set(overlaps) == {False}
+
+
+def test_a_hook_can_keep_a_copy_of_its_function():
+    module, copies, refusals = ir.Module.parse(FREES), [], []
+
+    def snapshot(_, op):
+        copies.append(op.clone(ip=False))
+        for call in op.find_all("func.call"):
+            with pytest.raises(RuntimeError, match="cannot be used from outside") as refusal:
+                call.clone(ip=False)
+            refusals.append(refusal.type)
+
+    before = [op.get_asm(use_local_scope=True) for op in module.body]
+    passes = PassManager.parse("builtin.module(func.func(cse))")
+    passes.add_instrumentation(before_pass=snapshot)
+    passes.run(module)
+    assert [copy.get_asm(use_local_scope=True) for copy in copies] == before
+    assert refusals
