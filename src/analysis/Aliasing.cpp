@@ -2,6 +2,7 @@
 
 #include "analysis/Analysis.h"
 #include "analysis/Bindings.h"
+#include "lifetime/CrossTreeUses.h"
 
 #include "mlir/Analysis/AliasAnalysis.h"
 
@@ -11,8 +12,21 @@ using namespace nanobind::literals;
 namespace keel {
 namespace {
 
-struct Aliases : NeedsValidIR {
+struct Aliases {
   explicit Aliases(Operation *scope) : analysis(scope) {}
+
+  /// MLIR goes from a block's argument to each branch that leads there.
+  static void check(const OpRef &scope) {
+    NeedsValidIR::check(scope);
+    if (!scope.tree().mayHaveCrossTreeUses())
+      return;
+    for (const OpRef &user : findCrossTreeUsers(scope))
+      for (Block *block : user->getSuccessors())
+        if (block && scope->isAncestor(block->getParentOp()))
+          throwValueError("{0} at {1} branches into {2} from outside it", user->getName(),
+                          user->getLoc(), scope->getName());
+  }
+
   AliasAnalysis analysis;
 };
 

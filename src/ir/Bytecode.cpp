@@ -2,6 +2,7 @@
 
 #include "compat/bytecode/Read.h"
 #include "context/Nesting.h"
+#include "lifetime/Copy.h"
 #include "lifetime/Edit.h"
 
 #include "mlir/Bytecode/BytecodeReader.h"
@@ -36,10 +37,17 @@ bool hasReadableEntries(Boundary &call, StringRef bytecode) {
 
 std::string writeBytecode(const OpRef &ref, std::optional<int64_t> version) {
   Operation *op = ref.get();
-  bool isSelfContained = !op->getBlock() && !ref.tree().mayHaveCrossTreeUses();
+  bool isSelfContained =
+      !op->getBlock() && !ref.tree().mayHaveCrossTreeUses() && ref.context().treeLocks.empty();
   if (Operation *user = isSelfContained ? nullptr : findUserOfOutside(op))
     throwValueError("{0} uses a value or block from outside the {1} that is being written",
                     user->getName(), op->getName());
+  // MLIR stores the order of each value's uses, and crashes on a user that it has not numbered.
+  OpRef copy;
+  if (!isSelfContained && findOutsideUser(op)) {
+    copy = copyOp(ref, /*position=*/nullptr, {}, /*made=*/nullptr);
+    op = copy.get();
+  }
   BytecodeWriterConfig config;
   if (version)
     config.setDesiredBytecodeVersion(*version);

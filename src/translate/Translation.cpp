@@ -3,6 +3,7 @@
 #include "compat/ErrorStream.h"
 #include "context/Verify.h"
 #include "ir/Source.h"
+#include "lifetime/CrossTreeUses.h"
 
 using namespace mlir;
 
@@ -25,6 +26,8 @@ static void runTranslation(Boundary &call, const Location &location, StringRef f
 
 void exportOp(const OpRef &ref, StringRef failure,
               function_ref<bool(Operation *, Location &)> body) {
+  // MLIR counts the uses of values, and follows those of blocks.
+  ParkedUses parked(ref);
   verifyOrThrow(ref, failure);
   Boundary call(Context::of(ref));
   Operation *op = ref.get();

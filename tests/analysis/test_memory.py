@@ -1,6 +1,6 @@
 import pytest
 
-from analysis.programs import parse
+from analysis.programs import DIAMOND, parse
 from ir_support import stale
 from mlir import analysis, ir
 
@@ -76,3 +76,13 @@ def test_aliasing():
     assert [info.may_write(op, p.b) for op in ops] == [False, True, True, True, False]
     p.view.operands[0] = p.b.result
     assert info.must_alias(p.b, p.view) and not info.may_read(p.load, p.a)
+
+
+def test_a_detached_branch_is_named():
+    p = parse(DIAMOND)
+    aliases, argument = analysis.AliasAnalysis(p.f), p.blocks[3].arguments[0]
+    copies = [p.left.clone(ip=False), p.jump.clone(ip=False)]
+    with pytest.raises(ValueError, match="cf.br at .* branches into func.func from outside"):
+        aliases.may_alias(argument, p.left)
+    copies.pop()
+    assert aliases.may_alias(argument, p.left)

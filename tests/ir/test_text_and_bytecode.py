@@ -1,4 +1,5 @@
 import io
+import pickle
 
 import pytest
 from hypothesis import given
@@ -102,6 +103,20 @@ def test_bytecode_with_an_aligned_resource():
     other = ir.Context()
     other.allow_unregistered_dialects = True
     assert str(ir.Module.parse(bytecode(module.operation), other)) == str(module)
+
+
+def test_bytecode_of_ir_that_is_used_from_outside():
+    module = ir.Module.parse("""
+      %x = "t.source"() : () -> i32
+      "t.sink"(%x, %x) : (i32, i32) -> ()""")
+    source, sink = module.body
+    alone = ir.Operation.parse(bytecode(source))
+    assert (alone.name, str(alone.result.type)) == ("t.source", "i32")
+
+    detached = sink.clone(ip=False)
+    assert str(ir.Module.parse(bytecode(module.operation))) == str(module)
+    assert str(pickle.loads(pickle.dumps(module))) == str(module)
+    assert list(detached.operands) == [source.result] * 2
 
 
 def test_bytecode_refusals():

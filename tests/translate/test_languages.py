@@ -232,3 +232,22 @@ def test_inside_a_pipeline():
     passes.add(lambda op, _: texts.append(translate.to_llvm_ir(op)))
     passes.run(module)
     assert texts == [translate.to_llvm_ir(module)]
+
+
+BRANCHING_SPIRV = """
+spirv.module Logical GLSL450 requires #spirv.vce<v1.0, [Shader], []> {
+  spirv.func @f(%x: i32) -> i32 "None" {
+    spirv.Branch ^next(%x : i32)
+  ^next(%y: i32):
+    spirv.ReturnValue %y : i32
+  }
+}"""
+
+
+def test_a_detached_op_changes_no_translation(context):
+    module = ir.Module.parse(BRANCHING_SPIRV)
+    expected = translate.to_spirv(module)
+    (branch,) = module.find_all("spirv.Branch")
+    detached = branch.clone(ip=False)
+    assert translate.to_spirv(module) == expected
+    assert detached.successors[0] == branch.successors[0]
