@@ -41,7 +41,9 @@ public:
     Operation *sink =
         UnrealizedConversionCastOp::create(atEnd, site->getLoc(), TypeRange(), site->getResults());
     Boundary call(Context::of(source.op));
-    if (!call.run(inlineIt))
+    // A method of an op in `source` may be asked, and `place` may lie in another tree.
+    if (TreeLock lock(source.op.context(), OpRef(ownerOf(place.block), place.tree), "the inliner");
+        !call.run(inlineIt))
       call.failAs(PyExc_ValueError, obstacle ? "it cannot be inlined here, because of " +
                                                    printed(obstacle->getName()) + " at " +
                                                    printed(obstacle->getLoc())
@@ -237,9 +239,9 @@ Operation *findCallee(const OpRef &ref) {
   auto name = dyn_cast_if_present<FlatSymbolRefAttr>(
       dyn_cast_if_present<SymbolRefAttr>(call.getCallableForCallee()));
   Operation *table = name ? SymbolTable::getNearestSymbolTable(call) : nullptr;
-  // MLIR would search the whole table for each call.
+  // MLIR would search the whole table for each call. A conversion drops the index as often.
   if (table && table->getNumRegions() == 1 && table->getRegion(0).hasOneBlock() &&
-      !TreeLock::mayChange(ref.context(), table))
+      !Recorder::of(ref.context(), table))
     return ref.context().lists.symbolsOf(&table->getRegion(0).front())->find(name.getAttr());
   Operation *callee = nullptr;
   Boundary search(Context::of(ref));

@@ -509,3 +509,27 @@ def test_methods_run_in_their_context(other):
 
     context = contextvars.Context().run(run)
     assert seen == dict.fromkeys(["verify", "fold", "canonicalize"], context)
+
+
+def test_can_inline_cannot_erase_the_destination():
+    class Meddling(ext.Dialect, name="meddling"):
+        pass
+
+    class Asked(Meddling.Operation, name="asked"):
+        def can_inline(self):
+            places[0].erase()
+
+    with ir.Context():
+        Meddling.load()
+        source = ir.Module.parse("""
+          func.func @f() {
+            "meddling.asked"() : () -> ()
+            cf.br ^end
+          ^end:
+            return
+          }""")
+        places = list(ir.Module.parse("func.func @g() { return }").body)
+        start = ir.InsertionPoint.at_block_begin(places[0].body.blocks[0])
+        with pytest.raises(RuntimeError, match="while the inliner is working"):
+            source.body.operations[0].body.inline(ip=start)
+        assert len(places.pop().body.blocks) == 1
