@@ -1,5 +1,6 @@
 #include "passes/Instrumentation.h"
 
+#include "context/ThreadPool.h"
 #include "ir/Handles.h"
 
 #include "mlir/IR/SymbolTable.h"
@@ -52,6 +53,7 @@ private:
   void call(nb::handle hook, Pass *pass, Operation *op, bool mayBeUnreadable) {
     if (!host.run || isNestedPipeline(*pass) || (!hook && !mayBeUnreadable))
       return;
+    unsigned forks = ThreadPool::countForks();
     bool returned = host.run->callBack([&] {
       // Even with no hook now, since one for another op can come here through their parent.
       if (mayBeUnreadable)
@@ -60,6 +62,9 @@ private:
       if (hook)
         invoke(hook, {toPython(nameOf(*pass)), wrap(AsOperation{handle})});
     });
+    // MLIR calls this under a lock that only the parent's thread could release.
+    if (forks != ThreadPool::countForks())
+      raiseFault({Fault::Kind::Crash, "it cannot go on in a child that a hook has forked"});
     if (!returned)
       signalPassFailure(pass);
   }

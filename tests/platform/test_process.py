@@ -92,6 +92,30 @@ def test_passes_run_in_a_forked_child():
     assert output == "False\nFalse\n0\n"
 
 
+@pytest.mark.parametrize(("ending", "status"), [("sys.exit(7)", 7), ("return", 3)])
+def test_the_child_of_an_instrumentation_does_not_hang(ending, status):
+    output = run_python(f"""
+        import os, signal, sys
+        from mlir import ir
+        from mlir.passmanager import PassManager
+
+        def fork(*_):
+            if os.fork() == 0:
+                signal.alarm(60)
+                {ending}
+            print(os.waitstatus_to_exitcode(os.wait()[1]), flush=True)
+
+        with ir.Context():
+            passes = PassManager.parse("builtin.module(cse)")
+            passes.add_instrumentation(before_pass=fork)
+            try:
+                passes.run(ir.Module.parse("module {{}}"))
+            except ir.MLIRError as error:
+                sys.exit(3 if "a child that a hook has forked" in str(error) else 4)
+    """)
+    assert output == f"{status}\n"
+
+
 @pytest.mark.parametrize("enabled", ["before", "after", "between"])
 def test_a_crash_elsewhere_still_reaches_faulthandler(enabled):
     enable, guarded = "faulthandler.enable()", "ir.Type.parse('i1', ir.Context())"
