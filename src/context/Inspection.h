@@ -10,6 +10,8 @@ namespace keel {
 class Inspection {
 public:
   explicit Inspection(const OpRef &op) : lock(op, TreeLock::Query{}) {}
+  /// For work that changes other IR, so a callback may count. `worker` is as for a TreeLock.
+  Inspection(const OpRef &op, const char *worker) : lock(op.context(), op, worker) {}
 
 private:
   TreeLock lock;

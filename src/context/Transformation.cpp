@@ -114,8 +114,10 @@ bool Transformation::callBack(function_ref<void()> callback) {
 
 void Transformation::strand() {
   stranded = true;
-  raiseFault({Fault::Kind::Crash, "its op is gone"});
+  giveUp("its op is gone");
 }
+
+void Transformation::giveUp(const char *reason) { raiseFault({Fault::Kind::Crash, reason}); }
 
 void Transformation::open(Operation *scope, RewriterBase::Listener *listener,
                           function_ref<void()> edit, Recorder *recorder) {
@@ -177,7 +179,7 @@ void Transformation::makeReadable(Operation *part) {
 /// Keeps the IR if the fault has left it whole.
 void Transformation::recover(const std::string &fault) {
   bool whole = false;
-  auto giveUp = llvm::scope_exit([&] {
+  auto abandonUnlessWhole = llvm::scope_exit([&] {
     if (!whole)
       abandonTree();
   });

@@ -77,6 +77,8 @@ public:
   static Transformation *around(mlir::Operation *op);
   /// For use right after a callback that has destroyed what MLIR is working on.
   [[noreturn]] void strand();
+  /// For use right after a callback that MLIR cannot go on from. The run ends as in a crash.
+  [[noreturn]] static void giveUp(const char *reason);
 
   /// After an execute() whose result MLIR did not verify: makes the IR safe for Python to read, or
   /// else gives it up and throws. Inside callBack(), `part` is the op that MLIR has worked on.

@@ -1,5 +1,6 @@
 #include "extras/Inlining.h"
 
+#include "context/Inspection.h"
 #include "context/Verify.h"
 #include "extras/Bindings.h"
 #include "ir/DefaultArguments.h"
@@ -42,7 +43,7 @@ public:
         UnrealizedConversionCastOp::create(atEnd, site->getLoc(), TypeRange(), site->getResults());
     Boundary call(Context::of(source.op));
     // A method of an op in `source` may be asked, and `place` may lie in another tree.
-    if (TreeLock lock(source.op.context(), OpRef(ownerOf(place.block), place.tree), "the inliner");
+    if (Inspection reading(OpRef(ownerOf(place.block), place.tree), "the inliner");
         !call.run(inlineIt))
       call.failAs(PyExc_ValueError, obstacle ? "it cannot be inlined here, because of " +
                                                    printed(obstacle->getName()) + " at " +

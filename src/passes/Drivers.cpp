@@ -100,11 +100,11 @@ private:
     return false;
   }
 
-  void notifyOperationInserted(Operation *, OpBuilder::InsertPoint) override { noteEdit(); }
-  void notifyOperationModified(Operation *) override { noteEdit(); }
-  void notifyOperationErased(Operation *) override { noteEdit(); }
+  void notifyOperationInserted(Operation *, OpBuilder::InsertPoint) override { hearOfEdit(); }
+  void notifyOperationModified(Operation *) override { hearOfEdit(); }
+  void notifyOperationErased(Operation *) override { hearOfEdit(); }
   /// MLIR also passes on the edits of Python, which the caches have followed.
-  void noteEdit() {
+  void hearOfEdit() {
     if (!isVisiting)
       run.resumeEdits();
   }

@@ -64,7 +64,7 @@ private:
     });
     // MLIR calls this under a lock that only the parent's thread could release.
     if (forks != ThreadPool::countForks())
-      raiseFault({Fault::Kind::Crash, "it cannot go on in a child that a hook has forked"});
+      Transformation::giveUp("it cannot go on in a child that a hook has forked");
     if (!returned)
       signalPassFailure(pass);
   }
