@@ -67,12 +67,10 @@ bool canRunAhead(Operation *op) {
 /// What `tensor` is a view, a transposition or a broadcast of. A kernel reads that for free.
 Value sourceOf(Value tensor) {
   while (Operation *op = tensor.getDefiningOp()) {
-    if (isa<tensor::CollapseShapeOp, tensor::ExpandShapeOp, tensor::ExtractSliceOp>(op))
-      tensor = op->getOperand(0);
-    else if (onlyForwards(op) && cast<GenericOp>(op).getNumDpsInputs() == 1)
-      tensor = op->getOperand(0);
-    else
+    bool isCopy = onlyForwards(op) && cast<GenericOp>(op).getNumDpsInputs() == 1;
+    if (!isCopy && !isa<tensor::CollapseShapeOp, tensor::ExpandShapeOp, tensor::ExtractSliceOp>(op))
       break;
+    tensor = op->getOperand(0);
   }
   return tensor;
 }
@@ -137,8 +135,8 @@ private:
     };
     add(weight);
     int64_t more = sizeOf(weight);
-    for (size_t next = 0; next < added.size(); ++next) {
-      Operation *op = added[next];
+    for (size_t next = 0; next < added.size();) {
+      Operation *op = added[next++];
       llvm::for_each(inputsOf(op), add);
       if (ElementsAttr elements; matchPattern(op, m_Constant(&elements)) && !elements.isSplat())
         more -= sizeOf(op->getResult(0));
