@@ -1,6 +1,7 @@
 #include "context/Workers.h"
 
 #include "context/Boundary.h"
+#include "context/ThreadPool.h"
 #include "platform/Threads.h"
 
 #include <atomic>
@@ -108,10 +109,27 @@ std::optional<Fault> Workers::finish() {
 void Workers::pause() {
   Lock lock(mutex);
   paused = true;
+  forksAtPause = ThreadPool::countForks();
   changed.wait(lock, [&] { return running == 0; });
 }
 
+/// For the child of a callback's fork(), in which the tasks will never end.
+void Workers::forgetThreads() {
+  // The threads that are gone still count as waiting for these.
+  std::construct_at(&mutex);
+  std::construct_at(&changed);
+  usesThreads = false;
+  if (unfinished.empty())
+    return;
+  unfinished.clear();
+  requests.clear();
+  firstFault = Fault{Fault::Kind::Crash, "it cannot go on in a child that a hook has forked"};
+  call.stopping = true;
+}
+
 void Workers::resume() {
+  if (forksAtPause != ThreadPool::countForks())
+    forgetThreads();
   Lock lock(mutex);
   paused = false;
   changed.notify_all();

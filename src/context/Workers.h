@@ -52,12 +52,14 @@ private:
   void asyncEnqueue(llvm::unique_function<void()> task, llvm::ThreadPoolTaskGroup *group) override;
   void startRunning(Lock &lock);
   void stopRunning(const Lock &lock);
+  void forgetThreads();
   void serveUntil(llvm::function_ref<bool()> isDone);
 
   Boundary &call;
   llvm::ThreadPoolInterface &pool;
   std::thread::id caller = std::this_thread::get_id();
   std::optional<bool> usesThreads;
+  unsigned forksAtPause = 0;
 
   std::mutex mutex;
   std::condition_variable changed;

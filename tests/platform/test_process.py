@@ -116,6 +116,37 @@ def test_the_child_of_an_instrumentation_does_not_hang(ending, status):
     assert output == f"{status}\n"
 
 
+def test_the_child_of_a_folder_does_not_wait_for_threads():
+    output = run_python("""
+        import os, signal, sys, warnings
+        from mlir import ir
+        from mlir.dialects import ext
+        from mlir.passmanager import PassManager
+
+        class Forks(ext.Dialect, name="forks"):
+            pass
+
+        class Once(Forks.Operation, name="once"):
+            done = False
+
+            def fold(self):
+                if not Once.done:
+                    Once.done = True
+                    if os.fork() == 0:
+                        signal.alarm(60)
+                        sys.exit(7)
+                    print(os.waitstatus_to_exitcode(os.wait()[1]))
+
+        warnings.simplefilter("ignore", DeprecationWarning)
+        function = 'func.func @f%d() { "forks.once"() : () -> () return }'
+        with ir.Context():
+            Forks.load()
+            module = ir.Module.parse("".join(function % i for i in range(100)))
+            PassManager.parse("builtin.module(func.func(canonicalize))").run(module)
+    """)
+    assert output == "7\n"
+
+
 @pytest.mark.parametrize("enabled", ["before", "after", "between"])
 def test_a_crash_elsewhere_still_reaches_faulthandler(enabled):
     enable, guarded = "faulthandler.enable()", "ir.Type.parse('i1', ir.Context())"
