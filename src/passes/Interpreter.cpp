@@ -1,5 +1,6 @@
 // The native half of mlir.dialects.transform.interpreter.
 
+#include "context/Inspection.h"
 #include "context/Transformation.h"
 #include "context/Verify.h"
 #include "ir/Handles.h"
@@ -97,6 +98,10 @@ void applyNamedSequence(const OpOrModule &payload, const OpOrModule &root,
   verifyOrThrow(home, failure);
 
   registerPassesOnce();
+  // A callback must not edit the script, which the run locks only if it is in the payload's tree.
+  std::optional<Inspection> reading;
+  if (rootOf(root.op.get()) != rootOf(payload.op.get()))
+    reading.emplace(root.op, "a transform");
   Transformation run(payload.op, "a transform", reachOf(payload.op.get(), home.get()));
   Operation *target = payload.op.get(), *script = root.op.get();
   InterruptiblePatterns interruptible(target->getContext());

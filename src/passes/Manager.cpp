@@ -193,6 +193,8 @@ void Manager::transform(const OpRef &op) {
                      onlyPython ? Transformation::Reach::Inside : Transformation::Reach::Beside,
                      startsInPython ? Transformation::Input::Any : Transformation::Input::Valid,
                      needsAll ? DialectNeed::All : need);
+  if (onlyPython)
+    run.pauseEdits();
   auto loaded = [&] { return size_t(context.get()->getRegistryHash()); };
   if (copiedWith && *copiedWith != loaded())
     dropThreadCopies();

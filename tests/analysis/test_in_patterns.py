@@ -58,12 +58,15 @@ def test_patterns_that_edit_nothing_share_one_run(apply):
     assert Counted.verifications <= 3 * 50
 
 
-def test_python_passes_that_edit_nothing_share_one_run():
+@pytest.mark.parametrize("op_name", ["", "func.func"])
+def test_python_passes_that_edit_nothing_share_one_run(op_name):
     p, dead = counted_function(1), []
     liveness, last = analysis.Liveness(p.f), p.blocks[0].operations[0]
     passes = PassManager("builtin.module")
     for _ in range(50):
-        passes.add(lambda *_: dead.append(liveness.is_dead_after(last.value, last)))
+        passes.add(
+            lambda *_: dead.append(liveness.is_dead_after(last.value, last)), op_name=op_name
+        )
     Counted.verifications = 0
     passes.run(p.module)
     assert dead == [True] * 50

@@ -200,3 +200,11 @@ def test_an_exception_is_the_only_report_of_a_pass_in_a_script(capfd):
     with pytest.raises(Boom):
         interpreter.apply_named_sequence(functions(1), script.body.operations[0], script)
     assert capfd.readouterr().err == ""
+
+
+def test_a_pass_cannot_edit_the_script_that_runs_it():
+    scripts = [script_of("test-meddle")]
+    register_pass("test-meddle")(lambda op, _: scripts[0].body.operations[0].erase())
+    with pytest.raises(RuntimeError, match="cannot be changed while a transform is working"):
+        interpreter.apply_named_sequence(functions(1), scripts[0].body.operations[0], scripts[0])
+    assert scripts.pop().operation.verify()
