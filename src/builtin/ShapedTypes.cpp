@@ -13,6 +13,8 @@
 
 #include "mlir/IR/BuiltinTypes.h"
 
+#include "llvm/ADT/TypeSwitch.h"
+
 using namespace mlir;
 using namespace nanobind::literals;
 
@@ -34,8 +36,17 @@ int64_t dimSize(ShapedType type, Py_ssize_t dim) {
   return type.getDimSize(checkIndex(dim, ranked(type).getRank()));
 }
 
-nb::object shapeOf(ShapedType type) {
-  ArrayRef<int64_t> shape = ranked(type).getShape();
+/// Looking up the interface takes longer than all the rest of reading a shape.
+ArrayRef<int64_t> sizesOf(Type type) {
+  return llvm::TypeSwitch<Type, ArrayRef<int64_t>>(type)
+      .Case<RankedTensorType, MemRefType, VectorType>(
+          [](auto builtin) { return builtin.getShape(); })
+      .Case([](ShapedType other) { return ranked(other).getShape(); })
+      .Default([](Type) -> ArrayRef<int64_t> { throwTypeError("the object is not initialized"); });
+}
+
+nb::object shapeOf(Type type) {
+  ArrayRef<int64_t> shape = sizesOf(type);
   nb::object list = stealOrThrow(PyList_New(shape.size()));
   for (auto [dim, size] : llvm::enumerate(shape))
     PyList_SET_ITEM(list.ptr(), dim, stealOrThrow(PyLong_FromLongLong(size)).release().ptr());
@@ -45,7 +56,7 @@ nb::object shapeOf(ShapedType type) {
 void bindShapedType(nb::module_ &ir) {
   Class cls =
       PyShapedType::create(ir, {.doc = "A vector, tensor or memref type.", .downcast = false});
-  addFastProperty<ShapedType, shapeOf>(cls, "ShapedType.shape", "The size of each dimension.");
+  addFastProperty<Type, shapeOf>(cls, "ShapedType.shape", "The size of each dimension.");
   cls.property("element_type", [](ShapedType self) { return self.getElementType(); })
       .property("has_rank", [](ShapedType self) { return self.hasRank(); })
       .property("has_static_shape", [](ShapedType self) { return self.hasStaticShape(); })

@@ -52,6 +52,15 @@ void addFastProperty(Class &cls, const char *call, const char *doc) {
 inline std::optional<int64_t> smallInt(PyObject *object) {
   if (!PyLong_CheckExact(object))
     return std::nullopt;
+  // Most have one digit, which takes no call to read.
+  auto *number = reinterpret_cast<PyLongObject *>(object);
+#if PY_VERSION_HEX >= 0x030C0000
+  if (PyUnstable_Long_IsCompact(number))
+    return PyUnstable_Long_CompactValue(number);
+#else
+  if (std::abs(Py_SIZE(object)) <= 1)
+    return Py_SIZE(object) * int64_t(number->ob_digit[0]);
+#endif
   int overflow = 0;
   int64_t value = PyLong_AsLongLongAndOverflow(object, &overflow);
   return overflow ? std::nullopt : std::optional(value);
@@ -59,7 +68,7 @@ inline std::optional<int64_t> smallInt(PyObject *object) {
 
 /// wrapAs() for a caller that has the context at hand.
 template <IsUniqued T>
-nb::object wrapIn(Context &context, PyTypeObject *cls, T value) {
+[[gnu::always_inline]] inline nb::object wrapIn(Context &context, PyTypeObject *cls, T value) {
   return instantiate(cls,
                      Uniqued{nb::borrow(context.object()), &context, value.getAsOpaquePointer()});
 }

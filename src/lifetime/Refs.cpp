@@ -14,7 +14,7 @@ Watch *watchFor(Value value, Tree &tree) {
   return result ? Watch::of(result.getOwner(), tree) : Watch::of(cast<BlockArgument>(value), tree);
 }
 
-Tree &treeReached(Operation *op, Tree &origin) {
+[[gnu::noinline]] Tree &treeReached(Operation *op, Tree &origin) {
   return op ? Tree::containing(origin.context, op) : origin;
 }
 
@@ -47,7 +47,7 @@ BlockRef BlockRef::reached(Block *block, Tree &origin) {
 [[gnu::flatten]] ValueRef::ValueRef(Value value, Tree &tree)
     : ValueRef(watchFor(value, tree), value) {}
 
-ValueRef ValueRef::reached(Value value, Tree &origin) {
+[[gnu::flatten]] ValueRef ValueRef::reached(Value value, Tree &origin) {
   return {value,
           value && origin.mayHaveCrossTreeUses() ? treeReached(opAround(value), origin) : origin};
 }

@@ -15,6 +15,12 @@ namespace keel::ods {
 /// MLIR keeps the number in 23 bits.
 static constexpr Py_ssize_t maxRegions = (1 << 23) - 1;
 
+namespace {
+struct NoAttributes : Context::State {
+  DictionaryAttr dictionary;
+};
+} // namespace
+
 /// Ops without properties keep all their attributes in a dictionary, and programs repeat a few.
 static DictionaryAttr dictionaryOf(NamedAttrList &attributes, Context &context) {
   auto keyOf = [](NamedAttribute each) { return keyPart(each.getValue()); };
@@ -182,8 +188,10 @@ Type Draft::operandType(unsigned index) const {
     checkSameContext(context, ref, argument);
     return ref.get();
   };
+  DictionaryAttr &noAttributes = context.state<NoAttributes>().dictionary;
   // This waits for the context, so it comes before any pointer is taken.
-  auto noAttributes = DictionaryAttr::get(context.get());
+  if (MLIRContext *raw = context.get(); !noAttributes)
+    noAttributes = DictionaryAttr::get(raw);
   SmallVector<Value, 6> values;
   for (const Operand &operand : operands)
     values.push_back(use(operand.value, operand.argument));

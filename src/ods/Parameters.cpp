@@ -17,7 +17,7 @@ size_t Parameters::indexOf(PyObject *keyword) const {
   return found - names.begin();
 }
 
-void Parameters::bind(const Call &call, Arguments &bound) const {
+[[gnu::always_inline]] void Parameters::bind(const Call &call, Arguments &bound) const {
   if (call.keywords || call.numPositional < numRequired || call.numPositional > numPositional)
     return bindByName(call, bound);
   bound.resize_for_overwrite(names.size());
