@@ -30,7 +30,7 @@ set_source_files_properties(compat/LaterTransformOps.cpp PROPERTIES
 if(NOT KEEL_SANITIZE)
   target_compile_options(_mlir PRIVATE -flto=thin -fno-plt)
   target_link_options(_mlir PRIVATE -flto=thin LINKER:--lto-O3 LINKER:-mllvm=-import-instr-limit=400
-    LINKER:-mllvm=-inline-cold-callsite-threshold=250
+    LINKER:-mllvm=-inline-threshold=600 LINKER:-mllvm=-inline-cold-callsite-threshold=250
     "LINKER:--thinlto-cache-dir=${CMAKE_CURRENT_BINARY_DIR}/lto")
 endif()
 target_precompile_headers(_mlir PRIVATE Precompiled.h)
