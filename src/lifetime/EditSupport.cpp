@@ -80,7 +80,7 @@ Block *blockAround(Operation *op) {
 Operation *ownerOf(Block *block) {
   Operation *owner = block->getParentOp();
   if (!owner)
-    throwValueError("it needs a block that the conversion has erased or replaced");
+    throwValueError("it needs a block that a conversion or another extension has taken out");
   return owner;
 }
 

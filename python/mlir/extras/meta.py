@@ -30,15 +30,10 @@ def _annotated_types(body: _Body) -> list[Type]:
     types = []
     for name, annotation in _annotations(body).items():
         if not isinstance(annotation, Type):
-            is_text = isinstance(annotation, str)
+            hint = ", which `from __future__ import annotations` turns into text"
             raise ValueError(
-                f"parameter '{name}' of {body!r} becomes a block argument, "
-                "so it must be annotated with an MLIR type"
-                + (
-                    ", which `from __future__ import annotations` turns into text"
-                    if is_text
-                    else ""
-                )
+                f"parameter '{name}' of {body!r} becomes a block argument, so it must be "
+                f"annotated with an MLIR type{hint if isinstance(annotation, str) else ''}"
             )
         types.append(annotation)
     return types
