@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 import mlir.jit
+from ir_support import run_python
 from jit_support import compile_text
 from mlir import ir
 from mlir.runtime import make_nd_memref_descriptor, ranked_memref_to_numpy
@@ -207,3 +208,35 @@ def test_a_global_that_claims_to_be_near_the_code():
         symbols={"number": ctypes.addressof(number)},
     )
     assert kernels.f() == 17
+
+
+def test_code_reaches_a_library_wherever_there_is_room_for_it():
+    """Each round leaves a few pages free, and the next free ones 8 GB away."""
+    output = run_python('''
+        import mmap, pickle
+        import cffi
+        import mlir.jit
+        from mlir import ir
+
+        with ir.Context():
+            saved = pickle.dumps(mlir.jit.compile(ir.Module.parse("""
+              func.func private @logb(f64) -> f64
+              func.func @f(%x: f64) -> f64 {
+                %y = call @logb(%x) : (f64) -> f64
+                return %y : f64 }""")))
+        ffi = cffi.FFI()
+        ffi.cdef("size_t mmap(size_t, size_t, int, int, int, long); int munmap(size_t, size_t);")
+        libc, gulf, kept = ffi.dlopen(None), 1 << 33, [pickle.loads(saved)]
+
+        def take(size):
+            return libc.mmap(0, size, 0, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS, -1, 0)
+
+        for pages in range(1, 7):
+            start, room = take(gulf), pages * mmap.PAGESIZE
+            while take(mmap.PAGESIZE) > start:
+                pass
+            libc.munmap(start + gulf - room, room)
+            kept.append(pickle.loads(saved))
+            print(kept[-1].f(8.0))
+    ''')
+    assert output.split() == ["3.0"] * 6

@@ -42,13 +42,26 @@ private:
   StringMap<void *> addresses;
 };
 
+/// Keeps an object in one piece, since its code reaches its data by offsets of 32 bits.
+class ContiguousMemory final : public SectionMemoryManager {
+public:
+  ContiguousMemory() : SectionMemoryManager(nullptr, /*ReserveAlloc=*/true) {}
+
+  /// The linker counts the 6 bytes of each stub that leads to another library, but forgets the 8 of
+  /// the address that the stub reads.
+  void reserveAllocationSpace(uintptr_t code, Align codeAlignment, uintptr_t constants,
+                              Align constantsAlignment, uintptr_t data,
+                              Align dataAlignment) override {
+    SectionMemoryManager::reserveAllocationSpace(code, codeAlignment, constants, constantsAlignment,
+                                                 data + 2 * code, dataAlignment);
+  }
+};
+
 JITEventListener &debugger() { return *JITEventListener::createGDBRegistrationListener(); }
 
 } // namespace
 
-// In one piece, since the code reaches its data by offsets of 32 bits.
-LoadedObject::LoadedObject()
-    : memory(std::make_unique<SectionMemoryManager>(nullptr, /*ReserveAlloc=*/true)) {}
+LoadedObject::LoadedObject() : memory(std::make_unique<ContiguousMemory>()) {}
 
 LoadedObject::~LoadedObject() {
   debugger().notifyFreeingObject(reinterpret_cast<uintptr_t>(this));
