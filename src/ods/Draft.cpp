@@ -6,8 +6,6 @@
 #include "ods/Inference.h"
 #include "ods/RunTimeOp.h"
 
-#include "llvm/ADT/SmallVectorExtras.h"
-
 using namespace mlir;
 
 namespace keel::ods {
@@ -23,11 +21,13 @@ struct NoAttributes : Context::State {
 
 /// Ops without properties keep all their attributes in a dictionary, and programs repeat a few.
 static DictionaryAttr dictionaryOf(NamedAttrList &attributes, Context &context) {
-  auto keyOf = [](NamedAttribute each) { return keyPart(each.getValue()); };
-  return recentOr<DictionaryAttr>(
-      context, llvm::map_to_vector<4>(attributes.getAttrs(), keyOf),
-      [&](DictionaryAttr known) { return known.getValue() == attributes.getAttrs(); },
-      [&] { return attributes.getDictionary(context.get()); });
+  uint64_t hash = 0;
+  for (NamedAttribute attribute : attributes)
+    hash = llvm::densemap::detail::mix(hash ^ keyPart(attribute.getValue()));
+  auto &known = UniquerCache<DictionaryAttr>::at(context, nullptr, static_cast<int64_t>(hash));
+  if (!known || known.getValue() != attributes.getAttrs())
+    known = attributes.getDictionary(context.get());
+  return known;
 }
 
 static Context *contextOf(nb::handle object) {
